@@ -37,7 +37,7 @@ linters:
   exclusions:
     presets:
       # A failed print or deferred Close leaves nothing to do. Output files go
-      # through outfile.Commit, whose error is checked.
+      # through atomicfile.Commit, whose error is checked.
       - std-error-handling
 
 issues:

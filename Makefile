@@ -85,7 +85,7 @@ test:
 
 # The full form of a test that `make test` runs briefly. SEED picks the faults and their order.
 chaos:
-	go test $(if $(filter 1,$(RACE)),-race )-count=1 -timeout=30m -v -run='^TestChaos$$' ./internal/e2e -chaos.jobs=20000 -chaos.seed=$(SEED)
+	go test $(if $(filter 1,$(RACE)),-race )-count=1 -timeout=30m -v -run='^TestChaos$$' ./internal/testing/e2e -chaos.jobs=20000 -chaos.seed=$(SEED)
 
 test-gpu:
 	$(cuda_env) go test -tags cuda ./gpu/...

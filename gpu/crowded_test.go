@@ -18,10 +18,10 @@ import (
 
 	"gorgonia.org/cu"
 
-	"github.com/fftq/fftq/internal/cpu"
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
-	"github.com/fftq/fftq/internal/natstest"
+	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/schema"
 )
 

@@ -14,7 +14,7 @@ import (
 	"gorgonia.org/cu"
 
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/internal/natstest"
+	"github.com/fftq/fftq/internal/testing/natstest"
 )
 
 const trapPTX = `.version 8.0

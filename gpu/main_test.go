@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/fftq/fftq/internal/child"
-	"github.com/fftq/fftq/internal/natstest"
+	"github.com/fftq/fftq/internal/node/child"
+	"github.com/fftq/fftq/internal/testing/natstest"
 )
 
 // TestMain lets this binary stand in for other programs, by the name that it is called by.

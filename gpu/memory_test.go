@@ -7,7 +7,7 @@ import (
 
 	"gorgonia.org/cu"
 
-	"github.com/fftq/fftq/internal/cpu"
+	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/schema"
 )

@@ -8,7 +8,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/fftq/fftq/internal/queue"
+	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
 

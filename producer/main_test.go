@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/goleak"
 
-	"github.com/fftq/fftq/internal/natstest"
+	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 	"github.com/fftq/fftq/worker"

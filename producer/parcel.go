@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/fftq/fftq/internal/wire"
+	"github.com/fftq/fftq/internal/transport/wire"
 	"github.com/fftq/fftq/schema"
 )
 

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fftq/fftq/internal/cpu"
+	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
-	"github.com/fftq/fftq/internal/natstest"
 	"github.com/fftq/fftq/internal/sample"
+	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/share"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/schema"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/wire"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/wire"
 	"github.com/fftq/fftq/schema"
 )
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/fftq/fftq/internal/natstest"
+	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 	"github.com/fftq/fftq/worker"

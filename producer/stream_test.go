@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/fftq/fftq/internal/natstest"
+	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 )

@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/queue"
+	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 const watchEvery = time.Second

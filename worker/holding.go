@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/fftq/fftq/internal/queue"
+	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 const (

@@ -3,7 +3,7 @@ package worker
 import (
 	"sync"
 
-	"github.com/fftq/fftq/internal/wire"
+	"github.com/fftq/fftq/internal/transport/wire"
 	"github.com/fftq/fftq/schema"
 )
 

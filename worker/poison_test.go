@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/internal/natstest"
+	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/schema"
 	"github.com/fftq/fftq/worker"
 )

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/wire"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/wire"
 	"github.com/fftq/fftq/schema"
 )
 

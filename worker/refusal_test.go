@@ -12,7 +12,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"github.com/fftq/fftq/internal/natstest"
+	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/schema"
 	"github.com/fftq/fftq/worker"
 )

@@ -17,11 +17,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/fftq/fftq/internal/cache"
-	"github.com/fftq/fftq/internal/cpu"
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/share"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/schema"
 )
 

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/internal/fft"
+	"github.com/fftq/fftq/internal/device/fft"
 )
 
 var errUsage = errors.New("usage: transform real|complex single|double POINTS INPUT OUTPUT")

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/fftq/fftq/gpu"
-	"github.com/fftq/fftq/internal/child"
+	"github.com/fftq/fftq/internal/node/child"
 )
 
 func main() {

@@ -3,7 +3,7 @@ package cli
 import (
 	"errors"
 
-	"github.com/fftq/fftq/internal/queue"
+	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 type accessFlags struct {

@@ -16,8 +16,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/fftq/fftq/internal/logs"
-	"github.com/fftq/fftq/internal/report"
+	"github.com/fftq/fftq/internal/output/logs"
+	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/internal/version"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/axes"
-	"github.com/fftq/fftq/internal/share"
+	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 )

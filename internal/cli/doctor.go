@@ -10,9 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/fftq/fftq/internal/fleet"
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/report"
+	"github.com/fftq/fftq/internal/node/fleet"
+	"github.com/fftq/fftq/internal/output/report"
+	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/version"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fftq/fftq/internal/child"
-	"github.com/fftq/fftq/internal/fleet"
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/share"
+	"github.com/fftq/fftq/internal/node/child"
+	"github.com/fftq/fftq/internal/node/fleet"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/share"
 )
 
 // size is a number of bytes, written as 1048576, 1MiB or 1MB.

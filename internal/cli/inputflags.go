@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/fftq/fftq/internal/axes"
-	"github.com/fftq/fftq/internal/recording"
-	"github.com/fftq/fftq/internal/table"
+	"github.com/fftq/fftq/internal/input/csv"
+	"github.com/fftq/fftq/internal/input/recording"
+	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -40,7 +40,7 @@ func (f *inputFlags) Validate() error {
 func (f *inputFlags) options() recording.Options {
 	return recording.Options{
 		Format: f.Format, Shape: f.Shape, Order: f.Order, Offset: f.Offset, Axis: f.Axis, Length: int(f.Length),
-		Table: table.Options{Columns: f.Columns, TimeColumn: f.TimeColumn, SkipRows: f.SkipRows},
+		Table: csv.Options{Columns: f.Columns, TimeColumn: f.TimeColumn, SkipRows: f.SkipRows},
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fftq/fftq/internal/recording"
+	"github.com/fftq/fftq/internal/input/recording"
 	"github.com/fftq/fftq/schema"
 )
 

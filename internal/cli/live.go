@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/fftq/fftq/internal/axes"
-	"github.com/fftq/fftq/internal/recording"
-	"github.com/fftq/fftq/internal/report"
+	"github.com/fftq/fftq/internal/input/recording"
+	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 )

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fftq/fftq/internal/export"
+	"github.com/fftq/fftq/internal/output/export"
 )
 
 type outputFlags struct {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fftq/fftq/internal/queue"
+	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 type purgeCommand struct {

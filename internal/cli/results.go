@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/report"
+	"github.com/fftq/fftq/internal/output/report"
+	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
 

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/server"
-	"github.com/fftq/fftq/internal/share"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/server"
+	"github.com/fftq/fftq/internal/transport/share"
 )
 
 type runCommand struct {

@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/server"
+	"github.com/fftq/fftq/internal/transport/server"
 )
 
 type serverCommand struct {

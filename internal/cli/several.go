@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fftq/fftq/internal/export"
-	"github.com/fftq/fftq/internal/recording"
-	"github.com/fftq/fftq/internal/report"
+	"github.com/fftq/fftq/internal/input/recording"
+	"github.com/fftq/fftq/internal/output/export"
+	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 )

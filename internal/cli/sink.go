@@ -3,9 +3,9 @@ package cli
 import (
 	"time"
 
-	"github.com/fftq/fftq/internal/axes"
-	"github.com/fftq/fftq/internal/export"
-	"github.com/fftq/fftq/internal/report"
+	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/output/export"
+	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 )

@@ -15,9 +15,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/monitor"
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/report"
+	"github.com/fftq/fftq/internal/node/monitor"
+	"github.com/fftq/fftq/internal/output/report"
+	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 type statusCommand struct {

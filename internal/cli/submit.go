@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fftq/fftq/internal/queue"
-	"github.com/fftq/fftq/internal/share"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/producer"
 )
 

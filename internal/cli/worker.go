@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/fleet"
-	"github.com/fftq/fftq/internal/monitor"
-	"github.com/fftq/fftq/internal/queue"
+	"github.com/fftq/fftq/internal/node/fleet"
+	"github.com/fftq/fftq/internal/node/monitor"
+	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 type workerCommand struct {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fftq/fftq/internal/cpu"
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/schema"
 )

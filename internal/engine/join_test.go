@@ -8,8 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/fftq/fftq/internal/cpu"
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/sample"
 	"github.com/fftq/fftq/schema"

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fftq/fftq/internal/cpu"
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/schema"
 )

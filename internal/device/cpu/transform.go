@@ -1,0 +1,46 @@
+package cpu
+
+import (
+	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/fft"
+	"github.com/fftq/fftq/schema"
+)
+
+type planKey struct {
+	shape     device.Shape
+	precision schema.Precision
+	complex   bool
+}
+
+type plan[T device.Float] interface {
+	Forward(dst, src, scratch []T)
+	Backward(dst, src, scratch []T)
+	ScratchLen() int
+	Bytes() int
+}
+
+func planFor[T device.Float](d *Device, p *device.Program, s device.Transform) plan[T] {
+	samples := p.Buffers[s.Src]
+	if s.Inverse {
+		samples = p.Buffers[s.Dst]
+	}
+	found, _ := d.plans.Get(planKey{samples.Shape, p.Precision, samples.Complex}, func() (any, int, error) {
+		var made plan[T]
+		if samples.Complex {
+			made = fft.NewComplex[T](samples.Shape.Axes())
+		} else {
+			made = fft.NewReal[T](samples.Shape.Axes())
+		}
+		const bookkeeping = 1 << 10
+		return made, made.Bytes() + bookkeeping, nil
+	})
+	return found.(plan[T])
+}
+
+func (w *workspace[T]) transform(s device.Transform, p plan[T]) rowStep {
+	do := p.Forward
+	if s.Inverse {
+		do = p.Backward
+	}
+	return func(int, *device.Sums) { do(w.buffers[s.Dst], w.buffers[s.Src], w.scratch) }
+}

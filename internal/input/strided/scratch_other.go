@@ -1,0 +1,19 @@
+//go:build !windows
+
+package strided
+
+import (
+	"errors"
+	"os"
+)
+
+func createScratch() (*os.File, error) {
+	f, err := os.CreateTemp("", "fftq-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(f.Name()); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}

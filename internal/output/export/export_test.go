@@ -1,0 +1,109 @@
+package export
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/binary"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fftq/fftq/internal/input/npy"
+	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/schema"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func pack[T any](values ...T) []byte {
+	data, _ := binary.Append(nil, binary.LittleEndian, values)
+	return data
+}
+
+func job(op schema.Op, p schema.Params, shape ...int) *schema.Job {
+	return &schema.Job{Op: op, Params: p, Input: schema.Array{DType: schema.Float32, Shape: shape}}
+}
+
+// export writes the second half of data first, and returns the file, which must be alone with its plot.
+func export(t *testing.T, name string, b *axes.Batch, intervals int, data []byte) []byte {
+	t.Helper()
+	dir, half := t.TempDir(), len(data)/2
+	f, err := Create(filepath.Join(dir, name), filepath.Join(dir, "plot.SVG"))
+	must(t, err)
+	must(t, f.Begin(b))
+	must(t, f.WriteAt(data[half:], int64(half)))
+	must(t, f.WriteAt(data[:half], 0))
+	must(t, f.Finish(intervals))
+	must(t, f.Commit())
+	if entries, _ := os.ReadDir(dir); len(entries) != 2 {
+		t.Errorf("the folder holds %v", entries)
+	}
+	file, err := os.ReadFile(filepath.Join(dir, name))
+	must(t, err)
+	return file
+}
+
+func TestFormatsOfIntervals(t *testing.T) {
+	b := &axes.Batch{Job: job(schema.PSD, schema.Params{NPerSeg: 2}, 2, 8), Rate: 10, Center: 1e9, Every: 0.5, Channels: []string{"é", ""}}
+	data := pack[float32](0.1, 2, 3, 4, 5, 6, 7, 8e-20)
+	array := slices.Concat(npy.Header("float32", []int{2, 2, 2}), data)
+	for name, want := range map[string][]byte{
+		"x.bin": data,
+		"x.NPY": array,
+		"x.csv": []byte("time_s,frequency_hz,é,array 1\n0,1000000000,0.1,3\n0,1000000005,2,4\n0.5,1000000000,5,7\n0.5,1000000005,6,8e-20\n"),
+	} {
+		if got := export(t, name, b, 2, data); !bytes.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+	file := export(t, "x.npz", b, 2, data)
+	z, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
+	must(t, err)
+	for name, want := range map[string][]byte{
+		"output.npy":   array,
+		"freqs.npy":    slices.Concat(npy.Header("float64", []int{2}), pack(1e9, 1e9+5)),
+		"times.npy":    slices.Concat(npy.Header("float64", []int{2}), pack(0, 0.5)),
+		"channels.npy": slices.Concat(npy.Header("<U1", []int{2}), pack('é', 0)),
+	} {
+		if got, err := fs.ReadFile(z, name); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, want)
+		}
+	}
+	export(t, "none.npz", b, 0, nil)
+}
+
+func TestComplexTableKeepsNamesAsText(t *testing.T) {
+	b := &axes.Batch{Job: job(schema.FFT, schema.Params{}, 2, 2), Channels: []string{" =A1;@b", `a-1,"b"`}}
+	const want = `frequency," '=A1;'@b real"," '=A1;'@b imag","a-1,""b"" real","a-1,""b"" imag"` + "\n0,1,2,5,6\n-0.5,3,4,7,8\n"
+	if got := export(t, "x.csv", b, 0, pack[float32](1, 2, 3, 4, 5, 6, 7, 8)); string(got) != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRefusalsLeaveNothing(t *testing.T) {
+	for want, j := range map[string]*schema.Job{
+		"hold 8191 such arrays": job(schema.FFT, schema.Params{}, 8192, 2),
+		"nothing to plot":       job(schema.FFT, schema.Params{}, 0, 2),
+		"use rank 1 or 2":       {Rank: 3, Input: schema.Array{DType: schema.Float32, Shape: []int{2, 2, 2}}},
+		"only 0 bytes arrived":  job(schema.FFT, schema.Params{}, 2),
+	} {
+		dir := t.TempDir()
+		f, err := Create(filepath.Join(dir, "x.csv"), filepath.Join(dir, "x.png"))
+		must(t, err)
+		if err = f.Begin(&axes.Batch{Job: j}); err == nil {
+			err = f.Finish(0)
+		}
+		f.Discard()
+		if entries, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), want) || len(entries) > 0 {
+			t.Errorf("got %v and the files %v, want %q", err, entries, want)
+		}
+	}
+}
