@@ -3,8 +3,8 @@
 #   docker build -f deploy/Dockerfile --target cpu -t fftq .
 #   docker build -f deploy/Dockerfile --target gpu -t fftq:gpu .
 #
-# `server` in a container has to listen beyond loopback, so it needs --config
-# with users, or --insecure. The configurations are in /etc/fftq/nats.
+# In a container, `fftq server` has to listen beyond loopback. So it needs either
+# --config with users, or --insecure. The configurations are in /etc/fftq/nats.
 
 # Any CUDA 12 or 13 will do. The host's driver has to support the one chosen.
 ARG CUDA_VERSION=12.9.1
@@ -40,7 +40,7 @@ WORKDIR /home/fftq
 ENTRYPOINT ["fftq"]
 CMD ["worker"]
 
-# The last stage is the default. Alpine comes with wget.
+# This stage is last, so it is the default target. Alpine already has wget, for the health check.
 FROM alpine:3 AS cpu
 RUN adduser -D -u 10001 fftq && install -d -o fftq /data
 COPY LICENSE /usr/share/doc/fftq/

@@ -1,4 +1,5 @@
-# `kubectl apply -k deploy`. This file is here because it may only name files below itself.
+# Apply with `kubectl apply -k deploy`. This file is not in kubernetes/, because it needs
+# the files in nats/ and kustomize reads only files in or below its own folder.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: fftq

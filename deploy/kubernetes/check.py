@@ -5,12 +5,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-# These are only in the environment that deploy/check makes, where mypy does not look.
+# These modules exist only in the environment that deploy/check makes.
+# A plain import would fail mypy, which runs in another.
 kubernetes_validate = import_module("kubernetes_validate")
 yaml = import_module("yaml")
 
 KUBERNETES = "1.34"
-# KEDA's schema comes only with KEDA, and takes any key in a trigger's metadata.
+# The keys are listed here because KEDA's schema is available only where KEDA is installed,
+# and accepts any key in a trigger's metadata.
 SCALER_KEYS = {"natsServerMonitoringEndpoint", "account", "stream", "consumer", "lagThreshold"}
 SPEC_KEYS = {"scaleTargetRef", "minReplicaCount", "maxReplicaCount", "triggers"}
 

@@ -5,7 +5,7 @@ metadata:
 spec:
   # Routes, clients and KEDA all address a server by its pod's name.
   clusterIP: None
-  # No server is ready before it has found the others.
+  # The servers must be able to find each other before they are ready.
   publishNotReadyAddresses: true
   selector: {app.kubernetes.io/name: nats}
   ports:
@@ -20,7 +20,7 @@ metadata:
 spec:
   serviceName: nats
   replicas: 3
-  # One at a time, the first would wait for a quorum for ever.
+  # If the pods started one at a time, the first would wait for a quorum for ever.
   podManagementPolicy: Parallel
   selector:
     matchLabels: {app.kubernetes.io/name: nats}
@@ -65,7 +65,7 @@ spec:
             - {name: client, containerPort: 4222}
             - {name: route, containerPort: 6222}
             - {name: monitor, containerPort: 8222}
-          # Only the start waits for every stream: a restart would not mend a lost quorum.
+          # Only this probe checks every stream. The others do not, since a restart would not restore a lost quorum.
           startupProbe:
             httpGet: {path: /healthz, port: monitor}
             timeoutSeconds: 5
@@ -99,7 +99,7 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          # Streams reserve their whole size, and JetStream takes three quarters of a disk.
+          # Each stream reserves its whole size, and JetStream uses at most three quarters of a disk.
           requests: {storage: 20Gi}
 ---
 apiVersion: policy/v1

@@ -5,11 +5,11 @@ metadata:
 spec:
   scaleTargetRef:
     name: fftq-worker
-  # Not 0: workers create the streams that KEDA looks at, and serve the metrics.
+  # This cannot be 0, because workers create the streams that KEDA watches, and serve the metrics.
   minReplicaCount: 1
   maxReplicaCount: 4
-  # The lag counts jobs that wait or are being worked on. A producer keeps only a
-  # quarter of a stream outstanding, so a threshold in the hundreds might never be reached.
+  # The lag is the number of jobs that are waiting or running. A producer's unfinished jobs fill
+  # at most a quarter of a stream, so a threshold in the hundreds might never be reached.
   triggers:
     - type: nats-jetstream
       name: alice

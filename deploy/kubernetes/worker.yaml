@@ -3,7 +3,7 @@ kind: Deployment
 metadata:
   name: fftq-worker
 spec:
-  # There is no `replicas`, or each apply would undo KEDA's scaling.
+  # `replicas` is left out, because each `kubectl apply` would otherwise undo KEDA's scaling.
   selector:
     matchLabels: {app.kubernetes.io/name: fftq-worker}
   strategy:
@@ -16,7 +16,7 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "8080"
     spec:
-      # Above the drain timeout, so that a worker can hand back what it has not finished.
+      # This is longer than the drain timeout, so that a worker can return its unfinished jobs to the queue.
       terminationGracePeriodSeconds: 45
       automountServiceAccountToken: false
       # A Service named fftq would otherwise set FFTQ_… variables.
@@ -44,7 +44,7 @@ spec:
             - {name: FFTQ_QUEUE, value: "alice,bob"}
             - {name: FFTQ_REPLICAS, value: "3"}
             - {name: FFTQ_BLOB_BYTES, value: 2560MiB}
-            # Not auto: a GPU that is missing should stop this worker, not slow it down.
+            # With auto, a worker whose GPU is missing would carry on slowly on the CPU. It should stop.
             - {name: FFTQ_ENGINE, value: cuda}
             - {name: FFTQ_DRAIN_TIMEOUT, value: 30s}
             - {name: FFTQ_HTTP, value: ":8080"}
@@ -53,7 +53,7 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 3
-          # Not /readyz: a restart does not bring a server back.
+          # /readyz also fails while the NATS server is down, which restarting the worker would not fix.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 3
@@ -67,13 +67,13 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: ca, mountPath: /etc/fftq/tls, readOnly: true}
-            # The driver keeps the kernels that it has compiled here.
+            # The driver caches its compiled kernels in this folder.
             - {name: home, mountPath: /home/fftq}
       volumes:
         - name: ca
           secret:
             secretName: nats-tls
-            # A worker has no business with the server's key.
+            # Mount only the CA's certificate: a worker must not see the server's key.
             items: [{key: ca.crt, path: ca.crt}]
         - name: home
           emptyDir: {}

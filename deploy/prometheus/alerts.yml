@@ -1,4 +1,4 @@
-# Every worker reports the gauges of its queues, so those are taken by max and never summed.
+# All the workers of a queue report the same gauges for it, so the rules take their max and never their sum.
 groups:
   - name: fftq
     rules:
@@ -29,7 +29,8 @@ groups:
         annotations:
           summary: "{{ $labels.device }} of {{ $labels.instance }} keeps restarting."
 
-      # The other codes are the producers' mistakes. increase() misses a series' first count, hence `unless`.
+      # The other error codes are mistakes of producers. increase() does not see the first error
+      # of a new series, so the second line matches series that did not exist 15 minutes ago.
       - alert: FftqJobsFailing
         expr: >-
           increase(fftq_errors_total{code=~"device_error|poisoned"}[15m]) > 0
@@ -38,7 +39,7 @@ groups:
         annotations:
           summary: "Jobs fail as {{ $labels.code }} on {{ $labels.device }} of {{ $labels.instance }}."
 
-      # NaN in an input flags it too, so a few are no reason to call anyone.
+      # An array with a NaN in its input is flagged too, so a few flagged arrays are normal.
       - alert: FftqArraysFlagged
         expr: rate(fftq_flagged_arrays_total[15m]) / rate(fftq_arrays_total[15m]) > 0.01
         for: 15m
@@ -46,7 +47,7 @@ groups:
         annotations:
           summary: "{{ $labels.device }} of {{ $labels.instance }} flags over 1% of arrays. If no other device does, suspect it."
 
-      # A display driver resets its GPU at about 2 s.
+      # A display driver resets its GPU when a launch takes about 2 s.
       - alert: FftqLaunchesSlow
         expr: histogram_quantile(0.99, rate(fftq_launch_seconds_bucket{device=~"gpu.+"}[15m])) > 1
         for: 5m
@@ -54,7 +55,7 @@ groups:
         annotations:
           summary: "Launches on {{ $labels.device }} of {{ $labels.instance }} take over 1 s."
 
-      # Jobs are not counted by queue, so this asks whether any worker that serves the queue has finished one.
+      # fftq_jobs_total has no queue label, so this checks whether any worker of the queue has finished any job.
       - alert: FftqQueueStalled
         expr: >-
           max by (queue) (fftq_queue_jobs) > 0

@@ -1,4 +1,4 @@
-# Each test has a series that must raise the alert beside one that must not.
+# Each test has one series that must raise the alert, and one that must not.
 rule_files: [alerts.yml]
 
 tests:
