@@ -2,109 +2,159 @@ package producer
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/schema"
 )
 
-// batch is one call of Stream. Each of its parts in flight has a goroutine.
+// batch is one call of Stream. Each of its jobs in flight has a goroutine, which runs complete.
 type batch struct {
-	*sender
-	fail context.CancelCauseFunc
+	sender *sender
+	fail   context.CancelCauseFunc
 
-	mu    sync.Mutex
-	parts map[int]*part // those with no result yet, by their first units
-	heard atomic.Int64  // counts results
+	mu       sync.Mutex
+	attempts map[int]*attempt // the latest attempt of each job in flight, by the job's first unit
+	received atomic.Int64     // counts results, repeats too
 
-	delivering sync.Mutex
+	delivering sync.Mutex // guards the two fields below
 	deliver    func(Part) error
 	delivered  *assembly
 }
 
-// part is one sending of a job.
-type part struct {
-	route  *route
-	stored atomic.Bool
-	result chan *schema.Result // gets one value
-	lost   chan struct{}       // gets a value when both its job and its result are gone
+// attempt is one sending of a job. It lasts until the output of its result has been fetched.
+type attempt struct {
+	out    *outgoingJob
+	number int // how often the job was sent before
+
+	stored atomic.Bool         // the server has taken the job
+	result chan *schema.Result // gets the first result
+	lost   chan struct{}       // gets a value when the server has neither the job nor a result
+
+	// results are the first result and its repeats, guarded by batch.mu. A repeat may
+	// name the same blob as the first, so their outputs are removed only when the attempt ends.
+	results []*schema.Result
 }
 
-// maxLostBlobs ends a batch whose blobs something keeps removing.
-const maxLostBlobs = 10
+const (
+	// maxLostBlobs ends a batch whose blobs something keeps removing.
+	maxLostBlobs = 10
+	// maxGrownKeep bounds the doubling of Keep for a job whose blob was lost.
+	maxGrownKeep = 24 * time.Hour
+)
 
-// complete sends a part, as often as it is lost, and delivers its result.
-func (b *batch) complete(ctx context.Context, c *parcel) error {
-	for sent, lostBlobs := 0, 0; ; sent++ {
-		job, result, err := b.send(ctx, c, sent)
-		if err != nil {
-			return err
-		} else if result == nil {
+var errJobLost = errors.New("the job is gone from the server with no result")
+
+// complete sends a job and delivers its result. It sends the job again whenever it, or a blob, is lost.
+func (b *batch) complete(ctx context.Context, out *outgoingJob) error {
+	lostBlobs := 0
+	for number := 0; ; number++ {
+		err := b.try(ctx, out, number)
+		if errors.Is(err, errJobLost) {
 			continue
 		}
-		err = b.accept(ctx, c, result)
-		if lostBlobs++; !isLostBlob(err) || lostBlobs == maxLostBlobs {
+		lost, isLost := errors.AsType[*place.LostError](err)
+		if !isLost {
 			return err
 		}
-		b.log.Warn("a blob is gone from the server; sending its job again", zap.Error(err))
-		b.forgetParams(ctx, &job.Params)
-		c.job.Keep = max(job.Keep, min(2*job.Keep, 24*time.Hour)) // it may have expired while its job waited
+		lostBlobs++
+		if lostBlobs == maxLostBlobs {
+			return lost.Cause
+		}
+		b.sender.producer.log.Warn("a blob is gone from the server; sending its job again", zap.Error(err))
+		// The blob may have expired while its job waited.
+		out.job.Keep = max(out.job.Keep, min(2*out.job.Keep, maxGrownKeep))
 	}
 }
 
-// send publishes a part once, and returns the job as it was stored, and its result, or nil if it was lost.
-func (b *batch) send(ctx context.Context, c *parcel, sent int) (job schema.Job, result *schema.Result, err error) {
-	p := &part{route: c.route, result: make(chan *schema.Result, 1), lost: make(chan struct{}, 1)}
-	b.mu.Lock()
-	b.parts[c.first] = p
-	b.mu.Unlock()
-	if job, err = b.publish(ctx, c, fmt.Sprint(c.first, ".", sent)); err != nil {
-		return job, nil, err
+// try sends a job once, and delivers its result.
+// It returns errJobLost or a *place.LostError if another attempt may succeed.
+func (b *batch) try(ctx context.Context, out *outgoingJob, number int) error {
+	a := b.begin(out, number)
+	defer b.end(ctx, a)
+	job, err := b.sender.publish(ctx, out, number)
+	if err != nil {
+		return err
 	}
-	p.stored.Store(true)
+	a.stored.Store(true)
+
+	var result *schema.Result
 	select {
-	case result = <-p.result:
-	case <-p.lost:
+	case result = <-a.result:
+	case <-a.lost:
 	case <-ctx.Done():
-		return job, nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	if blob := job.Input.Blob; blob != nil { // its worker may have died, or never come
-		_ = b.queue.Inputs.Remove(ctx, b.tag, blob.ID) // it expires
+	b.sender.removeInputs(ctx, job) // a worker does so too, but it may have died, or never come
+	if result == nil {
+		return errJobLost
 	}
-	return job, result, nil
+	// The code not_found is also given for a file, which another attempt would not bring back.
+	if isInputNotFound(result) && b.sender.hasLostInput(ctx, job) {
+		b.sender.params.forgetLost(ctx, &job.Params)
+		return &place.LostError{Cause: result.Error}
+	}
+	return b.accept(ctx, a, result)
 }
 
-// receive passes a result to its part, and reports whether there was one. A repeat finds none.
-func (b *batch) receive(result *schema.Result, first int) bool {
-	b.heard.Add(1)
+// begin registers an attempt, so that receive can pass results to it.
+func (b *batch) begin(out *outgoingJob, number int) *attempt {
+	a := &attempt{out: out, number: number, result: make(chan *schema.Result, 1), lost: make(chan struct{}, 1)}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	p, ok := b.parts[first]
-	if ok {
-		delete(b.parts, first)
-		p.result <- result
-	}
-	return ok
+	b.attempts[out.cut.first] = a
+	return a
 }
 
-// accept fetches a blob under the lock, so that only one is in memory.
-func (b *batch) accept(ctx context.Context, c *parcel, r *schema.Result) error {
+// end unregisters an attempt, and removes the outputs of its results. A second call does nothing.
+func (b *batch) end(ctx context.Context, a *attempt) {
+	b.mu.Lock()
+	delete(b.attempts, a.out.cut.first)
+	results := a.results
+	a.results = nil
+	b.mu.Unlock()
+	for _, result := range results {
+		removeOutput(ctx, a.out.route.queue, b.sender.tag, result)
+	}
+}
+
+// receive passes a result to the attempt that it answers, and reports whether that is still under way.
+// A late result of an earlier attempt is refused: it must not end the present one, whose blobs a worker may be fetching.
+func (b *batch) receive(result *schema.Result, meta jobMeta) bool {
+	b.received.Add(1)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	a := b.attempts[meta.First]
+	if a == nil || a.number != meta.Attempt {
+		return false
+	}
+	if len(a.results) == 0 {
+		a.result <- result
+	}
+	a.results = append(a.results, result)
+	return true
+}
+
+// accept fetches a result's output and delivers it. It fetches under the lock, so that only one blob is in memory.
+func (b *batch) accept(ctx context.Context, a *attempt, result *schema.Result) error {
 	b.delivering.Lock()
 	defer b.delivering.Unlock()
-	part, err := open(ctx, c.queue, b.tag, r, &c.job)
-	c.queue.RemoveOutput(ctx, b.tag, r)
+	c := a.out.cut
+	part, err := loadPart(ctx, a.out.route.queue, b.sender.tag, &c.job, result)
+	b.end(ctx, a) // now, so that workers can store other outputs while this one is delivered
 	if err != nil {
 		return err
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := b.delivered.add(c.cut, part, b.deliver); err != nil {
-		b.fail(err) // before the next part can be delivered
+	if err := b.delivered.add(c, part, b.deliver); err != nil {
+		b.fail(err) // under the lock, so that no further part is delivered
 		return err
 	}
 	return nil

@@ -14,14 +14,14 @@ import (
 
 const inputs, outputs = "FFT_INPUTS_default", "FFT_OUTPUTS_default"
 
-// roomy returns the job's result from a queue on which it needs no blob.
-func roomy(t *testing.T, job *schema.Job) *schema.Result {
+// withoutBlobs returns the job's result from a queue on which it needs no blob.
+func withoutBlobs(t *testing.T, job *schema.Job) *schema.Result {
 	t.Helper()
 	server := natstest.Start(t, 0)
 	p, err := producer.New(natstest.Context(t), server.Connect(), producer.Options{})
 	natstest.Must(t, err)
 	defer p.Close()
-	(&site{Server: server, t: t}).work()
+	(&fixture{Server: server, t: t}).startWorker()
 	r, err := p.Do(natstest.Context(t), job)
 	natstest.Must(t, err)
 	return r
@@ -36,17 +36,19 @@ func wantSame(t *testing.T, got, want *schema.Result) {
 
 func TestLargeArraysTravelAsBlobs(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	s.work()
+	s := newFixture(t, producer.Options{})
+	s.startWorker()
 	long, _ := noise(3, 40_000) // each is larger than the streams
 	image, _ := noise(150, 200)
 	padded, _ := noise(2, 8)
 	cut, _ := noise(2, 5000)
-	image.Rank, padded.N, cut.N = 2, []int{5000}, []int{8}
+	image.Rank = 2
+	padded.N = []int{5000}
+	cut.N = []int{8}
 	for _, job := range []*schema.Job{long, image, padded, cut} {
 		r, err := s.Do(natstest.Context(t), job)
 		natstest.Must(t, err)
-		wantSame(t, r, roomy(t, job))
+		wantSame(t, r, withoutBlobs(t, job))
 		if in, out := s.State(inputs), s.State(outputs); in.Msgs+out.Msgs != 0 || in.LastSeq == 0 || out.LastSeq == 0 {
 			t.Errorf("the streams of blobs are at %+v and %+v", in, out)
 		}
@@ -55,14 +57,14 @@ func TestLargeArraysTravelAsBlobs(t *testing.T) {
 
 func TestProducersShareFullBlobStreams(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	s.work()
-	s.work()
+	s := newFixture(t, producer.Options{})
+	s.startWorker()
+	s.startWorker()
 	job, _ := noise(4, 8000) // two of them fill a stream
-	want := roomy(t, job)
+	want := withoutBlobs(t, job)
 	var group errgroup.Group
 	for range 5 {
-		other := join(t, s.Server, producer.Options{})
+		other := addProducer(t, s.Server, producer.Options{})
 		group.Go(func() error {
 			r, err := other.Do(natstest.Context(t), job)
 			if err == nil {
@@ -79,15 +81,15 @@ func TestProducersShareFullBlobStreams(t *testing.T) {
 
 func TestLostBlobIsSentAgain(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
+	s := newFixture(t, producer.Options{})
 	job, _ := noise(5000)
 	wait := s.start(natstest.Context(t), job)
 	s.awaitJobs(1)
 	natstest.Must(t, s.Server.Stream(inputs).DeleteMsg(t.Context(), 2))
-	s.work()
+	s.startWorker()
 	r, err := wait()
 	natstest.Must(t, err)
-	wantSame(t, r, roomy(t, job))
+	wantSame(t, r, withoutBlobs(t, job))
 	if sent := s.State(natstest.Jobs).LastSeq; sent != 2 {
 		t.Errorf("the job was sent %d times", sent)
 	}
@@ -95,7 +97,7 @@ func TestLostBlobIsSentAgain(t *testing.T) {
 
 func TestCancelRemovesBlobs(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
+	s := newFixture(t, producer.Options{})
 	ctx, cancel := context.WithCancel(natstest.Context(t))
 	job, _ := noise(9, 5000)
 	wait := s.start(ctx, job)

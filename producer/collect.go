@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
 
-// Collect reads the results of a detached batch, waiting for them as long as ctx
-// lasts. It first calls begin with the batch's job, without its samples or its params', and then
-// deliver as Stream does. It removes nothing, so it can be called again, from
-// anywhere, until Remove is.
+// Collect reads the results of a detached batch, waiting for them as long as ctx lasts.
+// It first calls begin with the batch's job, which lacks the samples of its input and of
+// its params. It then calls deliver as Stream does. It removes nothing, so it can be
+// called again, from anywhere, until Remove is called.
 func (p *Producer) Collect(ctx context.Context, id string, begin func(*schema.Job) error, deliver func(Part) error) error {
 	tag, err := queue.DetachedTag(id)
 	if err != nil {
@@ -21,18 +22,26 @@ func (p *Producer) Collect(ctx context.Context, id string, begin func(*schema.Jo
 	}
 	ctx, cancel := p.whileAlive(ctx)
 	defer cancel(nil)
-	c := &collection{Producer: p, tag: tag, begin: begin, deliver: deliver}
-	switch err = c.run(ctx); {
-	case err == nil, ctx.Err() == nil && !errors.Is(err, errGone):
+	c := &collection{producer: p, queue: p.queue, tag: tag, begin: begin, deliver: deliver}
+	err = c.run(ctx)
+	if err == nil {
+		return nil
+	}
+	isGone := errors.Is(err, errGone)
+	if !isGone && ctx.Err() == nil {
 		return err
+	}
+	// The wait has ended with results missing. Say which.
+	switch {
 	case c.lostBlob != nil:
 		return c.delivered.missing(fmt.Errorf("%w (%w)", err, c.lostBlob))
 	case c.delivered != nil:
 		return c.delivered.missing(err)
-	case errors.Is(err, errGone):
+	case isGone:
 		return fmt.Errorf("queue %s holds no batch %s; it was collected, has expired, or is on another queue or server", p.queue.Name, id)
+	default:
+		return fmt.Errorf("%w: all of the batch's arrays are missing", err)
 	}
-	return fmt.Errorf("%w: all of the batch's arrays are missing", err)
 }
 
 // Remove removes a detached batch: its queued jobs, its results and its blobs.
@@ -44,93 +53,127 @@ func (p *Producer) Remove(ctx context.Context, id string) error {
 	return p.queue.Withdraw(ctx, tag)
 }
 
-// collection is one call of Collect.
+// collection is one call of Collect. It reads results by their position in the
+// stream, which unlike a consumer leaves nothing on the server.
 type collection struct {
-	*Producer
-	tag     string
-	begin   func(*schema.Job) error
-	deliver func(Part) error
+	producer *Producer
+	queue    *queue.Queue
+	tag      string
+	begin    func(*schema.Job) error
+	deliver  func(Part) error
 
-	delivered *assembly // nil until the first result
-	lostBlob  error
+	position   uint64    // of the last result read
+	read       int       // how many results lie up to there
+	lastResult time.Time // when the present silence began
+	explained  bool      // the reason for this silence has been logged
+
+	plan      *plan     // nil until the first result
+	delivered *assembly // likewise
+	lostBlob  error     // why a result was last skipped
 }
 
-const pollEvery = 100 * time.Millisecond
+const pollInterval = 100 * time.Millisecond
 
 var errGone = errors.New("the batch has no job left, and results have expired or were removed")
 
-// run reads results by their position, which unlike a consumer leaves nothing on the server.
+// run reads results until the whole batch is delivered.
 func (c *collection) run(ctx context.Context) error {
-	var position uint64
-	read, said := 0, false
-	for lastHeard := time.Now(); c.delivered == nil || !c.delivered.whole(); {
-		message, next, err := c.queue.ResultAfter(ctx, c.tag, position)
-		if message != nil {
-			position, read, lastHeard, said = next, read+1, time.Now(), false
-			err = c.take(ctx, message)
-		}
+	c.lastResult = time.Now()
+	for c.delivered == nil || !c.delivered.whole() {
+		message, position, err := c.queue.ResultAfter(ctx, c.tag, c.position)
 		if err != nil {
 			return err
-		} else if message != nil {
+		}
+		if message == nil {
+			if err := c.wait(ctx); err != nil {
+				return err
+			}
 			continue
 		}
-
-		jobs, results, err := c.queue.Stored(ctx, c.tag)
-		switch {
-		case err != nil:
+		c.position = position
+		c.read++
+		c.lastResult = time.Now()
+		c.explained = false
+		if err := c.accept(ctx, message); err != nil {
 			return err
-		case jobs == 0 && results <= read && !c.hasMore(ctx, position):
-			return errGone
-		case time.Since(lastHeard) < watchEvery:
-		case jobs == 0: // a stream that was created again counts from 1 again
-			position, read, lastHeard = 0, 0, time.Now()
-		case !said:
-			said = c.explainSilence(ctx, c.queue, lastHeard)
-		}
-		select {
-		case <-time.After(pollEvery):
-		case <-ctx.Done():
-			return context.Cause(ctx)
 		}
 	}
 	return nil
 }
 
-// hasMore looks once more, since results that have expired make a count too small.
-func (c *collection) hasMore(ctx context.Context, position uint64) bool {
-	message, _, err := c.queue.ResultAfter(ctx, c.tag, position)
+// wait pauses before the next look for a result. It returns errGone if none can come.
+func (c *collection) wait(ctx context.Context) error {
+	jobs, results, err := c.queue.Stored(ctx, c.tag)
+	if err != nil {
+		return err
+	}
+	// Results that expired after they were read make the count too small, so look once more.
+	if jobs == 0 && results <= c.read && !c.mayHaveMore(ctx) {
+		return errGone
+	}
+	if time.Since(c.lastResult) >= watchInterval {
+		if jobs == 0 {
+			// There are results, but none after the position. The stream was created again, and counts from 1 again.
+			c.position = 0
+			c.read = 0
+			c.lastResult = time.Now()
+		} else if !c.explained {
+			c.explained = c.producer.explainSilence(ctx, c.queue, c.lastResult)
+		}
+	}
+	select {
+	case <-time.After(pollInterval):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (c *collection) mayHaveMore(ctx context.Context) bool {
+	message, _, err := c.queue.ResultAfter(ctx, c.tag, c.position)
 	return message != nil || err != nil
 }
 
-func (c *collection) take(ctx context.Context, message []byte) error {
-	result, meta, err := decodeAnswer(message)
-	if err == nil && c.delivered == nil {
-		err = c.start(meta)
-	}
-	if err != nil || meta.First >= c.delivered.units() || c.delivered.has(meta.First) {
+// accept delivers a result, unless it is a repeat or its blob is lost.
+func (c *collection) accept(ctx context.Context, message []byte) error {
+	result, meta, err := decodeResult(message)
+	if err != nil {
 		return err
 	}
-	cut := c.delivered.cutAt(meta.First)
-	part, err := open(ctx, c.queue, c.tag, result, &cut.job)
-	if isLostBlob(err) { // a repeat may have it
-		c.lostBlob = err
+	if c.plan == nil {
+		if err := c.start(meta); err != nil {
+			return err
+		}
+	}
+	if meta.First >= c.plan.units() || c.delivered.has(meta.First) {
 		return nil
-	} else if err != nil {
-		return fmt.Errorf("the job from array %d on: %w", meta.First/c.delivered.pieces(), err)
+	}
+	cut := c.plan.cutAt(meta.First)
+	part, err := loadPart(ctx, c.queue, c.tag, &cut.job, result)
+	_, outputIsLost := errors.AsType[*place.LostError](err)
+	// The job is gone, so only its meta can tell whether it named blobs.
+	hadBlobs := meta.Footprint != nil && meta.Footprint[inputStream] > 0
+	if outputIsLost || hadBlobs && isInputNotFound(result) {
+		c.lostBlob = err // another worker may have answered the same job, so read on
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("the job from array %d on: %w", meta.First/c.plan.pieces(), err)
 	}
 	return c.delivered.add(cut, part, c.deliver)
 }
 
-func (c *collection) start(meta partMeta) error {
-	var p *plan
+// start rebuilds the batch's plan from the description in a result's meta, and calls begin.
+func (c *collection) start(meta jobMeta) error {
 	job, err := schema.DecodeJob(meta.Batch)
 	if err == nil {
-		p, err = newPlan(job)
+		c.plan, err = newPlan(job)
 	}
 	if err != nil {
 		return fmt.Errorf("a result does not describe its batch: %s", err.Error())
 	}
-	p.perPart, p.perPiece = max(1, meta.PerPart), max(0, min(meta.PerPiece, p.grid.Count))
-	c.delivered = newAssembly(p)
+	c.plan.perPart = max(1, meta.PerJob)
+	c.plan.perPiece = max(0, min(meta.PerPiece, c.plan.grid.Count))
+	c.delivered = newAssembly(c.plan)
 	return c.begin(job)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
@@ -19,67 +20,99 @@ import (
 // still work, one that would take a stream past half full is refused as too_large.
 func (p *Producer) Detach(ctx context.Context, job *schema.Job, input io.Reader) (id string, err error) {
 	id = strings.ToLower(rand.Text()[:26])
-	s, err := p.newDetached(queue.DetachedPrefix+id, job)
+	s, err := p.newDetachedSender(id, job)
 	if err != nil {
 		return "", err
 	}
-	s.job.ID, s.job.Keep = cmp.Or(job.ID, id), cmp.Or(job.Keep, schema.DefaultKeep)
 	ctx, fail := p.whileAlive(ctx)
 	defer fail(nil)
-	if err := s.checkRoom(ctx, true); err != nil {
+	if err := s.checkCapacity(ctx, beforeFirstJob); err != nil {
 		return "", err
 	}
-	// Others may have found the same room. The first part claims it, and of any two batches the later sees the other's claim.
+
 	claimed := make(chan struct{})
-	publish := func(part *parcel) error {
-		if part.first > 0 {
-			select {
-			case <-claimed:
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
+	publish := func(out *outgoingJob) error { return s.publishDetached(ctx, out, claimed) }
+	if s.plan.sizes.Arrays == 0 {
+		// An empty batch still has one job, whose result tells Collect the shape.
+		c := s.plan.cutAt(0)
+		if err := publish(&outgoingJob{cut: c, job: c.job, route: s.routes[0]}); err != nil {
+			fail(err)
 		}
-		_, err := s.publish(ctx, part, fmt.Sprint(part.first))
-		if err == nil && part.first == 0 {
-			if err = s.checkRoom(ctx, false); err == nil {
-				close(claimed)
-			}
-		}
-		return err
+	} else {
+		s.eachJob(ctx, input, fail, publish)
 	}
-	if s.sizes.Arrays == 0 {
-		err = publish(&parcel{cut: s.cutAt(0), route: s.routes[0]}) // its result tells Collect the shape
-	}
-	s.eachPart(ctx, input, fail, publish)
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-		fail(err)
+	if err := context.Cause(ctx); err != nil {
 		s.withdraw(ctx)
 		return "", err
 	}
 	return id, nil
 }
 
-// newDetached returns a sender whose parts each describe the batch.
-func (p *Producer) newDetached(tag string, job *schema.Job) (*sender, error) {
+// publishDetached stores one job of a detached batch.
+//
+// Batches that are detached at the same time may all have found the same free space. So the first
+// job, whose meta has the batch's footprint, is stored alone as a claim, and the capacity is checked
+// again. Of any two batches, the later sees the other's claim. The other jobs wait until claimed is closed.
+func (s *sender) publishDetached(ctx context.Context, out *outgoingJob, claimed chan struct{}) error {
+	if out.cut.first == 0 {
+		if _, err := s.publish(ctx, out, 0); err != nil {
+			return err
+		}
+		if err := s.checkCapacity(ctx, afterFirstJob); err != nil {
+			return err
+		}
+		close(claimed)
+		return nil
+	}
+	select {
+	case <-claimed:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	_, err := s.publish(ctx, out, 0)
+	return err
+}
+
+// newDetachedSender returns a sender whose jobs each describe the batch.
+func (p *Producer) newDetachedSender(id string, job *schema.Job) (*sender, error) {
 	job = new(*job)
-	job.Output = nil // that is for Collect's caller to write
-	described := *job
-	described.Input.Data, described.Input.File = nil, nil
-	for _, a := range described.Params.Arrays() {
-		if a != &described.Params.Filters || job.Params.Average != "max" { // see filtersLast
-			*a = &schema.Array{DType: (*a).DType, Shape: (*a).Shape}
+	job.Output = nil // the caller of Collect writes the output
+	description, err := describeBatch(job)
+	if err != nil {
+		return nil, err
+	}
+	job.ID = cmp.Or(job.ID, id)
+	job.Keep = cmp.Or(job.Keep, schema.DefaultKeep)
+	s, err := p.newSender(queue.DetachedPrefix+id, job, len(description))
+	if err != nil {
+		return nil, err
+	}
+	s.minBlobKeep = schema.DefaultKeep
+	s.meta = jobMeta{Batch: description, PerJob: s.plan.perPart, PerPiece: s.plan.perPiece, Footprint: s.footprint()}
+	return s, nil
+}
+
+// maxDescriptionBytes leaves 1 KiB of a job's meta for its other keys.
+const maxDescriptionBytes = 15 << 10
+
+// describeBatch encodes the batch as one job, without the samples that Collect does not need.
+func describeBatch(job *schema.Job) ([]byte, error) {
+	described := place.CopyJob(job)
+	for _, input := range place.Inputs(described) {
+		input.Data = nil
+		input.File = nil
+	}
+	for _, field := range described.Params.Arrays() {
+		appliedByCollect := field == &described.Params.Filters && job.Params.Average == "max" // see filtersLast
+		if !appliedByCollect {
+			*field = &schema.Array{DType: (*field).DType, Shape: (*field).Shape}
 		}
 	}
-	description := schema.AppendJob(nil, &described)
-	const most = 15 << 10 // of the 16 KiB of a meta
-	if len(description) > most {
+	description := schema.AppendJob(nil, described)
+	if len(description) > maxDescriptionBytes {
 		return nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
-			"a detached batch has %d bytes for its channels' names, its meta and the filters of a maximum, and these need %d; do not detach", most, len(description))}
+			"a detached batch has %d bytes for its channels' names, its meta and the filters of a maximum, and these need %d; do not detach",
+			maxDescriptionBytes, len(description))}
 	}
-	s, err := p.newSender(tag, job, len(description))
-	if err == nil {
-		s.leastWait = schema.DefaultKeep
-		s.meta = partMeta{Batch: description, PerPart: s.perPart, PerPiece: s.perPiece, Takes: s.takes()}
-	}
-	return s, err
+	return description, nil
 }

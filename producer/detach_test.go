@@ -15,17 +15,19 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-func (s *site) detach(job *schema.Job) (string, error) {
+func (s *fixture) detach(job *schema.Job) (string, error) {
 	return s.Detach(natstest.Context(s.t), job, bytes.NewReader(job.Input.Data))
 }
 
 // collect puts a detached batch's output together, and fails the test if a part comes twice.
-func (s *site) collect(id string) (*schema.Result, error) {
-	r, seen := &schema.Result{Status: schema.OK}, map[int]bool{}
+func (s *fixture) collect(id string) (*schema.Result, error) {
+	r := &schema.Result{Status: schema.OK}
+	seen := map[int]bool{}
 	var sizes schema.Sizes
 	return r, s.Collect(natstest.Context(s.t), id, func(job *schema.Job) (err error) {
 		sizes, err = job.Sizes()
-		r.Meta, r.Output = job.Meta, schema.Array{Shape: sizes.OutShape(), Data: make([]byte, sizes.Arrays*sizes.OutBytes)}
+		r.Meta = job.Meta
+		r.Output = schema.Array{Shape: sizes.OutShape(), Data: make([]byte, sizes.Arrays*sizes.OutBytes)}
 		return err
 	}, func(p producer.Part) error {
 		if seen[p.First] && p.Metrics.Status != nil {
@@ -42,19 +44,21 @@ func TestDetachedBatchOutlivesItsProducerUntilRemoved(t *testing.T) {
 	for name, shape := range map[string][]int{"parts": {3, 20, 100}, "blobs": {2, 3000}, "empty": {0, 8}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			sender := newSite(t, producer.Options{})
+			sender := newFixture(t, producer.Options{})
 			job, _ := noise(shape...)
 			job.Op, job.Meta = schema.IFFT, []byte{0x80}
 			id, err := sender.detach(job)
 			natstest.Must(t, err)
 			sender.Close()
 
-			s, want := join(t, sender.Server, producer.Options{}), roomy(t, job)
-			s.work()
+			s := addProducer(t, sender.Server, producer.Options{})
+			want := withoutBlobs(t, job)
+			s.startWorker()
 			for range 2 {
 				r, err := s.collect(id)
 				natstest.Must(t, err)
-				if wantSame(t, r, want); !slices.Equal(r.Output.Shape, shape) || !bytes.Equal(r.Meta, job.Meta) {
+				wantSame(t, r, want)
+				if !slices.Equal(r.Output.Shape, shape) || !bytes.Equal(r.Meta, job.Meta) {
 					t.Errorf("got the shape %v and the meta %x", r.Output.Shape, r.Meta)
 				}
 			}
@@ -73,12 +77,14 @@ func TestDetachedBatchOutlivesItsProducerUntilRemoved(t *testing.T) {
 
 func TestCollectDropsRepeatsAndNamesWhatIsGone(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	w := s.puppet()
-	id, err := s.detach(parts(3))
+	s := newFixture(t, producer.Options{})
+	w := s.manualWorker()
+	id, err := s.detach(batchOfJobs(3))
 	natstest.Must(t, err)
 	for range 3 {
-		if tag, r := w.take(); !bytes.Contains(r.Meta, []byte("first\x01")) {
+		tag, r := w.take()
+		isSecondJob := bytes.Contains(r.Meta, []byte("first\x01"))
+		if !isSecondJob {
 			w.answer(tag, r)
 			w.answer(tag, r)
 		}
@@ -94,10 +100,10 @@ func TestDetachNamesTheStreamBytesThatWouldDo(t *testing.T) {
 	growing, _ := noise(10, 1)
 	growing.N = []int{512}
 	blobs, _ := noise(2, 3000)
-	for name, job := range map[string]*schema.Job{"jobs": parts(10), "results to come": growing, "blobs": blobs} {
+	for name, job := range map[string]*schema.Job{"jobs": batchOfJobs(10), "results to come": growing, "blobs": blobs} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, producer.Options{})
+			s := newFixture(t, producer.Options{})
 			_, err := s.detach(job)
 			natstest.Must(t, err)
 			stored := s.State(natstest.Jobs).LastSeq
@@ -118,7 +124,8 @@ func TestDetachNamesTheStreamBytesThatWouldDo(t *testing.T) {
 
 func TestFailedDetachLeavesNothing(t *testing.T) {
 	t.Parallel()
-	s, job := newSite(t, producer.Options{}), parts(8)
+	s := newFixture(t, producer.Options{})
+	job := batchOfJobs(8)
 	job.Input.Data = job.Input.Data[:len(job.Input.Data)-1]
 	if _, err := s.detach(job); err == nil || s.State(natstest.Jobs).Msgs != 0 {
 		t.Errorf("got %v, with %d jobs left", err, s.State(natstest.Jobs).Msgs)
@@ -127,8 +134,8 @@ func TestFailedDetachLeavesNothing(t *testing.T) {
 
 func TestIDIsNeverAPattern(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	_, err := s.detach(parts(1))
+	s := newFixture(t, producer.Options{})
+	_, err := s.detach(batchOfJobs(1))
 	natstest.Must(t, err)
 	if err := s.Remove(t.Context(), "*"); err == nil || s.State(natstest.Jobs).Msgs != 1 {
 		t.Errorf("got %v, with %d jobs left", err, s.State(natstest.Jobs).Msgs)
@@ -137,11 +144,12 @@ func TestIDIsNeverAPattern(t *testing.T) {
 
 func TestBatchesDetachedAtOnceStayWithinHalf(t *testing.T) {
 	t.Parallel()
-	s, job := newSite(t, producer.Options{}), parts(10) // one fits
+	s := newFixture(t, producer.Options{})
+	job := batchOfJobs(10) // one fits
 	var accepted atomic.Int32
 	var senders sync.WaitGroup
 	for range 6 {
-		other := join(t, s.Server, producer.Options{})
+		other := addProducer(t, s.Server, producer.Options{})
 		senders.Go(func() {
 			if _, err := other.detach(job); err == nil {
 				accepted.Add(1)

@@ -12,12 +12,12 @@ import (
 // maxDoBytes refuses a mistaken shape before it is allocated.
 const maxDoBytes = 64 << 30
 
-// Do does a batch that is in memory, and puts its parts together. Its input and
+// Do computes a batch that is in memory, and puts its parts together. Its input and
 // its output may each be up to 64 GiB; Stream has no limit. The result's Run
 // adds up the parts' launches, and names the worker of the last to arrive.
 // Errors are as for Stream, so the result's status is OK or Flagged.
 func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, error) {
-	if job.Input.File != nil || job.Output != nil {
+	if len(filesOf(job)) > 0 {
 		return nil, &schema.Error{Code: schema.BadJob, Message: "Do works in memory; only Stream takes files"}
 	}
 	sizes, err := job.Validate(math.MaxInt)
@@ -30,27 +30,22 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 	if err != nil {
 		return nil, err
 	}
-	if each := max(sizes.InBytes, sizes.OutBytes+sizes.MetricBytes); sizes.Arrays > maxDoBytes/each {
+	arrayBytes := max(sizes.InBytes, sizes.OutBytes+sizes.MetricBytes)
+	if sizes.Arrays > maxDoBytes/arrayBytes {
 		return nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
-			"%d arrays of %d bytes are more than Do holds in memory; use Stream", sizes.Arrays, each)}
+			"%d arrays of %d bytes are more than Do holds in memory; use Stream", sizes.Arrays, arrayBytes)}
 	}
+
 	whole := &schema.Result{
-		ID: job.ID, Meta: job.Meta,
+		ID:      job.ID,
+		Meta:    job.Meta,
 		Output:  schema.Array{DType: sizes.OutType, Shape: sizes.OutShape(), Data: make([]byte, sizes.Arrays*sizes.OutBytes)},
 		Metrics: schema.Metrics{Status: make([]schema.ArrayStatus, sizes.Arrays)},
 	}
-	err = s.stream(ctx, bytes.NewReader(pack(job)), func(part Part) error {
+	err = s.stream(ctx, bytes.NewReader(packedSamples(job)), func(part Part) error {
 		copy(whole.Output.Data[part.First*sizes.OutBytes+part.Offset:], part.Output.Data)
-		m := &whole.Metrics
-		copy(m.Status[part.First:], part.Metrics.Status)
-		place(&m.RoundtripL2, sizes.Arrays, part.First, part.Metrics.RoundtripL2)
-		place(&m.RoundtripMax, sizes.Arrays, part.First, part.Metrics.RoundtripMax)
-		place(&m.Checksum, sizes.Arrays, part.First, part.Metrics.Checksum)
-		run := part.Run
-		run.Attempt, run.MaxLaunchMS = max(run.Attempt, whole.Run.Attempt), max(run.MaxLaunchMS, whole.Run.MaxLaunchMS)
-		run.Launches += whole.Run.Launches
-		run.ComputeMS += whole.Run.ComputeMS
-		whole.Run = run
+		copyMetrics(&whole.Metrics, part.First, part.Metrics)
+		whole.Run = addRuns(whole.Run, part.Run)
 		return nil
 	})
 	if err != nil {
@@ -60,27 +55,47 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 	return whole, nil
 }
 
-func place(all *[]float64, arrays, first int, part []float64) {
-	if part == nil {
-		return
+// copyMetrics puts a part's metrics among the batch's, from array first on.
+// A metric that no part has measured stays nil.
+func copyMetrics(whole *schema.Metrics, first int, part schema.Metrics) {
+	copyMetric := func(all *[]float64, values []float64) {
+		if values == nil {
+			return
+		}
+		if *all == nil {
+			*all = make([]float64, len(whole.Status))
+		}
+		copy((*all)[first:], values)
 	}
-	if *all == nil {
-		*all = make([]float64, arrays)
-	}
-	copy((*all)[first:], part)
+	copy(whole.Status[first:], part.Status)
+	copyMetric(&whole.RoundtripL2, part.RoundtripL2)
+	copyMetric(&whole.RoundtripMax, part.RoundtripMax)
+	copyMetric(&whole.Checksum, part.Checksum)
 }
 
-// pack returns the job's samples with one array after another, which a layout may interleave.
-func pack(job *schema.Job) []byte {
-	in, l := job.Input, job.Layout
-	if l == nil {
-		return in.Data
+// addRuns returns the two runs together, under the name of the latest one's worker.
+func addRuns(earlier, latest schema.Run) schema.Run {
+	sum := latest
+	sum.Attempt = max(latest.Attempt, earlier.Attempt)
+	sum.MaxLaunchMS = max(latest.MaxLaunchMS, earlier.MaxLaunchMS)
+	sum.Launches += earlier.Launches
+	sum.ComputeMS += earlier.ComputeMS
+	return sum
+}
+
+// packedSamples returns the job's samples with one array after another, even if its layout interleaves them.
+func packedSamples(job *schema.Job) []byte {
+	input, layout := job.Input, job.Layout
+	if layout == nil {
+		return input.Data
 	}
-	size := in.DType.Size()
-	packed := make([]byte, 0, in.Shape[0]*in.Shape[1]*size)
-	for b := range in.Shape[0] {
-		for j := range in.Shape[1] {
-			packed = append(packed, in.Data[(b*l.Dist+j*l.Stride)*size:][:size]...)
+	arrays, length := input.Shape[0], input.Shape[1]
+	size := input.DType.Size()
+	packed := make([]byte, 0, arrays*length*size)
+	for array := range arrays {
+		for sample := range length {
+			offset := (array*layout.Dist + sample*layout.Stride) * size
+			packed = append(packed, input.Data[offset:offset+size]...)
 		}
 	}
 	return packed

@@ -37,8 +37,8 @@ func wantDFT(t *testing.T, r *schema.Result, x []complex128, length int) {
 
 func TestDoMatchesTheDFT(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	s.work()
+	s := newFixture(t, producer.Options{})
+	s.startWorker()
 	for _, c := range []struct {
 		name        string
 		in, n, want []int
@@ -48,7 +48,9 @@ func TestDoMatchesTheDFT(t *testing.T) {
 		{"metrics make results larger than jobs", []int{2000, 1}, nil, []int{2000, 1}},
 	} {
 		job, x := noise(c.in...)
-		job.ID, job.Meta, job.N = "mine", []byte{0x80}, c.n
+		job.ID = "mine"
+		job.Meta = []byte{0x80}
+		job.N = c.n
 		before := s.State(natstest.Jobs).LastSeq
 		r, err := s.Do(natstest.Context(t), job)
 		if err != nil {
@@ -67,8 +69,8 @@ func TestDoMatchesTheDFT(t *testing.T) {
 func TestDoReadsLayouts(t *testing.T) {
 	t.Parallel()
 	const arrays, length = 300, 10
-	s := newSite(t, producer.Options{})
-	s.work()
+	s := newFixture(t, producer.Options{})
+	s.startWorker()
 	for _, l := range []schema.Layout{{Stride: arrays, Dist: 1}, {Stride: 2, Dist: 25}, {Stride: 1, Dist: 3}, {Stride: 1, Dist: 0}} {
 		job, data := noise((arrays-1)*l.Dist + (length-1)*l.Stride + 1)
 		job.Input.Shape, job.Layout = []int{arrays, length}, &l
@@ -87,8 +89,8 @@ func TestDoReadsLayouts(t *testing.T) {
 func TestFlaggedArraysKeepTheirIndex(t *testing.T) {
 	t.Parallel()
 	const arrays, length = 400, 8
-	s := newSite(t, producer.Options{})
-	s.work()
+	s := newFixture(t, producer.Options{})
+	s.startWorker()
 	job, x := noise(4, arrays/4, length)
 	want := make([]schema.ArrayStatus, arrays)
 	for _, b := range []int{1, 217, arrays - 1} {
@@ -111,7 +113,7 @@ func TestFlaggedArraysKeepTheirIndex(t *testing.T) {
 func TestEmptyBatchNeedsNoWorker(t *testing.T) {
 	t.Parallel()
 	job, _ := noise(2, 0, 8)
-	r, err := newSite(t, producer.Options{}).Do(natstest.Context(t), job)
+	r, err := newFixture(t, producer.Options{}).Do(natstest.Context(t), job)
 	if err != nil || r.Status != schema.OK || !slices.Equal(r.Output.Shape, []int{2, 0, 8}) {
 		t.Errorf("got %+v, %v", r, err)
 	}
@@ -119,7 +121,7 @@ func TestEmptyBatchNeedsNoWorker(t *testing.T) {
 
 // The test is not parallel, because it counts the whole process's allocations.
 func TestArrayOverTheLimitIsRefusedUnallocated(t *testing.T) {
-	s := newSite(t, producer.Options{})
+	s := newFixture(t, producer.Options{})
 	job, _ := noise(8)
 	job.N = []int{1 << 27}
 	var before, after runtime.MemStats
@@ -134,8 +136,8 @@ func TestArrayOverTheLimitIsRefusedUnallocated(t *testing.T) {
 func TestConcurrentBatchesLargerThanTheStreamsFinish(t *testing.T) {
 	t.Parallel()
 	const length = 8
-	s := newSite(t, producer.Options{})
-	s.work()
+	s := newFixture(t, producer.Options{})
+	s.startWorker()
 	var checks []func()
 	for _, size := range []int{5 * streamBytes, 2 * streamBytes, streamBytes} {
 		job, x := noise(size/16/length, length)

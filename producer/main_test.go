@@ -18,44 +18,45 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// Small limits cut a small batch into many parts.
+// Small limits cut a small batch into many jobs.
 const (
 	maxPayload  = 16 << 10
 	streamBytes = 256 << 10
 )
 
-// site is a server and a producer.
-type site struct {
+// fixture is a server and a producer.
+type fixture struct {
 	*natstest.Server
 	*producer.Producer
 	t *testing.T
 }
 
-func newSite(t *testing.T, o producer.Options) *site {
+func newFixture(t *testing.T, o producer.Options) *fixture {
 	t.Helper()
-	return join(t, natstest.Start(t, maxPayload), o)
+	return addProducer(t, natstest.Start(t, maxPayload), o)
 }
 
-func join(t *testing.T, server *natstest.Server, o producer.Options) *site {
+func addProducer(t *testing.T, server *natstest.Server, o producer.Options) *fixture {
 	t.Helper()
 	o.StreamBytes = streamBytes
 	p, err := producer.New(natstest.Context(t), server.Connect(), o)
 	natstest.Must(t, err)
 	t.Cleanup(p.Close)
-	return &site{server, p, t}
+	return &fixture{server, p, t}
 }
 
-// work runs a real worker until the test ends.
-func (s *site) work() { s.workWith(worker.Options{}) }
+// startWorker runs a real worker until the test ends.
+func (s *fixture) startWorker() { s.startWorkerWith(worker.Options{}) }
 
-func (s *site) workWith(o worker.Options) {
-	conn, done := s.Connect(), make(chan error, 1)
+func (s *fixture) startWorkerWith(o worker.Options) {
+	conn := s.Connect()
+	done := make(chan error, 1)
 	go func() { done <- worker.Run(s.t.Context(), conn, o) }()
 	s.t.Cleanup(func() { natstest.Must(s.t, natstest.Receive(s.t, done)) })
 }
 
 // start does a batch in the background. wait returns what Do did.
-func (s *site) start(ctx context.Context, job *schema.Job) (wait func() (*schema.Result, error)) {
+func (s *fixture) start(ctx context.Context, job *schema.Job) (wait func() (*schema.Result, error)) {
 	var result *schema.Result
 	done := make(chan error, 1)
 	go func() {
@@ -69,20 +70,21 @@ func (s *site) start(ctx context.Context, job *schema.Job) (wait func() (*schema
 	}
 }
 
-func (s *site) awaitJobs(n uint64) {
+func (s *fixture) awaitJobs(n uint64) {
 	s.t.Helper()
 	natstest.Await(s.t, "jobs to be stored", func() bool { return s.State(natstest.Jobs).Msgs >= n })
 }
 
-// puppet is a worker whose every step the test takes.
-type puppet struct {
-	*site
-	jobs chan *nats.Msg
+// manualWorker is a worker whose every step the test takes.
+type manualWorker struct {
+	server *natstest.Server
+	t      *testing.T
+	jobs   chan *nats.Msg
 }
 
-// puppet sees the jobs as they are published, and leaves them in their stream.
-func (s *site) puppet() *puppet {
-	p := &puppet{s, make(chan *nats.Msg, 1024)}
+// manualWorker returns one that sees the jobs as they are published, and leaves them in their stream.
+func (s *fixture) manualWorker() *manualWorker {
+	p := &manualWorker{server: s.Server, t: s.t, jobs: make(chan *nats.Msg, 1024)}
 	_, err := s.JS.Conn().ChanSubscribe("fft.jobs.default.>", p.jobs)
 	natstest.Must(s.t, err)
 	natstest.Must(s.t, s.JS.Conn().FlushTimeout(time.Minute))
@@ -90,7 +92,7 @@ func (s *site) puppet() *puppet {
 }
 
 // take returns the next job's tag and a result for it, which echoes its samples.
-func (p *puppet) take() (tag string, echo *schema.Result) {
+func (p *manualWorker) take() (tag string, echo *schema.Result) {
 	p.t.Helper()
 	m := natstest.Receive(p.t, p.jobs)
 	job, err := schema.DecodeJob(m.Data)
@@ -101,9 +103,9 @@ func (p *puppet) take() (tag string, echo *schema.Result) {
 	}
 }
 
-func (p *puppet) answer(tag string, r *schema.Result) {
+func (p *manualWorker) answer(tag string, r *schema.Result) {
 	p.t.Helper()
-	_, err := p.JS.Publish(p.t.Context(), "fft.results.default."+tag, schema.AppendResult(nil, r))
+	_, err := p.server.JS.Publish(p.t.Context(), "fft.results.default."+tag, schema.AppendResult(nil, r))
 	natstest.Must(p.t, err)
 }
 
@@ -113,15 +115,16 @@ func noise(shape ...int) (*schema.Job, []complex128) {
 	for _, n := range shape {
 		size *= n
 	}
-	random, x := rand.New(rand.NewPCG(1, uint64(size))), make([]complex128, size)
+	random := rand.New(rand.NewPCG(1, uint64(size)))
+	x := make([]complex128, size)
 	for i := range x {
 		x[i] = complex(random.NormFloat64(), random.NormFloat64())
 	}
 	return &schema.Job{Input: schema.Array{DType: schema.Complex128, Shape: shape, Data: toBytes(x)}}, x
 }
 
-// parts returns a job whose arrays are so long that each is a part.
-func parts(n int) *schema.Job {
+// batchOfJobs returns a batch whose n arrays are so long that each is a job.
+func batchOfJobs(n int) *schema.Job {
 	job, _ := noise(n, 512)
 	return job
 }

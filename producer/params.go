@@ -2,69 +2,92 @@ package producer
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/fftq/fftq/internal/transport/place"
+	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
 
-// largeParams are a batch's kernel, matrix or filters that are too large to go
-// in every job. Each is stored once, as a blob that all the jobs name.
-type largeParams struct {
-	bytes  int
-	mu     sync.Mutex
-	stored map[*schema.Array]*schema.Blob // has a key for each, and nil until it is stored
+// paramStore looks after a batch's kernel, matrix or filters. A small one goes
+// in every job. A large one is stored once, as a blob that all the jobs name.
+type paramStore struct {
+	inlineBytes int // of the small ones together
+	largeBytes  int // of the large ones together
+
+	queue *queue.Queue
+	tag   string
+	place place.Place
+
+	mu sync.Mutex
+	// stored maps each large array to the array that names its blob, or to nil while it has none.
+	stored map[*schema.Array]*schema.Array
 }
 
-// sort takes the arrays that do not fit in so many bytes of a job, and returns the size of the others.
-func (l *largeParams) sort(p *schema.Params, room int) (inline int) {
-	l.stored = map[*schema.Array]*schema.Blob{}
-	for _, a := range p.Arrays() {
-		if size := len((*a).Data); inline+size <= room {
-			inline += size
+func newParamStore(q *queue.Queue, tag string, params *schema.Params, maxInlineBytes int) *paramStore {
+	s := &paramStore{queue: q, tag: tag, place: paramsPlace(q, tag), stored: map[*schema.Array]*schema.Array{}}
+	for _, field := range params.Arrays() {
+		array := *field
+		if s.inlineBytes+len(array.Data) <= maxInlineBytes {
+			s.inlineBytes += len(array.Data)
 		} else {
-			l.stored[*a], l.bytes = nil, l.bytes+size
+			s.largeBytes += len(array.Data)
+			s.stored[array] = nil
 		}
 	}
-	return inline
+	return s
 }
 
-// storeParams makes p name the blobs, which it stores if need be.
-func (s *sender) storeParams(ctx context.Context, p *schema.Params, keep time.Duration) (err error) {
-	l := &s.params
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, a := range p.Arrays() {
-		blob, isLarge := l.stored[*a]
-		if isLarge && blob == nil {
-			// They stay, so the jobs' own blobs need room beside them.
-			if _, err = s.queue.Inputs.Fill(ctx, s.tag, l.bytes+s.inBytes); err == nil {
-				blob, err = s.queue.Inputs.Write(ctx, s.tag, "params", (*a).Data, keep)
-			}
-			if err != nil {
+// store makes a job's params name the blobs, and writes those that are not stored yet.
+// The blobs stay for the whole batch, so it makes the stream large enough for a job's inputBytes beside them.
+func (s *paramStore) store(ctx context.Context, params *schema.Params, keep time.Duration, inputBytes int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, field := range params.Arrays() {
+		original := *field
+		stored, isLarge := s.stored[original]
+		if !isLarge {
+			continue
+		}
+		if stored == nil {
+			if _, err := s.queue.Inputs.Prepare(ctx, s.tag, s.largeBytes+inputBytes); err != nil {
 				return err
 			}
-			l.stored[*a] = blob
+			stored = new(*original)
+			if err := s.place.Store(ctx, stored, keep); err != nil {
+				return err
+			}
+			s.stored[original] = stored
 		}
-		if isLarge {
-			*a = new(**a)
-			(*a).Blob = blob
-		}
+		*field = stored
 	}
 	return nil
 }
 
-// forgetParams has the blobs that p names stored anew, as they may be what is lost.
-func (s *sender) forgetParams(ctx context.Context, p *schema.Params) {
-	l := &s.params
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, named := range p.Arrays() {
-		for a, blob := range l.stored {
-			if blob != nil && blob == (*named).Blob {
-				_ = s.queue.Inputs.Remove(ctx, s.tag, blob.ID) // it expires
-				l.stored[a] = nil
-			}
+// lost returns those of a stored job's params that the server no longer holds.
+func (s *paramStore) lost(ctx context.Context, params *schema.Params) []*schema.Array {
+	var lost []*schema.Array
+	for _, field := range params.Arrays() {
+		array := *field
+		if inputPlaces(s.queue, s.tag).Of(array).IsLost(ctx, array) {
+			lost = append(lost, array)
+		}
+	}
+	return lost
+}
+
+// forgetLost makes the next call of store write the job's lost params again.
+// A blob that is still whole stays, because workers may be fetching it for other jobs.
+func (s *paramStore) forgetLost(ctx context.Context, params *schema.Params) {
+	lost := s.lost(ctx, params)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for original, stored := range s.stored {
+		if slices.Contains(lost, stored) {
+			s.place.Remove(ctx, stored) // some of its chunks may be left
+			s.stored[original] = nil
 		}
 	}
 }

@@ -37,15 +37,16 @@ func wantUncut(t *testing.T, job *schema.Job, got *schema.Result) {
 		t.Fatalf("%s: got %v with the statuses %v, want %v with %v", name, got.Output.Shape, got.Metrics.Status, want.Output.Shape, want.Metrics.Status)
 	}
 	got.Output.DType = want.Output.DType
-	var miss, largest float64
+	var difference, largest float64
 	each := len(want.Output.Data) / want.Output.DType.Size() / len(want.Metrics.Status)
 	for i := range each * len(want.Metrics.Status) {
 		if v := sample.At(&want.Output, i); want.Metrics.Status[i/each] == schema.ArrayOK {
-			miss, largest = max(miss, cmplx.Abs(sample.At(&got.Output, i)-v)), max(largest, cmplx.Abs(v))
+			difference = max(difference, cmplx.Abs(sample.At(&got.Output, i)-v))
+			largest = max(largest, cmplx.Abs(v))
 		}
 	}
-	if !(miss <= 1e-12*largest) {
-		t.Fatalf("%s differs from the uncut answer by %g of %g", name, miss, largest)
+	if !(difference <= 1e-12*largest) {
+		t.Fatalf("%s differs from the uncut answer by %g of %g", name, difference, largest)
 	}
 }
 
@@ -54,14 +55,20 @@ func longJob(r *rand.Rand) *schema.Job {
 	job.Input = *reals(r, 1+r.IntN(2), 2000+r.IntN(1000))
 	p := &job.Params
 	if job.Op == schema.Convolve || job.Op == schema.Correlate {
-		p.Kernel, p.Mode = reals(r, 1, []int{1, 2, 33, 700, 3100}[r.IntN(5)]), []string{"full", "same", "valid"}[r.IntN(3)]
+		p.Kernel = reals(r, 1, []int{1, 2, 33, 700, 3100}[r.IntN(5)])
+		p.Mode = []string{"full", "same", "valid"}[r.IntN(3)]
 		return job
 	}
 	p.NPerSeg = []int{16, 31, 256, 1999}[r.IntN(4)]
-	p.NOverlap, p.Center = new(r.IntN(p.NPerSeg*15/16)), job.Op == schema.STFT && r.IntN(3) > 0
+	p.NOverlap = new(r.IntN(p.NPerSeg * 15 / 16))
+	p.Center = job.Op == schema.STFT && r.IntN(3) > 0
 	if job.Op == schema.PSD {
-		if p.Average, p.DB, p.Shift = []string{"mean", "max"}[r.IntN(2)], r.IntN(2) == 0, r.IntN(2) == 0; r.IntN(2) == 0 {
-			p.Bins, p.Filters = &schema.Bins{From: 2, To: 8}, reals(r, 3, 6)
+		p.Average = []string{"mean", "max"}[r.IntN(2)]
+		p.DB = r.IntN(2) == 0
+		p.Shift = r.IntN(2) == 0
+		if r.IntN(2) == 0 {
+			p.Bins = &schema.Bins{From: 2, To: 8}
+			p.Filters = reals(r, 3, 6)
 		}
 	}
 	return job
@@ -69,9 +76,10 @@ func longJob(r *rand.Rand) *schema.Job {
 
 func TestCutSignalGivesTheUncutAnswer(t *testing.T) {
 	t.Parallel()
-	s, r := newSite(t, producer.Options{}), rand.New(rand.NewPCG(4, 4))
-	s.work()
-	s.work()
+	s := newFixture(t, producer.Options{})
+	r := rand.New(rand.NewPCG(4, 4))
+	s.startWorker()
+	s.startWorker()
 	const batches = 80
 	for range batches {
 		job := longJob(r)
@@ -94,14 +102,16 @@ func TestCutSignalGivesTheUncutAnswer(t *testing.T) {
 
 func TestNaNInOnePieceFlagsItsArrayOnly(t *testing.T) {
 	t.Parallel()
-	s, r := newSite(t, producer.Options{}), rand.New(rand.NewPCG(5, 5))
-	s.work()
+	s := newFixture(t, producer.Options{})
+	r := rand.New(rand.NewPCG(5, 5))
+	s.startWorker()
 	for _, op := range []schema.Op{schema.PSD, schema.STFT} {
 		job := &schema.Job{Op: op, Input: *reals(r, 3, 20_000)}
 		copy(job.Input.Data[8*30_000:], sample.Reals(schema.Float64, []float64{math.NaN()}).Data)
 		got, err := s.Do(natstest.Context(t), job)
 		natstest.Must(t, err)
-		if wantUncut(t, job, got); got.Metrics.Status[1] != schema.NotFinite || !math.IsNaN(got.Metrics.Checksum[1]) || !(got.Metrics.Checksum[2] > 0) {
+		wantUncut(t, job, got)
+		if got.Metrics.Status[1] != schema.NotFinite || !math.IsNaN(got.Metrics.Checksum[1]) || !(got.Metrics.Checksum[2] > 0) {
 			t.Errorf("%s: got %+v", op, got.Metrics)
 		}
 	}
@@ -109,13 +119,14 @@ func TestNaNInOnePieceFlagsItsArrayOnly(t *testing.T) {
 
 func TestLargeMatrixIsStoredOnceAndAgainIfLost(t *testing.T) {
 	t.Parallel()
-	s, r := newSite(t, producer.Options{}), rand.New(rand.NewPCG(6, 6))
+	s := newFixture(t, producer.Options{})
+	r := rand.New(rand.NewPCG(6, 6))
 	job := &schema.Job{Op: schema.Matmul, Input: *reals(r, 300, 100), Params: schema.Params{Matrix: reals(r, 100, 50)}}
 	wait := s.start(natstest.Context(t), job)
 	s.awaitJobs(2)
 	chunks := s.State(inputs).Msgs
 	natstest.Must(t, s.Server.Stream(inputs).Purge(t.Context()))
-	s.work()
+	s.startWorker()
 	got, err := wait()
 	natstest.Must(t, err)
 	wantUncut(t, job, got)
@@ -126,8 +137,8 @@ func TestLargeMatrixIsStoredOnceAndAgainIfLost(t *testing.T) {
 
 func TestCutDecibelsReachBeyondSinglePrecision(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	s.work()
+	s := newFixture(t, producer.Options{})
+	s.startWorker()
 	for amplitude, want := range map[float64]float64{1e-25: -500, 1e25: 500} {
 		job := &schema.Job{Op: schema.PSD, Input: sample.Reals(schema.Float32, slices.Repeat([]float64{amplitude}, 20_000))}
 		job.Params = schema.Params{Detrend: "none", Scaling: "spectrum", DB: true}

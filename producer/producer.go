@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -30,11 +31,11 @@ type Options struct {
 	Queue  string      // default "default"
 	Logger *zap.Logger // is told what a batch is waiting for; default none
 
-	// Routes are more queues to spread jobs over. Each should have its own connection, as one
-	// carries under 1 GB/s. A batch that is detached or needs blobs keeps to the first queue.
+	// Routes are more queues to spread jobs over. Each should have its own connection, because one connection
+	// carries under 1 GB/s. A batch that is detached or needs blobs uses only the first queue.
 	Routes []Route
-	// Shares are folders that the workers can read, by the names that they know them by.
-	// They can also write in WritableShares. See Stream.
+	// Shares are folders that the workers can read, keyed by the workers' names for them.
+	// Workers can also write in WritableShares. See Stream.
 	Shares, WritableShares map[string]string
 
 	// StreamBytes and Replicas apply to streams that do not exist yet; by
@@ -42,27 +43,27 @@ type Options struct {
 	StreamBytes int64
 	Replicas    int
 
-	// MaxJobBytes should be the workers'. A larger array is refused before it is read. Default 1 GiB.
+	// MaxJobBytes should equal the workers' setting. A larger array is refused before it is read. Default 1 GiB.
 	MaxJobBytes int
 }
 
 // Producer is one client of a queue, or of several. Its methods may be called from several goroutines at once.
 type Producer struct {
-	routes []*route
-	queue  *queue.Queue // the first route's
-	log    *zap.Logger
-	name   string // the first word of its tags
-	shares share.Set
-
+	routes      []*route
+	queue       *queue.Queue // the first route's, which holds all detached batches and the blobs of all jobs
+	log         *zap.Logger
+	name        string // random, and the first word of its batches' tags
+	shares      share.Set
 	maxJobBytes int
-	spare       sync.Pool // of *[]byte
 
-	batches          sync.Map // of *batch, by tag
-	lastBatch, turns atomic.Int64
+	buffers   sync.Pool    // of *[]byte, for the samples of jobs
+	batches   sync.Map     // each *batch under way, by its tag
+	lastBatch atomic.Int64 // the number in the newest tag
+	turns     atomic.Int64 // picks the route on which a batch begins
 
-	alive     context.Context // ends with the reason that no more results will come
-	end       context.CancelCauseFunc
-	collector sync.WaitGroup
+	alive      context.Context // ends when no more results will come, and its cause says why
+	end        context.CancelCauseFunc
+	background sync.WaitGroup // the goroutines that Close waits for
 }
 
 var errClosed = errors.New("the producer is closed")
@@ -70,21 +71,25 @@ var errClosed = errors.New("the producer is closed")
 // New returns a producer, which the caller must Close before conn. Give conn
 // the option nats.MaxReconnects(-1), or it closes when a server stays away.
 func New(ctx context.Context, conn *nats.Conn, o Options) (*Producer, error) {
-	p := &Producer{log: cmp.Or(o.Logger, zap.NewNop()), name: rand.Text(), spare: sync.Pool{New: func() any { return new([]byte) }}}
-	p.maxJobBytes = cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes)
-	p.shares = share.Set{Readable: o.Shares, Writable: o.WritableShares}
+	p := &Producer{
+		log:         cmp.Or(o.Logger, zap.NewNop()),
+		name:        rand.Text(),
+		shares:      share.Set{Readable: o.Shares, Writable: o.WritableShares},
+		maxJobBytes: cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes),
+		buffers:     sync.Pool{New: func() any { return new([]byte) }},
+	}
 	if err := p.shares.Check(); err != nil {
 		return nil, err
 	}
 	p.alive, p.end = context.WithCancelCause(context.Background())
-	for _, way := range append([]Route{{o.Queue, conn}}, o.Routes...) {
-		r, err := p.newRoute(ctx, way, &o)
+	for _, given := range append([]Route{{Queue: o.Queue, Conn: conn}}, o.Routes...) {
+		r, err := p.openRoute(ctx, given, &o)
 		if err != nil {
 			p.Close()
 			return nil, err
 		}
 		p.routes = append(p.routes, r)
-		p.collector.Go(func() { p.dispatch(r) })
+		p.background.Go(func() { p.readResults(r) })
 	}
 	p.queue = p.routes[0].queue
 	return p, nil
@@ -94,51 +99,34 @@ func New(ctx context.Context, conn *nats.Conn, o Options) (*Producer, error) {
 // queued jobs and its unread results. Detached batches stay.
 func (p *Producer) Close() {
 	p.end(errClosed)
-	p.collector.Wait()
+	p.background.Wait()
 	for _, r := range p.routes {
-		p.collector.Go(func() {
+		p.background.Go(func() {
 			r.results.Release()
-			// A batch withdraws its own too, but conn may be closed by then.
-			_ = r.queue.Withdraw(p.alive, p.name+".*") // results that are left expire
+			// Each batch also withdraws its own jobs, but the caller may have closed conn by then.
+			_ = r.queue.Withdraw(p.alive, p.tagPattern()) // results that are left expire
 		})
 	}
-	p.collector.Wait()
+	p.background.Wait()
 }
+
+// newTag returns the tag of a new batch that is not detached.
+func (p *Producer) newTag() string {
+	return p.name + "." + strconv.FormatInt(p.lastBatch.Add(1), 10)
+}
+
+// tagPattern matches every tag that newTag returns.
+func (p *Producer) tagPattern() string { return p.name + ".*" }
 
 // whileAlive returns a context that also ends with the producer.
 func (p *Producer) whileAlive(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	if p.alive.Err() != nil {
+	if p.alive.Err() != nil { // AfterFunc would cancel too, but not before this returns
 		cancel(context.Cause(p.alive))
 	}
 	stop := context.AfterFunc(p.alive, func() { cancel(context.Cause(p.alive)) })
 	return ctx, func(cause error) {
 		stop()
 		cancel(cause)
-	}
-}
-
-// dispatch passes each result to its batch. It never waits for one, so a full
-// stream of results always drains.
-func (p *Producer) dispatch(r *route) {
-	for {
-		m, err := r.results.Next(p.alive, queue.MaxRoom, nil)
-		if err != nil {
-			p.end(err)
-			return
-		}
-		if m == nil {
-			continue
-		}
-		found, _ := p.batches.Load(m.Tag)
-		b, _ := found.(*batch)
-		switch result, meta, err := decodeAnswer(m.Data); {
-		case err != nil && b != nil:
-			b.fail(err)
-		case err != nil, b != nil && b.receive(result, meta.First):
-		case result.Output.Blob != nil:
-			p.collector.Go(func() { r.queue.RemoveOutput(p.alive, m.Tag, result) })
-		}
-		m.Ack()
 	}
 }

@@ -4,39 +4,47 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 )
 
-// cutReader reads the samples of a batch's jobs, in their order. Those of pieces overlap, and may leave gaps.
-type cutReader struct {
-	*plan
-	sync.Mutex
-	next     int // unit
+// sampleReader reads the samples of a batch's jobs, in their order, from a stream that cannot seek.
+// The pieces of a long array may overlap, or leave gaps between them.
+type sampleReader struct {
+	plan     *plan
 	input    io.Reader
-	position int
-	tail     []byte // what lies just before it
+	position int    // how many bytes of input have been read
+	tail     []byte // the last of those, which the next piece may need again
 }
 
-func (r *cutReader) read(c *cut, samples []byte) error {
-	fresh := samples
-	var err error
+// read fills samples with those of a job.
+func (r *sampleReader) read(c *cut, samples []byte) error {
+	unread := samples
 	if gap := c.from - r.position; gap > 0 {
-		_, err = io.CopyN(io.Discard, r.input, int64(gap))
+		if _, err := io.CopyN(io.Discard, r.input, int64(gap)); err != nil {
+			return r.explain(err, r.position)
+		}
 	} else {
-		fresh = samples[copy(samples, r.tail[len(r.tail)+gap:]):]
+		overlap := r.tail[len(r.tail)+gap:]
+		copied := copy(samples, overlap)
+		unread = samples[copied:]
 	}
-	n := 0
-	if err == nil {
-		n, err = io.ReadFull(r.input, fresh)
+	if n, err := io.ReadFull(r.input, unread); err != nil {
+		return r.explain(err, r.position+n)
 	}
+	r.position = c.from + c.bytes
+
+	if r.plan.perPiece > 0 {
+		// Pieces overlap by at most a frame, and one more sample for a reflection.
+		maxOverlap := (r.plan.grid.Length + 1) * r.plan.job.Input.DType.Size()
+		r.tail = append(r.tail[:0], samples[max(0, len(samples)-maxOverlap):]...)
+	}
+	return nil
+}
+
+// explain says in which array a read failed.
+func (r *sampleReader) explain(err error, position int) error {
 	if errors.Is(err, io.EOF) { // a caller could take that for a clean end
 		err = io.ErrUnexpectedEOF
 	}
-	if err != nil {
-		return fmt.Errorf("reading array %d of %d: %w", (r.position+n)/r.sizes.InBytes, r.sizes.Arrays, err)
-	}
-	if r.position = c.from + c.bytes; r.perPiece > 0 {
-		r.tail = append(r.tail[:0], samples[max(0, len(samples)-(r.grid.Length+1)*r.job.Input.DType.Size()):]...)
-	}
-	return nil
+	sizes := &r.plan.sizes
+	return fmt.Errorf("reading array %d of %d: %w", position/sizes.InBytes, sizes.Arrays, err)
 }

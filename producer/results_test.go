@@ -15,10 +15,13 @@ import (
 func TestRepeatedAndReorderedResultsAreDeliveredOnce(t *testing.T) {
 	t.Parallel()
 	const n = 4
-	s := newSite(t, producer.Options{})
-	w, job, ctx := s.puppet(), parts(n), natstest.Context(t)
+	s := newFixture(t, producer.Options{})
+	w := s.manualWorker()
+	job := batchOfJobs(n)
+	ctx := natstest.Context(t)
 	var firsts []int
-	output, done := make([]byte, len(job.Input.Data)), make(chan error, 1)
+	output := make([]byte, len(job.Input.Data))
+	done := make(chan error, 1)
 	go func() {
 		done <- s.Producer.Stream(ctx, job, bytes.NewReader(job.Input.Data), func(p producer.Part) error {
 			firsts = append(firsts, p.First)
@@ -37,15 +40,16 @@ func TestRepeatedAndReorderedResultsAreDeliveredOnce(t *testing.T) {
 		w.answer(tag, results[i])
 	}
 	natstest.Must(t, natstest.Receive(t, done))
-	if slices.Sort(firsts); !slices.Equal(firsts, []int{0, 1, 2, 3}) || !bytes.Equal(output, job.Input.Data) {
+	slices.Sort(firsts)
+	if !slices.Equal(firsts, []int{0, 1, 2, 3}) || !bytes.Equal(output, job.Input.Data) {
 		t.Errorf("parts %v were delivered; in their places: %v", firsts, bytes.Equal(output, job.Input.Data))
 	}
 }
 
 func TestBadResultFailsTheBatch(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	w := s.puppet()
+	s := newFixture(t, producer.Options{})
+	w := s.manualWorker()
 	for _, c := range []struct {
 		cause string
 		spoil func(*schema.Result)
@@ -60,7 +64,7 @@ func TestBadResultFailsTheBatch(t *testing.T) {
 		{"cannot be read", func(r *schema.Result) { r.Output.Data = r.Output.Data[1:] }},
 		{"without the job's meta", func(r *schema.Result) { r.Meta = []byte{0x80} }},
 	} {
-		wait := s.start(natstest.Context(t), parts(2))
+		wait := s.start(natstest.Context(t), batchOfJobs(2))
 		tag, r := w.take()
 		w.take()
 		c.spoil(r)

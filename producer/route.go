@@ -3,48 +3,90 @@ package producer
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/fftq/fftq/internal/transport/queue"
 )
 
-// maxWindow bounds the bytes in flight, however large the streams are. With many
-// queues each still has leastWindow, below which it would idle.
-const maxWindow, leastWindow = 48 << 20, 24 << 20
+const (
+	// maxWindowBytes bounds the bytes in flight on all routes together, however large the streams are.
+	maxWindowBytes = 48 << 20
+	// minWindowBytes is what each of many routes still gets. With less it would idle.
+	minWindowBytes = 24 << 20
+)
 
 // route is one of a producer's queues.
 type route struct {
 	queue   *queue.Queue
 	results *queue.Reader
 
+	// The window bounds the bytes in flight, for all the producer's batches together.
 	windowBytes int
 	window      *semaphore.Weighted
 }
 
-func (p *Producer) newRoute(ctx context.Context, way Route, o *Options) (r *route, err error) {
-	r = new(route)
-	if r.queue, err = queue.Open(ctx, way.Conn, queue.Config{Name: way.Queue, StreamBytes: o.StreamBytes, Replicas: o.Replicas, Log: p.log}); err != nil {
+func (p *Producer) openRoute(ctx context.Context, given Route, o *Options) (*route, error) {
+	q, err := queue.Open(ctx, given.Conn, queue.Config{Name: given.Queue, StreamBytes: o.StreamBytes, Replicas: o.Replicas, Log: p.log})
+	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(p.routes, func(other *route) bool { return other.queue.Name == r.queue.Name }) {
-		return nil, fmt.Errorf("the queue %s is given twice", r.queue.Name)
+	for _, other := range p.routes {
+		if other.queue.Name == q.Name {
+			return nil, fmt.Errorf("the queue %s is given twice", q.Name)
+		}
 	}
-	if r.results, err = r.queue.Results(ctx, p.name+".*"); err != nil {
+	results, err := q.Results(ctx, p.tagPattern())
+	if err != nil {
 		return nil, err
 	}
-	r.windowBytes = min(r.queue.Limits().Stream/4, max(maxWindow/(1+len(o.Routes)), leastWindow))
-	r.window = semaphore.NewWeighted(int64(r.windowBytes))
-	return r, nil
+	routes := 1 + len(o.Routes)
+	windowBytes := min(q.Limits().Stream/4, max(maxWindowBytes/routes, minWindowBytes))
+	return &route{queue: q, results: results, windowBytes: windowBytes, window: semaphore.NewWeighted(int64(windowBytes))}, nil
 }
 
-// limitsOf returns what all the routes take, and their smallest window.
-func limitsOf(routes []*route) (l queue.Limits, window int) {
-	l, window = routes[0].queue.Limits(), routes[0].windowBytes
+// leastLimits returns the sizes of messages that every route takes, and the smallest window.
+func leastLimits(routes []*route) (limits queue.Limits, windowBytes int) {
+	limits = routes[0].queue.Limits()
+	windowBytes = routes[0].windowBytes
 	for _, r := range routes[1:] {
 		other := r.queue.Limits()
-		l.Job, l.Result, window = min(l.Job, other.Job), min(l.Result, other.Result), min(window, r.windowBytes)
+		limits.Job = min(limits.Job, other.Job)
+		limits.Result = min(limits.Result, other.Result)
+		windowBytes = min(windowBytes, r.windowBytes)
 	}
-	return l, window
+	return limits, windowBytes
+}
+
+// readResults passes each of a route's results to its batch, until the producer ends.
+// It never waits for a batch, so a full stream of results always drains.
+func (p *Producer) readResults(r *route) {
+	for {
+		m, err := r.results.Next(p.alive, queue.MaxPull, nil)
+		if err != nil {
+			p.end(err)
+			return
+		}
+		if m != nil {
+			p.dispatch(r, m)
+			m.Ack()
+		}
+	}
+}
+
+// dispatch passes a result to its batch. If nobody waits for the result, it removes the output.
+func (p *Producer) dispatch(r *route, m *queue.Message) {
+	found, _ := p.batches.Load(m.Tag)
+	b, underWay := found.(*batch)
+	result, meta, err := decodeResult(m.Data)
+	if err != nil {
+		if underWay {
+			b.fail(err)
+		}
+		return
+	}
+	if underWay && b.receive(result, meta) {
+		return
+	}
+	p.background.Go(func() { removeOutput(p.alive, r.queue, m.Tag, result) })
 }

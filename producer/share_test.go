@@ -14,7 +14,7 @@ import (
 )
 
 // byReference does a job from one file into another, and returns how many parts workers wrote themselves.
-func (s *site) byReference(dir string, job schema.Job) (r *schema.Result, inPlace int, err error) {
+func (s *fixture) byReference(dir string, job schema.Job) (r *schema.Result, inPlace int, err error) {
 	const header = 3
 	sizes, err := job.Sizes()
 	natstest.Must(s.t, err)
@@ -40,17 +40,19 @@ func TestJobsByReferenceGiveTheSameNumbers(t *testing.T) {
 	t.Parallel()
 	dir, elsewhere := t.TempDir(), filepath.Join(t.TempDir(), "mount")
 	natstest.Must(t, os.Symlink(dir, elsewhere))
-	s := newSite(t, producer.Options{WritableShares: map[string]string{"data": dir}, MaxJobBytes: 256 << 10})
-	s.workWith(worker.Options{WritableShares: map[string]string{"data": elsewhere}})
+	s := newFixture(t, producer.Options{WritableShares: map[string]string{"data": dir}, MaxJobBytes: 256 << 10})
+	s.startWorkerWith(worker.Options{WritableShares: map[string]string{"data": elsewhere}})
 	r := rand.New(rand.NewPCG(7, 7))
 	for i := range 25 {
 		job := longJob(r)
-		if job.Input = *reals(r, 2, 30_000); i == 0 {
+		job.Input = *reals(r, 2, 30_000)
+		if i == 0 {
 			job = &schema.Job{Input: *reals(r, 600, 100)}
 		}
 		got, inPlace, err := s.byReference(dir, *job)
 		natstest.Must(t, err)
-		if wantUncut(t, job, got); inPlace < 2 && job.Op != schema.PSD {
+		wantUncut(t, job, got)
+		if inPlace < 2 && job.Op != schema.PSD {
 			t.Errorf("workers wrote %d parts of a %s", inPlace, job.Op)
 		}
 	}
@@ -59,7 +61,8 @@ func TestJobsByReferenceGiveTheSameNumbers(t *testing.T) {
 	job := &schema.Job{Input: *reals(r, 600, 100), Tolerance: new(0.0)}
 	got, inPlace, err := s.byReference(dir, *job)
 	natstest.Must(t, err)
-	if job.Tolerance = nil; inPlace != 0 {
+	job.Tolerance = nil
+	if inPlace != 0 {
 		t.Errorf("workers wrote %d flagged parts", inPlace)
 	}
 	wantUncut(t, job, got)
@@ -72,9 +75,9 @@ func TestWorkerWithoutTheFileFailsTheBatchAtOnce(t *testing.T) {
 		schema.Denied:   {Shares: map[string]string{"data": dir}},
 		schema.NotFound: {WritableShares: map[string]string{"data": t.TempDir()}},
 	} {
-		s := newSite(t, producer.Options{WritableShares: map[string]string{"data": dir}})
-		s.workWith(o)
-		_, _, err := s.byReference(dir, *parts(1))
+		s := newFixture(t, producer.Options{WritableShares: map[string]string{"data": dir}})
+		s.startWorkerWith(o)
+		_, _, err := s.byReference(dir, *batchOfJobs(1))
 		if refusal, _ := errors.AsType[*schema.Error](err); refusal == nil || refusal.Code != want || s.State(natstest.Jobs).LastSeq != 1 {
 			t.Errorf("got %v after %d jobs, want %s", err, s.State(natstest.Jobs).LastSeq, want)
 		}

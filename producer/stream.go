@@ -5,19 +5,16 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strconv"
 	"time"
-
-	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/fftq/fftq/schema"
 )
 
-// keep is short, so that a dead client's results soon go. A live one sends the part again.
-const keep = 300 * time.Second
+// streamKeep is the default Keep of a batch whose producer waits for it. It is short, so that a
+// dead client's results soon expire. A live client sends a job again if its result has expired.
+const streamKeep = 300 * time.Second
 
-// Stream does the batch that job describes, reading its packed samples from
+// Stream computes the batch that job describes, reading its packed samples from
 // input instead of job.Input.Data. It calls deliver once for each part, in any
 // order, but never twice at the same time. A long signal is cut into pieces
 // where its operation allows; any other array too large for a message travels as a blob.
@@ -37,51 +34,45 @@ func (p *Producer) Stream(ctx context.Context, job *schema.Job, input io.Reader,
 	return s.stream(ctx, input, deliver)
 }
 
-func (p *Producer) newTag() string { return p.name + "." + strconv.FormatInt(p.lastBatch.Add(1), 10) }
+var errDone = errors.New("the batch is done")
 
+// stream sends the batch's jobs and delivers their results.
 func (s *sender) stream(ctx context.Context, input io.Reader, deliver func(Part) error) error {
-	if s.sizes.Arrays == 0 {
+	if s.plan.sizes.Arrays == 0 {
 		return nil
 	}
-	s.job.ID, s.job.Keep = cmp.Or(s.job.ID, s.tag), cmp.Or(s.job.Keep, keep)
-	running, fail := s.whileAlive(ctx)
-	defer fail(nil)
-	b := &batch{sender: s, deliver: deliver, fail: fail, parts: map[int]*part{}, delivered: newAssembly(s.plan)}
-	s.batches.Store(b.tag, b)
-	defer s.batches.Delete(b.tag)
+	job := &s.plan.job
+	job.ID = cmp.Or(job.ID, s.tag)
+	job.Keep = cmp.Or(job.Keep, streamKeep)
 
-	watched := make(chan struct{})
-	watcher := time.AfterFunc(watchEvery, func() { // most batches are done by then
+	running, fail := s.producer.whileAlive(ctx)
+	defer fail(nil)
+	b := &batch{sender: s, fail: fail, attempts: map[int]*attempt{}, deliver: deliver, delivered: newAssembly(s.plan)}
+	s.producer.batches.Store(s.tag, b)
+	defer s.producer.batches.Delete(s.tag)
+
+	// The watcher starts late, because most batches are done before they need one.
+	watcherDone := make(chan struct{})
+	watcher := time.AfterFunc(watchInterval, func() {
 		b.watch(running)
-		close(watched)
+		close(watcherDone)
 	})
-	s.eachPart(running, input, fail, func(c *parcel) error { return b.complete(running, c) })
-	if fail(errDone); !watcher.Stop() {
-		<-watched
+	s.eachJob(running, input, fail, func(out *outgoingJob) error { return b.complete(running, out) })
+	fail(errDone)
+	if !watcher.Stop() {
+		<-watcherDone
 	}
 
 	whole := b.delivered.whole()
-	if !whole || s.params.bytes > 0 || s.inputIsBlob() || s.outputIsBlob() { // a worker that died may have left a blob that no result names
+	if !whole || s.usesBlobs() { // a worker that died may have left a blob that no result names
 		s.withdraw(running)
 	}
-	switch cause := context.Cause(running); {
-	case whole:
+	if whole {
 		return nil
-	case errors.Is(cause, context.Cause(ctx)):
+	}
+	cause := context.Cause(running)
+	if errors.Is(cause, context.Cause(ctx)) { // the caller gave up
 		return b.delivered.missing(cause)
-	default:
-		return cause
 	}
-}
-
-var errDone = errors.New("the batch is done")
-
-func (s *sender) withdraw(ctx context.Context) {
-	var routes errgroup.Group
-	for _, r := range s.routes {
-		routes.Go(func() error { return r.queue.Withdraw(ctx, s.tag) })
-	}
-	if err := routes.Wait(); err != nil {
-		s.log.Warn("could not withdraw the batch's jobs; their results will expire", zap.Error(err))
-	}
+	return cause
 }

@@ -21,8 +21,8 @@ import (
 func TestWithNoWorkerAQuarterOfAStreamWaitsAndSaysSo(t *testing.T) {
 	t.Parallel()
 	core, logs := observer.New(zap.InfoLevel)
-	s := newSite(t, producer.Options{Logger: zap.New(core)})
-	first, second := s.start(natstest.Context(t), parts(20)), s.start(natstest.Context(t), parts(20))
+	s := newFixture(t, producer.Options{Logger: zap.New(core)})
+	first, second := s.start(natstest.Context(t), batchOfJobs(20)), s.start(natstest.Context(t), batchOfJobs(20))
 
 	// This is said only after a silence, in which the batches send all that they may.
 	natstest.Await(t, "the warning", func() bool { return logs.FilterMessageSnippet("waiting for a worker").Len() > 0 })
@@ -30,7 +30,7 @@ func TestWithNoWorkerAQuarterOfAStreamWaitsAndSaysSo(t *testing.T) {
 	if queued := s.State(natstest.Jobs).Bytes; queued > streamBytes/4 {
 		t.Errorf("%d bytes are outstanding in a stream of %d", queued, streamBytes)
 	}
-	s.work()
+	s.startWorker()
 	for _, wait := range []func() (*schema.Result, error){first, second} {
 		_, err := wait()
 		natstest.Must(t, err)
@@ -39,8 +39,8 @@ func TestWithNoWorkerAQuarterOfAStreamWaitsAndSaysSo(t *testing.T) {
 
 func TestShortInputFailsTheBatch(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	job := parts(4)
+	s := newFixture(t, producer.Options{})
+	job := batchOfJobs(4)
 	for _, extra := range []int{0, 100} {
 		input := bytes.NewReader(job.Input.Data[:len(job.Input.Data)/4*3+extra])
 		err := s.Producer.Stream(natstest.Context(t), job, input, func(producer.Part) error { return nil })
@@ -55,13 +55,13 @@ func TestShortInputFailsTheBatch(t *testing.T) {
 
 func TestCancelWithdrawsOnlyThatBatchsJobs(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	other := s.start(natstest.Context(t), parts(1))
+	s := newFixture(t, producer.Options{})
+	other := s.start(natstest.Context(t), batchOfJobs(1))
 	s.awaitJobs(1)
-	w := s.puppet()
+	w := s.manualWorker()
 	for range 10 {
 		ctx, cancel := context.WithCancel(natstest.Context(t))
-		wait := s.start(ctx, parts(20))
+		wait := s.start(ctx, batchOfJobs(20))
 		w.take() // others may still be on their way to the stream
 		cancel()
 		if _, err := wait(); !errors.Is(err, context.Canceled) {
@@ -74,19 +74,19 @@ func TestCancelWithdrawsOnlyThatBatchsJobs(t *testing.T) {
 			<-w.jobs
 		}
 	}
-	s.work()
+	s.startWorker()
 	_, err := other()
 	natstest.Must(t, err)
 }
 
 func TestPurgedJobIsSentAgain(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
+	s := newFixture(t, producer.Options{})
 	job, x := noise(3, 8)
 	wait := s.start(natstest.Context(t), job)
 	s.awaitJobs(1)
 	natstest.Must(t, s.Server.Stream(natstest.Jobs).Purge(t.Context()))
-	s.work()
+	s.startWorker()
 	r, err := wait()
 	natstest.Must(t, err)
 	wantDFT(t, r, x, 8)
@@ -94,9 +94,9 @@ func TestPurgedJobIsSentAgain(t *testing.T) {
 
 func TestCloseLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, producer.Options{})
-	w := s.puppet()
-	wait := s.start(natstest.Context(t), parts(1))
+	s := newFixture(t, producer.Options{})
+	w := s.manualWorker()
+	wait := s.start(natstest.Context(t), batchOfJobs(1))
 	tag, r := w.take()
 	w.answer(tag, r)
 	_, err := wait()
@@ -107,7 +107,7 @@ func TestCloseLeavesNothingBehind(t *testing.T) {
 	_, err = s.JS.PauseConsumer(t.Context(), natstest.Results, consumer, time.Now().Add(time.Hour))
 	natstest.Must(t, err)
 	w.answer(tag, r)
-	wait = s.start(natstest.Context(t), parts(1))
+	wait = s.start(natstest.Context(t), batchOfJobs(1))
 	w.take()
 
 	s.Close()
@@ -124,9 +124,9 @@ func TestSitesOwnStreamKeepsResultsForOtherReaders(t *testing.T) {
 	server := natstest.Start(t, maxPayload)
 	_, err := server.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: natstest.Results, Subjects: []string{"fft.results.default.>"}})
 	natstest.Must(t, err)
-	s := join(t, server, producer.Options{})
-	s.work()
-	_, err = s.Do(natstest.Context(t), parts(3))
+	s := addProducer(t, server, producer.Options{})
+	s.startWorker()
+	_, err = s.Do(natstest.Context(t), batchOfJobs(3))
 	natstest.Must(t, err)
 	s.Close()
 	if kept := s.State(natstest.Results).Msgs; kept != 3 {

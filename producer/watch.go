@@ -9,77 +9,86 @@ import (
 	"github.com/fftq/fftq/internal/transport/queue"
 )
 
-const watchEvery = time.Second
+// watchInterval is how long a batch goes without a result before the producer looks for the reason.
+const watchInterval = time.Second
 
-// watch looks into it whenever no result has come for a while, until ctx ends.
+// watch runs until ctx ends. Whenever no result has come for a while, it logs why, and has lost jobs sent again.
 func (b *batch) watch(ctx context.Context) {
-	ticker := time.NewTicker(watchEvery)
+	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
-	var heard int64
-	lastHeard, said := time.Now(), map[*route]bool{}
-	tick := func() bool {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-ticker.C:
-			return true
-		}
-	}
-	for going := true; going; going = tick() {
-		if now := b.heard.Load(); now != heard {
-			heard, lastHeard = now, time.Now()
-			clear(said)
-			continue
-		}
-		for _, r := range b.routes {
-			stored := b.storedParts(r)
-			if len(stored) == 0 {
-				continue
-			}
-			said[r] = said[r] || b.explainSilence(ctx, r.queue, lastHeard)
-			if r.holdsNothing(ctx, b.tag) && b.heard.Load() == heard {
-				b.log.Warn("jobs are gone from the server with no result; sending them again", zap.Int("jobs", len(stored)))
-				for _, p := range stored {
-					if p.stored.Swap(false) {
-						p.lost <- struct{}{}
-					}
+	var received int64
+	lastResult := time.Now()
+	explained := map[*route]bool{} // during this silence
+	for {
+		if now := b.received.Load(); now != received {
+			received = now
+			lastResult = time.Now()
+			clear(explained)
+		} else {
+			for _, r := range b.sender.routes {
+				waiting := b.waitingAttempts(r)
+				if len(waiting) == 0 {
+					continue
+				}
+				if !explained[r] {
+					explained[r] = b.sender.producer.explainSilence(ctx, r.queue, lastResult)
+				}
+				if r.holdsNothing(ctx, b.sender.tag) && b.received.Load() == received {
+					b.reportLost(waiting)
 				}
 			}
 		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
 	}
 }
 
-// explainSilence says why no result comes, if it can tell.
-func (p *Producer) explainSilence(ctx context.Context, q *queue.Queue, lastHeard time.Time) (said bool) {
-	if q.Unattended(ctx, time.Since(lastHeard)) {
+// waitingAttempts returns the attempts that a route's server has taken, and that have no result yet.
+func (b *batch) waitingAttempts(r *route) []*attempt {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var waiting []*attempt
+	for _, a := range b.attempts {
+		if a.out.route == r && a.stored.Load() && len(a.results) == 0 {
+			waiting = append(waiting, a)
+		}
+	}
+	return waiting
+}
+
+// reportLost tells each attempt that its job must be sent again.
+func (b *batch) reportLost(attempts []*attempt) {
+	b.sender.producer.log.Warn("jobs are gone from the server with no result; sending them again", zap.Int("jobs", len(attempts)))
+	for _, a := range attempts {
+		a.stored.Store(false)
+		a.lost <- struct{}{}
+	}
+}
+
+// explainSilence logs why no result comes, and reports whether it found a reason.
+func (p *Producer) explainSilence(ctx context.Context, q *queue.Queue, lastResult time.Time) bool {
+	if q.Unattended(ctx, time.Since(lastResult)) {
 		p.log.Warn("waiting for a worker; `fftq worker` starts one", zap.String("queue", q.Name))
 		return true
 	}
-	stream := q.Clogged(ctx)
-	if stream != "" {
+	if stream := q.NearlyFullStream(ctx); stream != "" {
 		p.log.Warn("waiting for room: results that nobody has collected fill a stream; a larger --stream-bytes makes more", zap.String("stream", stream))
+		return true
 	}
-	return stream != ""
-}
-
-// storedParts returns the parts that a route's server has taken and that have no result yet.
-func (b *batch) storedParts(r *route) []*part {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	var stored []*part
-	for _, p := range b.parts {
-		if p.route == r && p.stored.Load() {
-			stored = append(stored, p)
-		}
-	}
-	return stored
+	return false
 }
 
 // holdsNothing reports whether the server is known to hold no job of a batch, and no unread result.
 func (r *route) holdsNothing(ctx context.Context, tag string) bool {
 	jobs, results, err := r.queue.Stored(ctx, tag)
-	if err == nil && jobs == 0 && r.queue.Shared() { // such a stream keeps what has been read
+	if err != nil || jobs > 0 {
+		return false
+	}
+	if r.queue.SharesResults() { // such a stream also keeps the results that have been read
 		results, err = r.results.Unread(ctx)
 	}
-	return err == nil && jobs == 0 && results == 0
+	return err == nil && results == 0
 }

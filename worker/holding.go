@@ -50,7 +50,7 @@ type claim struct {
 }
 
 func newHolding(slots, maxMessage int, sources []*source) *holding {
-	large := max(2, min(max(64, slots), queue.MaxRoom, maxHeldBytes/maxMessage))
+	large := max(2, min(max(64, slots), queue.MaxPull, maxHeldBytes/maxMessage))
 	return &holding{
 		slots: int64(slots) * slotParts, free: semaphore.NewWeighted(int64(slots) * slotParts), turn: make(chan struct{}, 1),
 		least: min(slots, large), large: large, limit: min(slots, large),
@@ -167,7 +167,7 @@ func (h *holding) adapt(took time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if took < soon {
-		h.limit = min(h.limit+1, queue.MaxRoom)
+		h.limit = min(h.limit+1, queue.MaxPull)
 	} else {
 		h.limit = max(min(h.limit, h.large)-int(took/soon), h.least)
 	}

@@ -36,14 +36,14 @@ func (s Blobs) describe(bytes int) *schema.Blob {
 	return &schema.Blob{Bytes: bytes, Chunk: max(1, min(chunkBytes, s.queue.Limits().Job-Envelope))}
 }
 
-// Stored returns what a blob of this size takes in the stream.
-func (s Blobs) Stored(tag string, bytes int) int {
+// StoredBytes returns what a blob of this size takes in the stream.
+func (s Blobs) StoredBytes(tag string, bytes int) int {
 	return bytes + s.describe(bytes).Chunks()*(len(tag)+chunkRecord)
 }
 
-// Fill makes the stream large enough for two blobs of this size, and returns how full it is.
-func (s Blobs) Fill(ctx context.Context, tag string, bytes int) (Fill, error) {
-	if need := 2 * int64(s.Stored(tag, bytes)); need > s.stream.least.Load() {
+// Prepare makes the stream large enough for two blobs of this size, and returns how full it is.
+func (s Blobs) Prepare(ctx context.Context, tag string, bytes int) (Usage, error) {
+	if need := 2 * int64(s.StoredBytes(tag, bytes)); need > s.stream.least.Load() {
 		s.stream.least.Store(need)
 	}
 	return s.queue.fill(ctx, s.stream)
@@ -85,11 +85,11 @@ var errNoRoom = errors.New("no room for a blob")
 
 // writeOnce does not wait for room with half a blob stored: two writers that did would wait for each other.
 func (s Blobs) writeOnce(ctx context.Context, tag string, b *schema.Blob, data []byte, keep time.Duration) error {
-	fill, err := s.Fill(ctx, tag, b.Bytes)
+	fill, err := s.Prepare(ctx, tag, b.Bytes)
 	if err != nil {
 		return err
 	}
-	if s.Stored(tag, b.Bytes) > fill.Size-fill.Used {
+	if s.StoredBytes(tag, b.Bytes) > fill.Size-fill.Used {
 		return errNoRoom
 	}
 	err = eachChunk(ctx, b, data, func(ctx context.Context, index int, chunk []byte) error {
@@ -102,7 +102,7 @@ func (s Blobs) writeOnce(ctx context.Context, tag string, b *schema.Blob, data [
 		})
 	})
 	if err == nil {
-		err = s.checkWhole(ctx, tag, b)
+		err = s.CheckWhole(ctx, tag, b)
 	}
 	if err != nil {
 		_ = s.Remove(ctx, tag, b.ID) // what is left expires
@@ -112,7 +112,7 @@ func (s Blobs) writeOnce(ctx context.Context, tag string, b *schema.Blob, data [
 
 // Read returns the blob's bytes. A chunk that is missing or of the wrong size gives a *schema.Error.
 func (s Blobs) Read(ctx context.Context, tag string, b *schema.Blob) ([]byte, error) {
-	if err := s.checkWhole(ctx, tag, b); err != nil {
+	if err := s.CheckWhole(ctx, tag, b); err != nil {
 		return nil, err
 	}
 	data := make([]byte, b.Bytes)
@@ -123,7 +123,8 @@ func (s Blobs) Read(ctx context.Context, tag string, b *schema.Blob) ([]byte, er
 	})
 }
 
-func (s Blobs) checkWhole(ctx context.Context, tag string, b *schema.Blob) error {
+// CheckWhole returns a *schema.Error with the code not_found if the server lacks a chunk of the blob.
+func (s Blobs) CheckWhole(ctx context.Context, tag string, b *schema.Blob) error {
 	stored, err := s.queue.listSurely(ctx, s.stream, tag+"."+b.ID+".*")
 	for index := 0; err == nil && index < b.Chunks(); index++ {
 		if stored[chunkSubject(tag, b, index)] == 0 {
@@ -147,7 +148,7 @@ func (s Blobs) chunk(ctx context.Context, tag string, b *schema.Blob, index int)
 			return nil, &schema.Error{Code: schema.BadJob, Message: fmt.Sprintf("chunk %d of blob %s has %d bytes, and must have %d", index, b.ID, len(m.Data), want)}
 		}
 		// The replica that answered may be behind.
-		if err := s.checkWhole(ctx, tag, b); err != nil {
+		if err := s.CheckWhole(ctx, tag, b); err != nil {
 			return nil, err
 		}
 		if err := pause(ctx, 20*time.Millisecond); err != nil {
@@ -176,7 +177,7 @@ func (s Blobs) Remove(ctx context.Context, tag, id string) error {
 
 // RemoveOutput removes the blob of a result that has been taken, unless the result may have other readers.
 func (q *Queue) RemoveOutput(ctx context.Context, tag string, r *schema.Result) {
-	if r.Output.Blob != nil && !q.Shared() {
+	if r.Output.Blob != nil && !q.SharesResults() {
 		_ = q.Outputs.Remove(ctx, tag, r.Output.Blob.ID) // it expires
 	}
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxRoom is the most messages that a caller of Next may have room for.
-	MaxRoom = 256
+	// MaxPull is the most messages that a caller of Next may have room for.
+	MaxPull = 256
 
 	pullExpiry = time.Second
 	// A server cuts a client off when 64 MiB are waiting for it.
@@ -55,7 +55,7 @@ type pull struct {
 func (q *Queue) newReader(ctx context.Context, s *stream, config jetstream.ConsumerConfig) (*Reader, error) {
 	config.AckPolicy = jetstream.AckExplicitPolicy
 	r := &Reader{
-		queue: q, stream: s, config: config, arrivals: make(chan *nats.Msg, 4*MaxRoom),
+		queue: q, stream: s, config: config, arrivals: make(chan *nats.Msg, 4*MaxPull),
 		largest: s.current.Load().maxMessage, timer: time.NewTimer(pullExpiry),
 	}
 	if err := q.retry(ctx, func() error { return r.attach(ctx) }); err != nil {
@@ -129,7 +129,7 @@ func (r *Reader) ask(room int) {
 			idle = &r.pulls[i]
 		}
 	}
-	more := min(room, MaxRoom, max(2, maxPulledBytes/r.largest)) - owed
+	more := min(room, MaxPull, max(2, maxPulledBytes/r.largest)) - owed
 	if idle == nil || more < max(1, owed/2) || r.suspect || !r.queue.conn.IsConnected() {
 		return
 	}

@@ -101,8 +101,8 @@ func (q *Queue) ResultAfter(ctx context.Context, tag string, position uint64) ([
 	return m.Data, m.Sequence, nil
 }
 
-// Samples passes on one stored job of each tag that matches a pattern, and then one stored result of each.
-func (q *Queue) Samples(ctx context.Context, pattern string, job, result func(tag string, message []byte)) error {
+// OnePerTag passes on one stored job of each tag that matches a pattern, and then one stored result of each.
+func (q *Queue) OnePerTag(ctx context.Context, pattern string, job, result func(tag string, message []byte)) error {
 	for _, s := range []*stream{q.jobs, q.results} {
 		tags, err := q.listSurely(ctx, s, pattern)
 		if err != nil {
@@ -122,8 +122,8 @@ func (q *Queue) Samples(ctx context.Context, pattern string, job, result func(ta
 	return nil
 }
 
-// Clogged returns the name of a stream in which results may be waiting for room, or "".
-func (q *Queue) Clogged(ctx context.Context) string {
+// NearlyFullStream returns the name of a stream in which results may be waiting for room, or "".
+func (q *Queue) NearlyFullStream(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, requestWait)
 	defer cancel()
 	for _, s := range []*stream{q.results, q.Outputs.stream} {
@@ -136,26 +136,26 @@ func (q *Queue) Clogged(ctx context.Context) string {
 	return ""
 }
 
-// Fill is how full a stream is, in bytes.
-type Fill struct {
+// Usage is how full a stream is, in bytes.
+type Usage struct {
 	Stream     string
 	Used, Size int
 }
 
-// Fill returns how full the streams of jobs and of results are.
-func (q *Queue) Fill(ctx context.Context) (jobs, results Fill, err error) {
+// Usage returns how full the streams of jobs and of results are.
+func (q *Queue) Usage(ctx context.Context) (jobs, results Usage, err error) {
 	if jobs, err = q.fill(ctx, q.jobs); err == nil {
 		results, err = q.fill(ctx, q.results)
 	}
 	return jobs, results, err
 }
 
-func (q *Queue) fill(ctx context.Context, s *stream) (Fill, error) {
+func (q *Queue) fill(ctx context.Context, s *stream) (Usage, error) {
 	if err := q.retry(ctx, func() error { return q.ensure(ctx, s) }); err != nil {
-		return Fill{}, err
+		return Usage{}, err
 	}
 	state := s.current.Load()
-	return Fill{s.name, int(min(state.CachedInfo().State.Bytes, math.MaxInt)), state.bytes}, nil
+	return Usage{s.name, int(min(state.CachedInfo().State.Bytes, math.MaxInt)), state.bytes}, nil
 }
 
 // purge removes the messages whose subject matches a pattern.
@@ -210,7 +210,7 @@ func (q *Queue) Withdraw(ctx context.Context, pattern string) error {
 	if err == nil {
 		err = q.Inputs.Remove(ctx, pattern, "*")
 	}
-	if err != nil || q.Shared() {
+	if err != nil || q.SharesResults() {
 		return err
 	}
 	if err := q.tidy(ctx, q.results, pattern); err != nil {
@@ -219,5 +219,5 @@ func (q *Queue) Withdraw(ctx context.Context, pattern string) error {
 	return q.Outputs.Remove(ctx, pattern, "*")
 }
 
-// Shared reports whether the stream of results is no work queue, so that a result may have several readers.
-func (q *Queue) Shared() bool { return q.results.current.Load().shared }
+// SharesResults reports whether the stream of results is no work queue, so that a result may have several readers.
+func (q *Queue) SharesResults() bool { return q.results.current.Load().shared }

@@ -1,0 +1,21 @@
+package producer
+
+import "github.com/vmihailenco/msgpack/v5"
+
+// jobMeta is the producer's bookkeeping in each job's meta, which a worker copies into the result.
+// A detached batch stores it, so later releases must be able to read these keys.
+type jobMeta struct {
+	First   int `msgpack:"first"`             // the job's first unit; see plan
+	Attempt int `msgpack:"attempt,omitempty"` // how often the producer had sent the job before
+
+	// Each job of a detached batch also describes the batch, for Collect.
+	Batch     []byte     `msgpack:"batch,omitempty"` // the whole batch as one job, without its samples
+	PerJob    int        `msgpack:"per_part,omitempty"`
+	PerPiece  int        `msgpack:"per_piece,omitempty"`
+	Footprint *footprint `msgpack:"takes,omitempty"`
+}
+
+func (m jobMeta) encode() []byte {
+	data, _ := msgpack.Marshal(m) // a struct of plain fields always encodes
+	return data
+}

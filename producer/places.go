@@ -1,0 +1,114 @@
+package producer
+
+// This file chooses where samples travel. The rest of the package uses what it chooses through place.Place.
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fftq/fftq/internal/transport/place"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/share"
+	"github.com/fftq/fftq/schema"
+)
+
+// placement is how one array of a batch's jobs or results travels.
+type placement struct {
+	place    place.Place
+	maxBytes int // the most that any one job sends this way
+}
+
+func (p placement) footprint() place.Footprint { return p.place.Footprint(p.maxBytes) }
+
+// inputPlaces returns the places of the arrays that jobs name.
+func inputPlaces(q *queue.Queue, tag string) place.Set {
+	return place.Set{Blob: place.Blob{Stream: q.Inputs, Tag: tag, Owner: "in"}, File: place.ProducerFile{}}
+}
+
+// paramsPlace returns the place of the params that are too large to go in every job.
+func paramsPlace(q *queue.Queue, tag string) place.Place {
+	return place.Blob{Stream: q.Inputs, Tag: tag, Owner: "params"}
+}
+
+// outputPlaces returns the places of the arrays that results name.
+func outputPlaces(q *queue.Queue, tag string) place.Set {
+	return place.Set{Blob: place.Blob{Stream: q.Outputs, Tag: tag}, File: place.ProducerFile{}}
+}
+
+// choosePlace leaves an array in the file that it names. Any other goes in
+// its message if it fits in freeBytes, and otherwise in a blob.
+func choosePlace(places place.Set, a *schema.Array, maxBytes, freeBytes int) placement {
+	chosen := places.Of(a)
+	if chosen.Footprint(maxBytes).InMessage > max(freeBytes, 0) {
+		chosen = places.Blob
+	}
+	return placement{place: chosen, maxBytes: maxBytes}
+}
+
+// locateFiles gives the job's files their names in a share. It drops those
+// that lie in none, whose samples then travel through the server.
+func locateFiles(shares share.Set, job *schema.Job) {
+	for _, input := range place.Inputs(job) {
+		input.File = locateFile(shares, input.File, false)
+	}
+	job.Output = locateFile(shares, job.Output, true)
+}
+
+func locateFile(shares share.Set, local *schema.File, write bool) *schema.File {
+	if local == nil || local.Share != "" {
+		return local
+	}
+	located := shares.Locate(local.Path, write)
+	if located != nil {
+		located.Offset = local.Offset
+	}
+	return located
+}
+
+// filesOf returns the files that the job names.
+func filesOf(job *schema.Job) []*schema.File {
+	var files []*schema.File
+	for _, input := range place.Inputs(job) {
+		if input.File != nil {
+			files = append(files, input.File)
+		}
+	}
+	if job.Output != nil {
+		files = append(files, job.Output)
+	}
+	return files
+}
+
+// namesBlob reports whether an input of the job names a blob.
+func namesBlob(job *schema.Job) bool {
+	for _, input := range place.Inputs(job) {
+		if input.Blob != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// validateUnread validates a job whose Input has not been read yet. A blob's name stands in for the samples.
+func validateUnread(c *cut, maxJobBytes int) error {
+	job := c.job
+	job.Input.Blob = &schema.Blob{ID: "unread", Bytes: c.bytes, Chunk: 1}
+	_, err := job.Validate(maxJobBytes)
+	return err
+}
+
+// checkOutputPlace refuses a result whose output is where the job did not allow it to be.
+func checkOutputPlace(job *schema.Job, result *schema.Result) error {
+	file := result.Output.File
+	if file != nil && (job.Output == nil || *file != *job.Output) {
+		return fmt.Errorf("worker %q has put its output in a file that the job does not name", result.Run.Worker)
+	}
+	return nil
+}
+
+// removeOutput frees a result's output, unless the result may have other readers.
+func removeOutput(ctx context.Context, q *queue.Queue, tag string, result *schema.Result) {
+	if !q.SharesResults() {
+		outputPlaces(q, tag).Of(&result.Output).Remove(ctx, &result.Output)
+	}
+}

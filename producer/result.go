@@ -1,0 +1,94 @@
+package producer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/schema"
+)
+
+// Part is the answer to one job of a batch: some consecutive arrays, or a piece of one.
+//
+// A spectrum or a convolution of a long signal comes in pieces. Each has its
+// stretch of Output, and the last to come has the whole array's Metrics. Of a
+// psd, only the last has an Output.
+type Part struct {
+	First   int          // the number of the first array, the batch counted in C order
+	Offset  int          // where Output begins in that array's output, in bytes
+	Output  schema.Array // has one batch axis; if it has a File, a worker has written it there
+	Metrics schema.Metrics
+	Run     schema.Run
+
+	InputBytes int // how much of the batch's input this part answers, to show progress by
+}
+
+// decodeResult reads a result, and the meta that says which job it answers.
+// It does not wrap a decoding error, because callers take a *schema.Error to mean that a job failed.
+func decodeResult(message []byte) (*schema.Result, jobMeta, error) {
+	result, err := schema.DecodeResult(message)
+	if err != nil {
+		return nil, jobMeta{}, fmt.Errorf("a worker sent a result that cannot be read: %s", err.Error())
+	}
+	meta := jobMeta{First: -1} // so that a meta without this key is not taken for the first job's
+	err = msgpack.Unmarshal(result.Meta, &meta)
+	if err == nil && meta.First >= 0 {
+		return result, meta, nil
+	}
+	err = fmt.Errorf("worker %q sent a result without the job's meta", result.Run.Worker)
+	if result.Error != nil {
+		err = fmt.Errorf("%w: %w", err, result.Error)
+	}
+	return nil, jobMeta{}, err
+}
+
+// loadPart checks a job's result, and fetches its output. It leaves the result as it is.
+func loadPart(ctx context.Context, q *queue.Queue, tag string, job *schema.Job, result *schema.Result) (Part, error) {
+	if err := checkResult(job, result); err != nil {
+		return Part{}, err
+	}
+	part := Part{Output: result.Output, Metrics: result.Metrics, Run: result.Run}
+	err := outputPlaces(q, tag).Of(&part.Output).Load(ctx, &part.Output)
+	return part, err
+}
+
+// checkResult returns the error of a job that failed, or says how the result is not what the job asks for.
+func checkResult(job *schema.Job, result *schema.Result) error {
+	sizes, err := job.Sizes()
+	if err != nil {
+		return err
+	}
+	if result.Status == schema.Failed {
+		return result.Error
+	}
+	worker := result.Run.Worker
+	statuses := result.Metrics.Status
+	if result.Status != statusOf(statuses) {
+		return fmt.Errorf("worker %q sent a result with status %q, which its arrays do not explain", worker, result.Status)
+	}
+	output := &result.Output
+	if output.DType != sizes.OutType || !slices.Equal(output.Shape, sizes.OutShape()) || len(statuses) != sizes.Arrays {
+		return fmt.Errorf("worker %q sent %v of %s with %d statuses; the job asks for %v of %s",
+			worker, output.Shape, output.DType, len(statuses), sizes.OutShape(), sizes.OutType)
+	}
+	return checkOutputPlace(job, result)
+}
+
+// statusOf returns the status of a job whose arrays have these statuses.
+func statusOf(arrays []schema.ArrayStatus) schema.Status {
+	for _, status := range arrays {
+		if status != schema.ArrayOK {
+			return schema.Flagged
+		}
+	}
+	return schema.OK
+}
+
+// isInputNotFound reports whether the worker did not find an input or a param of the job.
+// If it got as far as a launch it had them all, and what it did not find is the output's file.
+func isInputNotFound(result *schema.Result) bool {
+	return result.Error != nil && result.Error.Code == schema.NotFound && result.Run.Launches == 0
+}

@@ -1,0 +1,197 @@
+package producer
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fftq/fftq/internal/transport/place"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/schema"
+)
+
+const (
+	// bestMessageBytes is the size of the messages that move fastest.
+	bestMessageBytes = 1 << 20
+	// bestFileBytes is the size of a job's range of a file. It is what a GPU's worker reads into pinned memory.
+	bestFileBytes = 16 << 20
+	// keysBytes is more than the keys of a job's params and meta need.
+	keysBytes = 512
+)
+
+// sender turns one batch into stored jobs.
+type sender struct {
+	producer *Producer
+	plan     *plan
+	tag      string
+	meta     jobMeta // what the metas of all its jobs have in common
+
+	routes      []*route     // the producer's routes that this batch uses
+	limits      queue.Limits // the least of any route
+	windowBytes int          // likewise
+
+	inputs []placement // in the order of place.Inputs
+	output placement   // what workers are expected to choose; its bytes include the metrics
+	params *paramStore
+
+	overheadBytes int // more than a job or a result needs beside its arrays
+	headroom      int // more than a job's message needs before the samples of its Input
+
+	minBlobKeep time.Duration // how long a blob waits for a worker, even if the job's Keep is shorter
+}
+
+// newSender plans a batch, and refuses it if no worker would take its jobs.
+// descriptionBytes is the size of a detached batch's description, and 0 for any other batch.
+func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) (*sender, error) {
+	job = place.CopyJob(job)
+	job.AllowBlob = true
+	locateFiles(p.shares, job)
+	plan, err := newPlan(job)
+	if err != nil {
+		return nil, err
+	}
+	if job.Layout != nil || namesBlob(job) {
+		return nil, &schema.Error{Code: schema.BadJob, Message: "a streamed batch is packed, with no layout and no blob; only Do takes a layout"}
+	}
+
+	s := &sender{producer: p, plan: plan, tag: tag, routes: p.routes}
+	s.limits, s.windowBytes = leastLimits(p.routes)
+	s.overheadBytes = queue.Envelope + descriptionBytes + keysBytes
+	for _, file := range filesOf(job) {
+		s.overheadBytes += len(file.Share) + len(file.Path)
+	}
+	maxMessageBytes := min(s.limits.Job, s.limits.Result, s.windowBytes/4) // so that several fit in the window
+	maxInlineBytes := min(maxMessageBytes, bestMessageBytes) / 4
+	s.params = newParamStore(p.queue, tag, &plan.job.Params, maxInlineBytes)
+	s.sizeJobs(maxMessageBytes)
+	s.placeArrays()
+	if s.usesBlobs() || descriptionBytes > 0 {
+		s.routes = s.routes[:1]
+	}
+	if err := validateUnread(plan.cutAt(0), p.maxJobBytes); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// sizeJobs has the plan decide how much of the batch goes in each job.
+func (s *sender) sizeJobs(maxMessageBytes int) {
+	plan := s.plan
+	maxJobBytes := s.producer.maxJobBytes
+	fixedBytes := s.overheadBytes + s.params.inlineBytes
+	maxArrayBytes := maxJobBytes / 2 // a padded input may be twice its output
+	limit := min(maxMessageBytes-fixedBytes, maxArrayBytes)
+	// Copying a large matrix to a device pays only if the job has about as many bytes of input.
+	target := max(bestMessageBytes-fixedBytes, s.params.largeBytes)
+	plan.size(min(target, limit), limit, min(bestFileBytes, maxArrayBytes))
+
+	if plan.perPiece == 0 {
+		// The transforms must fit in a worker too, and later steps may make the output much smaller than they are.
+		points := 1
+		for _, length := range plan.sizes.N {
+			points *= length
+		}
+		fitting := maxJobBytes / max(1, points) / plan.sizes.Precision.Complex().Size()
+		plan.perPart = max(1, min(plan.perPart, fitting))
+	}
+}
+
+// placeArrays decides how each input travels, and predicts how the output will.
+func (s *sender) placeArrays() {
+	job := &s.plan.job
+	q := s.producer.queue
+	largestInput, largestOutput := s.plan.largest()
+	largestInputs := []int{largestInput} // in the order of place.Inputs
+
+	headBytes := s.overheadBytes + s.params.inlineBytes
+	freeBytes := s.limits.Job - headBytes
+	for i, array := range place.Inputs(job) {
+		input := choosePlace(inputPlaces(q, s.tag), array, largestInputs[i], freeBytes)
+		s.inputs = append(s.inputs, input)
+		freeBytes -= input.footprint().InMessage
+		if array != &job.Input {
+			headBytes += input.footprint().InMessage
+		}
+	}
+	s.headroom = place.Headroom(headBytes)
+
+	// An output that stays in its file counts for no bytes, which leaves its metrics in a message.
+	resultBytes := largestOutput + s.plan.cutAt(0).units*s.plan.sizes.MetricBytes
+	s.output = choosePlace(outputPlaces(q, s.tag), &schema.Array{}, resultBytes, s.limits.Result-s.overheadBytes)
+}
+
+// inputBytes returns the most bytes that one job's inputs send through the server.
+func (s *sender) inputBytes() int {
+	bytes := 0
+	for _, input := range s.inputs {
+		bytes += input.maxBytes
+	}
+	return bytes
+}
+
+// hasBlobsPerJob reports whether each job, or each result, has samples stored beside it.
+func (s *sender) hasBlobsPerJob() bool {
+	for _, input := range s.inputs {
+		if input.place.Traits().Temporary {
+			return true
+		}
+	}
+	return s.output.place.Traits().Temporary
+}
+
+// usesBlobs reports whether the batch stores anything but jobs and results.
+func (s *sender) usesBlobs() bool { return s.params.largeBytes > 0 || s.hasBlobsPerJob() }
+
+// publish stores a job's params and inputs, and then the job. It returns the job as it was encoded.
+// attempt counts how often the job has been sent before.
+func (s *sender) publish(ctx context.Context, out *outgoingJob, attempt int) (*schema.Job, error) {
+	meta := s.meta
+	meta.First = out.cut.first
+	meta.Attempt = attempt
+	job := place.CopyJob(&out.job)
+	job.Meta = meta.encode()
+
+	keep := max(job.Keep, s.minBlobKeep)
+	if err := s.params.store(ctx, &job.Params, keep, s.inputBytes()); err != nil {
+		return nil, err
+	}
+	for i, array := range place.Inputs(job) {
+		if err := s.inputs[i].place.Store(ctx, array, keep); err != nil {
+			return nil, err
+		}
+	}
+	// Each attempt has its own id, because the server drops a message whose id it has seen.
+	id := fmt.Sprintf("%s.%d.%d", s.tag, meta.First, attempt)
+	return job, out.route.queue.PublishJob(ctx, s.tag, id, out.buffer.EncodeJob(*job))
+}
+
+// removeInputs frees what publish stored for the job's inputs.
+func (s *sender) removeInputs(ctx context.Context, job *schema.Job) {
+	for i, array := range place.Inputs(job) {
+		s.inputs[i].place.Remove(ctx, array)
+	}
+}
+
+// hasLostInput reports whether the server lacks an input or a param that publish stored for the job.
+func (s *sender) hasLostInput(ctx context.Context, job *schema.Job) bool {
+	for i, array := range place.Inputs(job) {
+		if s.inputs[i].place.IsLost(ctx, array) {
+			return true
+		}
+	}
+	return len(s.params.lost(ctx, &job.Params)) > 0
+}
+
+// withdraw removes the batch's jobs, results and blobs from the server.
+func (s *sender) withdraw(ctx context.Context) {
+	var group errgroup.Group
+	for _, r := range s.routes {
+		group.Go(func() error { return r.queue.Withdraw(ctx, s.tag) })
+	}
+	if err := group.Wait(); err != nil {
+		s.producer.log.Warn("could not withdraw the batch's jobs; their results will expire", zap.Error(err))
+	}
+}
