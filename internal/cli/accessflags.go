@@ -31,6 +31,14 @@ func (f *accessFlags) Validate() error {
 
 func (f *accessFlags) server(url string) queue.Server {
 	return queue.Server{
-		URL: url, Creds: f.Creds, User: f.User, Password: f.Password, Token: f.Token, CA: f.CA, Cert: f.Cert, Key: f.Key, InboxPrefix: f.InboxPrefix,
+		URL:         url,
+		Creds:       f.Creds,
+		User:        f.User,
+		Password:    f.Password,
+		Token:       f.Token,
+		CA:          f.CA,
+		Cert:        f.Cert,
+		Key:         f.Key,
+		InboxPrefix: f.InboxPrefix,
 	}
 }

@@ -4,123 +4,137 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"time"
 
 	"github.com/fftq/fftq/internal/input/recording"
 	"github.com/fftq/fftq/internal/output/axes"
-	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 )
 
-// batch is one file on its way through a queue.
-type batch struct {
-	*axes.Batch
-	name    string
-	samples *recording.Recording
-	sink    *sink
+// slowStdinDelay is how long standard input is read before the user is told why nothing is printed yet.
+const slowStdinDelay = 3 * time.Second
 
+// batch is one input file, with the files that its output goes to.
+type batch struct {
+	name        string
+	samples     *recording.Recording
+	description *axes.Batch // its job, and what its axes need
+	writer      *batchWriter
+
+	// reopen opens the same file afresh. It is nil unless the program has autoShares.
 	reopen func() (*batch, error)
 }
 
+// openBatch opens an input and creates its output files. The batch gets a copy of job.
 func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *outputFlags) (*batch, error) {
-	s, err := newSink(out)
+	writer, err := newBatchWriter(out)
 	if err != nil {
 		return nil, err
 	}
-	slow := time.AfterFunc(3*time.Second, func() {
-		if name == "-" {
-			p.note(name, "reading it to its end first; --op psd --every TIME follows a live input")
-		}
-	})
-	r, err := recording.Open(p.ctx, name, in.options())
-	if slow.Stop(); err != nil {
-		s.discard()
-		err = cmp.Or(context.Cause(p.ctx), err)
-		return nil, aboutFile(name, err)
+	samples, err := openRecording(p, name, in)
+	if err != nil {
+		writer.discard()
+		return nil, fileError(name, err)
 	}
-	b := &batch{name: name, samples: r, sink: s}
-	if p.sharesItself {
+	b := &batch{name: name, samples: samples, writer: writer}
+	if p.autoShares {
 		b.reopen = func() (*batch, error) { return openBatch(p, name, job, in, out) }
 	}
-	note := func(text string) { p.note(name, text) }
-	for _, text := range r.Notes {
-		note(text)
-	}
-	b.Batch, err = in.describe(axes.Batch{Job: job, Rate: r.Rate, Center: r.Center, Channels: r.Channels, Title: filepath.Base(name)}, r.Array, r.IQ, note)
-	if err == nil {
-		err = s.begin(b.Batch)
-	}
-	if err == nil {
-		err = b.offerFiles()
-	}
-	if err != nil {
+	if err := b.prepare(p, job, in); err != nil {
 		b.close()
-		return nil, aboutFile(name, err)
+		return nil, fileError(name, err)
 	}
 	return b, nil
 }
 
-// offerFiles says where the samples are, and where the output goes, in case those lie in shares.
-func (b *batch) offerFiles() error {
-	if e := b.samples.Extent; e != nil {
-		b.Job.Input.File = &schema.File{Path: e.Path, Offset: int(e.Offset)}
+// openRecording opens an input, and prints the reader's notes on it.
+func openRecording(p *program, name string, in *inputFlags) (*recording.Recording, error) {
+	hint := time.AfterFunc(slowStdinDelay, func() {
+		if name == "-" {
+			p.note(name, "reading it to its end first; --op psd --every TIME follows a live input")
+		}
+	})
+	samples, err := recording.Open(p.ctx, name, in.options())
+	hint.Stop()
+	if err != nil {
+		return nil, cmp.Or(context.Cause(p.ctx), err)
 	}
-	path, offset, err := b.sink.files.Lend(int64(b.sink.sizes.Arrays * b.sink.sizes.OutBytes))
-	if path != "" {
-		b.Job.Output = &schema.File{Path: path, Offset: int(offset)}
+	for _, text := range samples.Notes {
+		p.note(name, text)
 	}
-	return err
+	return samples, nil
 }
 
-func shown(name string) string {
-	if name == "-" {
-		return "standard input"
+// prepare completes the job from the file and the flags, and gets the output files ready for it.
+func (b *batch) prepare(p *program, job *schema.Job, in *inputFlags) error {
+	samples := b.samples
+	fromFile := axes.Batch{Job: job, Rate: samples.Rate, Center: samples.Center, Channels: samples.Channels, Title: filepath.Base(b.name)}
+	description, err := in.describe(fromFile, samples.Array, samples.IQ, func(text string) { p.note(b.name, text) })
+	if err != nil {
+		return err
 	}
-	return name
+	b.description = description
+	if err := b.writer.begin(description); err != nil {
+		return err
+	}
+	return b.setFileLocations()
 }
 
-func aboutFile(name string, err error) error { return fmt.Errorf("%s: %w", shown(name), err) }
-
-func (p *program) note(name, text string) {
-	fmt.Fprintln(p.stderr, report.Plain(fmt.Sprintf("fftq: note: %s: %s", shown(name), text)))
+// setFileLocations notes in the job where on disk its samples are, and where its
+// output goes. The producer uses these places only if they lie in shares.
+func (b *batch) setFileLocations() error {
+	job := b.description.Job
+	if extent := b.samples.Extent; extent != nil {
+		job.Input.File = &schema.File{Path: extent.Path, Offset: int(extent.Offset)}
+	}
+	output, err := b.writer.reserveForWorkers()
+	if err != nil {
+		return err
+	}
+	job.Output = output
+	return nil
 }
 
 func (b *batch) close() {
-	b.sink.discard()
+	b.writer.discard()
 	_ = b.samples.Close() // it was only read
 }
 
-// send does the batch and puts its files in place. It tells advance the bytes that are done.
+// send submits the batch, writes its output and puts the files in place.
+// It calls advance with the input bytes of each part that is done.
 func (b *batch) send(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
-	b.sink.start = time.Now()
-	if err := client.Stream(ctx, b.Job, b.samples, func(part producer.Part) error {
+	b.writer.started = time.Now()
+	err := client.Stream(ctx, b.description.Job, b.samples, func(part producer.Part) error {
 		advance(part.InputBytes)
-		return b.sink.add(part)
-	}); b.hasChanged(err) {
-		return b.sendAsItIs(ctx, client, advance)
-	} else if err != nil {
-		return aboutFile(b.name, err)
+		return b.writer.add(part)
+	})
+	if b.canResendWithoutShare(err) {
+		return b.resendWithoutShare(ctx, client, advance)
 	}
-	return b.sink.commit(0)
+	if err != nil {
+		return fileError(b.name, err)
+	}
+	return b.writer.commit(0)
 }
 
-// hasChanged reports whether err may be about a file that the user never asked to share.
-func (b *batch) hasChanged(err error) bool {
-	refusal, ok := errors.AsType[*schema.Error](err)
-	return ok && refusal.Code == schema.NotFound && b.reopen != nil && b.Job.Input.File != nil
+// canResendWithoutShare reports whether err may mean that a worker found the input
+// changed, when the user did not ask for workers to read it. That happens to a
+// recording that is still being made.
+func (b *batch) canResendWithoutShare(err error) bool {
+	jobErr, ok := errors.AsType[*schema.Error](err)
+	return ok && jobErr.Code == schema.NotFound && b.reopen != nil && b.description.Job.Input.File != nil
 }
 
-// sendAsItIs starts again, and reads the file here. It may be a recording that is still being made.
-func (b *batch) sendAsItIs(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
-	again, err := b.reopen()
+// resendWithoutShare starts the batch again. This time the producer reads the file, and sends its samples.
+func (b *batch) resendWithoutShare(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
+	reopened, err := b.reopen()
 	if err != nil {
 		return err
 	}
 	b.close()
-	*b = *again
-	b.Job.Input.File = nil
+	*b = *reopened
+	b.description.Job.Input.File = nil
 	return b.send(ctx, client, advance)
 }

@@ -1,4 +1,5 @@
-// Package cli is the command line of fftq.
+// Package cli is the command line of fftq: its flags, and what it prints. Each
+// command is a struct of flags, which kong fills in, with a Run method.
 package cli
 
 import (
@@ -28,7 +29,8 @@ const (
 	exitFlagged = 3
 )
 
-// errFlagged ends a command whose output is written, and says which arrays are flagged.
+// errFlagged gives the exit status exitFlagged. The command has written its output
+// and listed the flagged arrays, so this error is not printed.
 var errFlagged = errors.New("some arrays are flagged")
 
 type commands struct {
@@ -48,81 +50,145 @@ type commands struct {
 	LogLevel string           `enum:",debug,info,warn,error" default:"" placeholder:"LEVEL" help:"debug, info, warn or error (default: info for worker and server, else warn)."`
 }
 
-// program is what every command is given.
+// program is what every command's Run method receives.
 type program struct {
-	ctx    context.Context // ends at the first Ctrl-C or SIGTERM
+	ctx    context.Context // ends at the first Ctrl-C or SIGTERM, or at --timeout
 	stdout io.Writer
 	stderr *console
 	log    *zap.Logger
 
-	sharesItself bool // its own workers read its files, though the user named no share
+	// autoShares is set when the command's own workers read its files directly,
+	// through shares that the user did not name.
+	autoShares bool
 }
 
 // Main runs a command and returns its exit status.
 func Main(args []string) int {
 	unsetEmptyVariables()
-	var c commands
-	parser := kong.Must(&c, kong.Name("fftq"), kong.Description("A job queue for batched FFTs, on NATS and cuFFT."),
-		kong.Vars{"version": "fftq " + version.String()}, kong.DefaultEnvars("FFTQ"), kong.WithHyphenPrefixedParameters(true), kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}))
+	var flags commands
+	parser := kong.Must(&flags,
+		kong.Name("fftq"),
+		kong.Description("A job queue for batched FFTs, on NATS and cuFFT."),
+		kong.Vars{"version": "fftq " + version.String()},
+		kong.DefaultEnvars("FFTQ"),
+		kong.WithHyphenPrefixedParameters(true),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
+	)
 	command, err := parser.Parse(args)
 	if err != nil {
 		explainUsage(parser, args, err)
 		return exitUsage
 	}
 
-	// By default a closed pipe ends the process on the spot, and its temporary files stay.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	stopping := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		stopping = append(stopping, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
+	ctx, stop := catchSignals()
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	level := zapcore.WarnLevel
-	if c.LogLevel != "" {
-		level, _ = zapcore.ParseLevel(c.LogLevel) // it is one of the enum
-	} else if name := command.Command(); name == "worker" || name == "server" {
-		level = zapcore.InfoLevel
-	}
-	p := &program{ctx: ctx, stdout: os.Stdout, stderr: &console{file: os.Stderr}}
-	p.log = logs.New(p.stderr, level)
-
-	switch err := command.Run(p); {
+	stderr := &console{file: os.Stderr}
+	err = command.Run(&program{
+		ctx:    ctx,
+		stdout: os.Stdout,
+		stderr: stderr,
+		log:    logs.New(stderr, logLevel(flags.LogLevel, command.Command())),
+	})
+	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errFlagged):
 		return exitFlagged
 	case errors.Is(err, syscall.EPIPE) && errors.As(err, new(*fs.PathError)):
-		return exitFailed // the reader has had enough, as with `| head`
+		return exitFailed // the reader closed the pipe, as `| head` does, which needs no message
 	default:
-		fmt.Fprintf(os.Stderr, "fftq: %s\n", report.Plain(err.Error()))
+		fmt.Fprintf(os.Stderr, "fftq: %s\n", report.Printable(err.Error()))
 		return exitFailed
 	}
 }
 
-// unsetEmptyVariables makes an empty variable mean the default, since that is
-// what compose files and scripts pass on for one that is not set.
+// catchSignals returns a context that ends at the first signal to stop. A second one ends the process at once.
+func catchSignals() (context.Context, context.CancelFunc) {
+	// By default, a write to a closed pipe ends the process and leaves its temporary files behind.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	stopSignals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup it must stay ignored
+		stopSignals = append(stopSignals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// logLevel returns the level that --log-level names, or else the command's default.
+func logLevel(flag, command string) zapcore.Level {
+	switch {
+	case flag != "":
+		level, _ := zapcore.ParseLevel(flag) // kong has checked it
+		return level
+	case command == "worker" || command == "server":
+		return zapcore.InfoLevel
+	}
+	return zapcore.WarnLevel
+}
+
+// unsetEmptyVariables makes an empty variable mean the default. Compose files
+// and scripts pass an empty value for a variable that is not set.
 func unsetEmptyVariables() {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
 		if value == "" && (strings.HasPrefix(name, "FFTQ_") || name == "NATS_URL") {
-			_ = os.Unsetenv(name) // the name is valid
+			_ = os.Unsetenv(name) // it fails only for an invalid name
 		}
 	}
 }
 
+// explainUsage prints what is wrong with the arguments. With no arguments at all, it prints the usage.
 func explainUsage(parser *kong.Kong, args []string, err error) {
-	help := "fftq"
+	commandName := "fftq"
 	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil {
 		if len(args) == 0 {
 			parser.Stdout = os.Stderr
-			_ = failure.Context.PrintUsage(false) // there is nowhere else to say it
+			_ = failure.Context.PrintUsage(false) // if standard error fails, there is nowhere to report it
 			return
 		}
 		if command := failure.Context.Selected(); command != nil {
-			help += " " + command.Name
+			commandName += " " + command.Name
 		}
 	}
-	fmt.Fprintf(os.Stderr, "fftq: %s\nSee `%s --help`.\n", report.Plain(err.Error()), help)
+	fmt.Fprintf(os.Stderr, "fftq: %s\nSee `%s --help`.\n", report.Printable(err.Error()), commandName)
 }
+
+// note tells the user something about a file that does not stop the command.
+func (p *program) note(name, text string) {
+	fmt.Fprintln(p.stderr, report.Printable(fmt.Sprintf("fftq: note: %s: %s", displayName(name), text)))
+}
+
+// printSummary prints a batch's summary. It returns errFlagged if any array is flagged.
+func (p *program) printSummary(summary *report.Summary, asJSON bool) error {
+	var err error
+	if asJSON {
+		err = summary.PrintJSON(p.stdout)
+	} else {
+		err = summary.Print(p.stdout)
+	}
+	if err != nil {
+		return err
+	}
+	return flaggedError(summary.Flagged)
+}
+
+// flaggedError returns errFlagged if the count is above zero.
+func flaggedError(flagged int) error {
+	if flagged > 0 {
+		return errFlagged
+	}
+	return nil
+}
+
+// displayName returns a file's name as messages give it.
+func displayName(name string) string {
+	if name == "-" {
+		return "standard input"
+	}
+	return name
+}
+
+// fileError puts a file's name before an error about it.
+func fileError(name string, err error) error { return fmt.Errorf("%s: %w", displayName(name), err) }

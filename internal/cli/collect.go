@@ -30,55 +30,66 @@ func (c *collectCommand) Validate() error {
 }
 
 func (c *collectCommand) Run(p *program) error {
-	defer c.Wait.limit(p)()
-	s, err := newSink(&c.Output)
+	cancel := c.Wait.applyTimeout(p)
+	defer cancel()
+	writer, err := newBatchWriter(&c.Output)
 	if err != nil {
 		return err
 	}
-	defer s.discard()
+	defer writer.discard()
 	return withProducer(p.ctx, p, c.Server.server(), &c.Queue, share.Set{}, func(ctx context.Context, client *producer.Producer) error {
-		var advance func(int)
-		endBar := func() {}
-		err := client.Collect(ctx, c.ID, func(job *schema.Job) error {
-			err := s.begin(labelled(job))
-			if err == nil {
-				advance, endBar = p.stderr.bar(s.summary.InputBytes)
-			}
-			return err
-		}, func(part producer.Part) error {
-			advance(part.InputBytes)
-			return s.add(part)
-		})
-		if endBar(); errors.As(err, new(*schema.Error)) {
-			return fmt.Errorf("%w; the batch stays until `fftq purge %s`", err, c.ID)
-		} else if err != nil {
-			return err
-		}
-		if err := s.commit(0); err != nil {
-			return err
-		}
-		if err := client.Remove(ctx, c.ID); err != nil {
-			p.log.Warn("could not remove the batch from the server; it will expire", zap.Error(err))
-		}
-		return p.report(s.summary, c.Output.JSON)
+		return c.collect(ctx, p, client, writer)
 	})
 }
 
-// labels are what collect needs for axes and plots, beside the job. They are a
-// detached batch's meta, so later releases must read them.
+// collect writes the batch's output, and only then removes the batch from the server.
+func (c *collectCommand) collect(ctx context.Context, p *program, client *producer.Producer, writer *batchWriter) error {
+	bar := p.stderr.newBar()
+	begin := func(job *schema.Job) error {
+		if err := writer.begin(describeDetached(job)); err != nil {
+			return err
+		}
+		bar.start(writer.summary.InputBytes)
+		return nil
+	}
+	add := func(part producer.Part) error {
+		bar.advance(part.InputBytes)
+		return writer.add(part)
+	}
+	err := client.Collect(ctx, c.ID, begin, add)
+	bar.end()
+	if errors.As(err, new(*schema.Error)) {
+		return fmt.Errorf("%w; the batch stays until `fftq purge %s`", err, c.ID)
+	}
+	if err != nil {
+		return err
+	}
+
+	if err := writer.commit(0); err != nil {
+		return err
+	}
+	if err := client.Remove(ctx, c.ID); err != nil {
+		p.log.Warn("could not remove the batch from the server; it will expire", zap.Error(err))
+	}
+	return p.printSummary(writer.summary, c.Output.JSON)
+}
+
+// labels are what collect needs for axes and plots, and the job does not hold. They are
+// stored as a detached batch's meta, so later releases must be able to read them.
 type labels struct {
 	Center   float64  `msgpack:"fc,omitempty"`
 	Channels []string `msgpack:"channels,omitempty"`
 	Title    string   `msgpack:"title,omitempty"`
 }
 
-func labelsOf(b *axes.Batch) []byte {
-	meta, _ := msgpack.Marshal(labels{b.Center, b.Channels, b.Title}) // a struct of plain fields
+func encodeLabels(b *axes.Batch) []byte {
+	meta, _ := msgpack.Marshal(labels{Center: b.Center, Channels: b.Channels, Title: b.Title}) // these types always encode
 	return meta
 }
 
-func labelled(job *schema.Job) *axes.Batch {
+// describeDetached rebuilds a detached batch's description from its job, and the labels in the job's meta.
+func describeDetached(job *schema.Job) *axes.Batch {
 	var l labels
-	_ = msgpack.Unmarshal(job.Meta, &l) // a program's batch has a meta of its own, or none
+	_ = msgpack.Unmarshal(job.Meta, &l) // a batch from a library client has another meta or none, and so no labels
 	return &axes.Batch{Job: job, Rate: job.Params.FS, Center: l.Center, Channels: l.Channels, Title: l.Title}
 }

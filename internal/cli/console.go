@@ -16,7 +16,7 @@ type console struct {
 	file *os.File
 
 	mu       sync.Mutex
-	progress *mpb.Progress
+	progress *mpb.Progress // nil while no bar is shown
 }
 
 func (c *console) Write(line []byte) (int, error) {
@@ -28,57 +28,85 @@ func (c *console) Write(line []byte) (int, error) {
 	return c.file.Write(line)
 }
 
-// above returns the console in place of w if both are the terminal, where w would write over the bar.
-func (c *console) above(w io.Writer) io.Writer {
-	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) && term.IsTerminal(int(c.file.Fd())) {
+// aboveBar returns a writer to use in place of w while a bar is shown. That is the
+// console if both go to a terminal, where w would write over the bar. Otherwise it is w.
+func (c *console) aboveBar(w io.Writer) io.Writer {
+	if file, ok := w.(*os.File); ok && isTerminal(file) && isTerminal(c.file) {
 		return c
 	}
 	return w
 }
 
-// barDelay keeps quick work from flashing a bar.
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// barDelay is how long work runs before its bar appears, so that quick work does not flash one.
 const barDelay = 400 * time.Millisecond
 
-// bar shows progress towards total bytes, if the console is a terminal, until done is called.
-func (c *console) bar(total int) (advance func(bytes int), done func()) {
-	if !term.IsTerminal(int(c.file.Fd())) {
-		return func(int) {}, func() {}
+// progressBar shows the bytes done so far. It appears only on a terminal, and only after start.
+type progressBar struct {
+	console *console
+	timer   *time.Timer // makes the bar appear; nil if it never will
+
+	// The console's lock guards these.
+	bar       *mpb.Bar // nil until it appears
+	doneBytes int64
+	ended     bool
+}
+
+func (c *console) newBar() *progressBar { return &progressBar{console: c} }
+
+// start makes the bar appear after barDelay.
+func (b *progressBar) start(totalBytes int) {
+	if !isTerminal(b.console.file) {
+		return
 	}
-	var (
-		bar      *mpb.Bar
-		current  int64
-		finished bool
-		start    = time.Now()
+	started := time.Now()
+	b.timer = time.AfterFunc(barDelay, func() { b.show(totalBytes, started) })
+}
+
+func (b *progressBar) show(totalBytes int, started time.Time) {
+	c := b.console
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if b.ended {
+		return
+	}
+	c.progress = mpb.New(mpb.WithOutput(c.file), mpb.WithWidth(30))
+	b.bar = c.progress.AddBar(int64(totalBytes),
+		mpb.BarRemoveOnComplete(),
+		mpb.PrependDecorators(decor.Percentage(decor.WC{W: 5})),
+		mpb.AppendDecorators(
+			decor.Counters(decor.SizeB1000(0), "% .1f of % .1f, "),
+			decor.NewAverageSpeed(decor.SizeB1000(0), "% .0f, ", started),
+			decor.NewAverageETA(decor.ET_STYLE_GO, started, nil),
+			decor.Name(" left"),
+		),
 	)
-	timer := time.AfterFunc(barDelay, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if finished {
-			return
-		}
-		c.progress = mpb.New(mpb.WithOutput(c.file), mpb.WithWidth(30))
-		bar = c.progress.AddBar(int64(total), mpb.BarRemoveOnComplete(),
-			mpb.PrependDecorators(decor.Percentage(decor.WC{W: 5})),
-			mpb.AppendDecorators(
-				decor.Counters(decor.SizeB1000(0), "% .1f of % .1f, "), decor.NewAverageSpeed(decor.SizeB1000(0), "% .0f, ", start),
-				decor.NewAverageETA(decor.ET_STYLE_GO, start, nil), decor.Name(" left")))
-		bar.SetCurrent(current)
-	})
-	advance = func(bytes int) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if current += int64(bytes); bar != nil {
-			bar.SetCurrent(current)
-		}
+	b.bar.SetCurrent(b.doneBytes)
+}
+
+func (b *progressBar) advance(bytes int) {
+	b.console.mu.Lock()
+	defer b.console.mu.Unlock()
+	b.doneBytes += int64(bytes)
+	if b.bar != nil {
+		b.bar.SetCurrent(b.doneBytes)
 	}
-	return advance, func() {
-		timer.Stop()
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if finished = true; c.progress != nil {
-			bar.Abort(true)
-			c.progress.Wait()
-			c.progress = nil
-		}
+}
+
+// end removes the bar, or keeps it from appearing.
+func (b *progressBar) end() {
+	if b.timer == nil {
+		return
+	}
+	b.timer.Stop()
+	c := b.console
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b.ended = true
+	if c.progress != nil {
+		b.bar.Abort(true)
+		c.progress.Wait()
+		c.progress = nil
 	}
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-const demoArrays, demoPoints = 23, 256
+const (
+	demoArrays = 23
+	demoPoints = 256
+)
 
 type demoCommand struct {
 	Local localFlags `embed:""`
@@ -21,11 +24,11 @@ type demoCommand struct {
 
 func (c *demoCommand) Run(p *program) error {
 	random := rand.New(rand.NewPCG(demoArrays, demoPoints))
-	parts := make([]float64, 2*demoArrays*demoPoints)
-	for i := range parts {
-		parts[i] = 2*random.Float64() - 1
+	values := make([]float64, 2*demoArrays*demoPoints) // real and imaginary, in turn
+	for i := range values {
+		values[i] = 2*random.Float64() - 1
 	}
-	data, err := binary.Append(nil, binary.LittleEndian, parts)
+	data, err := binary.Append(nil, binary.LittleEndian, values)
 	if err != nil {
 		return err
 	}
@@ -47,7 +50,7 @@ func (c *demoCommand) Run(p *program) error {
 func printDemo(w io.Writer, single, double *schema.Result) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d arrays of %d points went through NATS to the %s (%s).\n\n",
-		demoArrays, demoPoints, report.Plain(single.Run.Device), report.Plain(single.Run.Engine))
+		demoArrays, demoPoints, report.Printable(single.Run.Device), report.Printable(single.Run.Engine))
 	fmt.Fprintf(&text, "%5s   %-37s   %s\n%5s", "", "single precision", "double precision", "array")
 	text.WriteString(strings.Repeat("   roundtrip_l2  roundtrip_max  checksum", 2) + "\n")
 	flagged := 0
@@ -63,8 +66,8 @@ func printDemo(w io.Writer, single, double *schema.Result) error {
 		text.WriteString("\n")
 	}
 	fmt.Fprintf(&text, "\n%d of %d transforms passed their checks.\n", 2*demoArrays-flagged, 2*demoArrays)
-	if _, err := io.WriteString(w, text.String()); err != nil || flagged == 0 {
+	if _, err := io.WriteString(w, text.String()); err != nil {
 		return err
 	}
-	return errFlagged
+	return flaggedError(flagged)
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
 
 	"github.com/fftq/fftq/internal/node/child"
 	"github.com/fftq/fftq/internal/node/fleet"
@@ -28,7 +30,7 @@ func (s *size) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// span is a time above zero, written as 50ms or 2m.
+// span is a duration above zero, written as 50ms or 2m.
 type span time.Duration
 
 func (s *span) UnmarshalText(text []byte) error {
@@ -47,6 +49,10 @@ type serverFlags struct {
 
 func (f *serverFlags) server() queue.Server { return f.Access.server(f.Server) }
 
+// dial connects at once or fails, for commands that should not wait for a server.
+// It logs nothing, since those commands report denials themselves.
+func (f *serverFlags) dial() (*nats.Conn, error) { return queue.Dial(f.server(), zap.NewNop()) }
+
 type queueFlags struct {
 	Queue       []string `default:"default" placeholder:"NAME" help:"The queue; give several to spread jobs over them, or to serve them all (default: ${default})."`
 	StreamBytes size     `placeholder:"SIZE" help:"The size of each of the queue's streams; enlarges smaller ones (default: 256MiB)."`
@@ -58,7 +64,8 @@ func (f *queueFlags) Validate() error {
 	for i, name := range f.Queue {
 		if err := queue.CheckName(name); err != nil {
 			return err
-		} else if slices.Contains(f.Queue[:i], name) {
+		}
+		if slices.Contains(f.Queue[:i], name) {
 			return fmt.Errorf("--queue %s is given twice", name)
 		}
 	}
@@ -89,14 +96,15 @@ type waitFlags struct {
 
 var errTimedOut = errors.New("timed out")
 
-// limit ends the program's context at the timeout.
-func (f *waitFlags) limit(p *program) (release context.CancelFunc) {
+// applyTimeout makes the program's context end at the timeout, if there is one.
+func (f *waitFlags) applyTimeout(p *program) context.CancelFunc {
 	if f.Timeout == 0 {
 		return func() {}
 	}
-	d := time.Duration(f.Timeout)
-	p.ctx, release = context.WithTimeoutCause(p.ctx, d, fmt.Errorf("%w after %v", errTimedOut, d))
-	return release
+	timeout := time.Duration(f.Timeout)
+	ctx, cancel := context.WithTimeoutCause(p.ctx, timeout, fmt.Errorf("%w after %v", errTimedOut, timeout))
+	p.ctx = ctx
+	return cancel
 }
 
 type engineFlags struct {
@@ -122,14 +130,25 @@ func (f *engineFlags) Validate() error {
 	return nil
 }
 
-func (f *engineFlags) fleet(p *program, server queue.Server, q *queueFlags, shares share.Set) *fleet.Fleet {
+func (f *engineFlags) newFleet(p *program, server queue.Server, queues *queueFlags, shares share.Set) *fleet.Fleet {
 	return &fleet.Fleet{
-		Engine: f.Engine, Devices: f.Device, Log: p.log, Stderr: p.stderr,
+		Engine:  f.Engine,
+		Devices: f.Device,
+		Log:     p.log,
+		Stderr:  p.stderr,
 		Config: child.Config{
-			Server: server, LogLevel: p.log.Level(),
-			BlobBytes: int64(f.BlobBytes), Queues: q.Queue, Shares: shares, StreamBytes: int64(q.StreamBytes), Replicas: q.Replicas, MaxJobBytes: int(q.MaxJobBytes),
-			LaunchBudget: time.Duration(f.LaunchBudget), Watchdog: time.Duration(f.Watchdog),
-			AckWait: time.Duration(f.AckWait), DrainTimeout: time.Duration(f.DrainTimeout),
+			Server:       server,
+			LogLevel:     p.log.Level(),
+			Queues:       queues.Queue,
+			Shares:       shares,
+			StreamBytes:  int64(queues.StreamBytes),
+			BlobBytes:    int64(f.BlobBytes),
+			Replicas:     queues.Replicas,
+			MaxJobBytes:  int(queues.MaxJobBytes),
+			LaunchBudget: time.Duration(f.LaunchBudget),
+			Watchdog:     time.Duration(f.Watchdog),
+			AckWait:      time.Duration(f.AckWait),
+			DrainTimeout: time.Duration(f.DrainTimeout),
 		},
 	}
 }

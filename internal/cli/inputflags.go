@@ -27,6 +27,7 @@ type inputFlags struct {
 	SkipRows   *int     `placeholder:"N" help:"The rows to skip at its start."`
 }
 
+// Validate negates its comparisons so that they refuse NaN too.
 func (f *inputFlags) Validate() error {
 	switch {
 	case f.FS != nil && !(*f.FS > 0 && *f.FS < math.Inf(1)):

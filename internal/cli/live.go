@@ -16,146 +16,180 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// live is psd --every: each interval of an input is a batch of its own.
-type live struct {
-	*program
-	*axes.Batch
+// Limits on the intervals that are read and sent before the oldest one's result is written.
+const (
+	maxIntervalsAhead = 16
+	maxBytesAhead     = 128 << 20
+)
+
+// liveRun is psd --every. It reads an input as it arrives, and sends each interval as a batch of its own.
+type liveRun struct {
+	program *program
 	name    string
-	input   *recording.Live
-	sink    *sink
 	asJSON  bool
-	samples int // in an interval
+	input   *recording.Live
+	writer  *batchWriter
+
+	description     *axes.Batch // its Job is that of one interval
+	intervalSamples int         // in each channel
 }
 
-// interval is one on its way. done is closed once it has a result or an error.
-type interval struct {
+// pendingInterval is an interval that has been read. done is closed once it has a result or an error.
+type pendingInterval struct {
 	done   chan struct{}
 	result *schema.Result
 	err    error
 }
 
-func (f *workFlags) doLive(p *program, job *schema.Job, maxBytes int, connect func(producing) error) (err error) {
-	l := &live{program: p, name: f.Files[0], asJSON: f.Output.JSON}
-	if l.sink, err = newSink(&f.Output); err != nil {
+func (f *workFlags) runLive(p *program, job *schema.Job, maxBytes int, connect connectFunc) error {
+	name := f.Files[0]
+	writer, err := newBatchWriter(&f.Output)
+	if err != nil {
 		return err
 	}
-	defer l.sink.discard()
-	if l.input, err = recording.OpenLive(p.ctx, l.name, f.Input.options()); err != nil {
-		return aboutFile(l.name, err)
-	}
-	defer l.input.Close()
-	in := l.input
-	endless := in.Array
-	endless.Shape = []int{in.Array.Shape[0], math.MaxInt32}
-	l.Batch, err = f.Input.describe(axes.Batch{Job: job, Rate: in.Rate, Center: in.Center, Channels: in.Channels, Title: filepath.Base(l.name)},
-		endless, in.IQ, func(text string) { p.note(l.name, text) })
-	if err == nil {
-		err = l.begin(time.Duration(f.Job.Every), maxBytes)
-	}
+	defer writer.discard()
+	input, err := recording.OpenLive(p.ctx, name, f.Input.options())
 	if err != nil {
-		return aboutFile(l.name, err)
+		return fileError(name, err)
+	}
+	defer input.Close()
+
+	// The input's length is not known, so describe it as very long.
+	endless := input.Array
+	endless.Shape = []int{input.Array.Shape[0], math.MaxInt32}
+	fromFile := axes.Batch{Job: job, Rate: input.Rate, Center: input.Center, Channels: input.Channels, Title: filepath.Base(name)}
+	description, err := f.Input.describe(fromFile, endless, input.IQ, func(text string) { p.note(name, text) })
+	if err != nil {
+		return fileError(name, err)
+	}
+
+	l := &liveRun{program: p, name: name, asJSON: f.Output.JSON, input: input, writer: writer, description: description}
+	if err := l.setInterval(time.Duration(f.Job.Every), maxBytes); err != nil {
+		return fileError(name, err)
+	}
+	if err := writer.begin(description); err != nil {
+		return fileError(name, err)
 	}
 	return connect(l.run)
 }
 
-func (l *live) begin(every time.Duration, maxBytes int) error {
-	input := &l.Job.Input
-	channels, samples := input.Shape[0], math.Round(every.Seconds()*l.Rate)
-	switch bytes := samples * float64(channels*input.DType.Size()); {
-	case l.Rate == 0:
+// setInterval rounds an interval to whole samples, and gives the job that length.
+func (l *liveRun) setInterval(every time.Duration, maxBytes int) error {
+	job := l.description.Job
+	rate := l.description.Rate
+	channels := job.Input.Shape[0]
+	samples := math.Round(every.Seconds() * rate)
+	bytes := samples * float64(channels*job.Input.DType.Size())
+	switch {
+	case rate == 0:
 		return errors.New("--every needs the sample rate; give --fs")
 	case bytes > float64(maxBytes):
 		return fmt.Errorf("an interval of %v has %.0f bytes, over --max-job-bytes of %d", every, bytes, maxBytes)
-	case samples < float64(wantedFrame(l.Job)):
+	case samples < float64(wantedFrame(job)):
 		return fmt.Errorf("an interval of %v has %.0f samples, which is less than a frame; give a longer --every, or a smaller --nperseg", every, samples)
 	}
-	l.samples, l.Every = int(samples), samples/l.Rate
-	input.Shape = []int{channels, l.samples}
-	return l.sink.begin(l.Batch)
-}
-
-// run ends with the input, or at a signal, which is how a live one ends.
-func (l *live) run(ctx context.Context, client *producer.Producer) error {
-	const mostAhead, aheadBytes = 16, 128 << 20
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	intervals := make(chan *interval, min(mostAhead, aheadBytes/l.sink.summary.InputBytes))
-	go l.read(ctx, client, intervals) // a read from a pipe cannot be interrupted, so nothing waits for it
-
-	count, err := l.write(ctx, intervals)
-	if cause := context.Cause(l.ctx); err != nil && (cause == nil || errors.Is(cause, errTimedOut)) {
-		return aboutFile(l.name, err)
-	}
-	if count == 0 {
-		return aboutFile(l.name, errors.New("it ended before one interval was whole"))
-	}
-	if err := l.sink.commit(count); err != nil {
-		return err
-	}
-	l.sink.summary.Repeat(count)
-	if !l.asJSON {
-		return l.report(l.sink.summary, false)
-	} else if l.sink.summary.Flagged > 0 {
-		return errFlagged
-	}
+	l.intervalSamples = int(samples)
+	l.description.Every = samples / rate
+	job.Input.Shape = []int{channels, l.intervalSamples}
 	return nil
 }
 
-func (l *live) read(ctx context.Context, client *producer.Producer, intervals chan<- *interval) {
+// run works until the input ends or a signal arrives. A signal is the normal way
+// to stop a live input, so the intervals that are done by then are kept.
+func (l *liveRun) run(ctx context.Context, client *producer.Producer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	summary := l.writer.summary
+	intervals := make(chan *pendingInterval, min(maxIntervalsAhead, maxBytesAhead/summary.InputBytes))
+	// Nothing waits for this goroutine, since a read from a pipe cannot be interrupted.
+	go l.readAndSend(ctx, client, intervals)
+
+	written, err := l.writeResults(ctx, intervals)
+	cause := context.Cause(l.program.ctx)
+	signalled := cause != nil && !errors.Is(cause, errTimedOut)
+	if err != nil && !signalled {
+		return fileError(l.name, err)
+	}
+	if written == 0 {
+		return fileError(l.name, errors.New("it ended before one interval was whole"))
+	}
+	if err := l.writer.commit(written); err != nil {
+		return err
+	}
+	summary.SetIntervals(written)
+	if l.asJSON { // every line of JSON is an interval, so no summary follows
+		return flaggedError(summary.Flagged)
+	}
+	return l.program.printSummary(summary, false)
+}
+
+// readAndSend sends each interval as soon as it is read, and puts it on the channel.
+// If a read fails, the last interval carries the error.
+func (l *liveRun) readAndSend(ctx context.Context, client *producer.Producer, intervals chan<- *pendingInterval) {
 	defer close(intervals)
 	for {
-		data, got, err := l.input.Next(l.samples)
-		if got < l.samples && errors.Is(err, io.EOF) {
-			if got > 0 {
-				l.note(l.name, fmt.Sprintf("%d samples after the last whole interval are left over", got))
+		data, samples, err := l.input.Next(l.intervalSamples)
+		whole := samples == l.intervalSamples
+		if !whole && errors.Is(err, io.EOF) {
+			if samples > 0 {
+				l.program.note(l.name, fmt.Sprintf("%d samples after the last whole interval are left over", samples))
 			}
 			return
 		}
-		i := &interval{done: make(chan struct{})}
-		go func() {
-			defer close(i.done)
-			job := *l.Job
-			if job.Input.Data, i.err = data, err; got == l.samples {
-				i.result, i.err = client.Do(ctx, &job)
-			}
-		}()
+
+		interval := &pendingInterval{done: make(chan struct{})}
+		if whole {
+			job := *l.description.Job
+			job.Input.Data = data
+			go func() {
+				defer close(interval.done)
+				interval.result, interval.err = client.Do(ctx, &job)
+			}()
+		} else {
+			interval.err = err
+			close(interval.done)
+		}
 		select {
-		case intervals <- i:
+		case intervals <- interval:
 		case <-ctx.Done():
 			return
 		}
-		if got < l.samples {
+		if !whole {
 			return
 		}
 	}
 }
 
-// write takes the intervals in their order, and returns how many it has written.
-func (l *live) write(ctx context.Context, intervals <-chan *interval) (count int, err error) {
-	freqs := l.Freqs()
-	for ; ; count++ {
-		var i *interval
+// writeResults writes and prints the intervals' results in order. It returns how many it has written.
+func (l *liveRun) writeResults(ctx context.Context, intervals <-chan *pendingInterval) (int, error) {
+	freqs := l.description.Freqs()
+	for number := 0; ; number++ {
+		var interval *pendingInterval
 		select {
-		case i = <-intervals:
+		case interval = <-intervals:
 		case <-ctx.Done():
 		}
-		if i == nil {
-			return count, context.Cause(ctx)
+		if interval == nil { // the input or ctx has ended
+			return number, context.Cause(ctx)
 		}
-		if <-i.done; i.err != nil {
-			return count, i.err
+		<-interval.done
+		if interval.err != nil {
+			return number, interval.err
 		}
-		r, line := i.result, report.Interval{Number: count, Time: float64(count) * l.Every, Freqs: freqs, Result: i.result}
-		if err := l.sink.add(producer.Part{First: count * l.sink.sizes.Arrays, Output: r.Output, Metrics: r.Metrics, Run: r.Run}); err != nil {
-			return count, err
-		}
-		if l.asJSON {
-			err = line.PrintJSON(l.stdout)
-		} else {
-			err = line.Print(l.stdout)
-		}
-		if err != nil {
-			return count, err
+		if err := l.writeResult(number, interval.result, freqs); err != nil {
+			return number, err
 		}
 	}
+}
+
+func (l *liveRun) writeResult(number int, result *schema.Result, freqs []float64) error {
+	part := producer.Part{First: number * l.writer.sizes.Arrays, Output: result.Output, Metrics: result.Metrics, Run: result.Run}
+	if err := l.writer.add(part); err != nil {
+		return err
+	}
+	line := report.Interval{Number: number, Time: float64(number) * l.description.Every, Freqs: freqs, Result: result}
+	if l.asJSON {
+		return line.PrintJSON(l.program.stdout)
+	}
+	return line.Print(l.program.stdout)
 }

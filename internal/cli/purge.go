@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/fftq/fftq/internal/transport/queue"
@@ -19,9 +18,10 @@ type purgeCommand struct {
 	Queue  queueFlags  `embed:"" group:"Queue"`
 }
 
-// Validate does not take a missing id for the whole queue: it may be a script's empty variable.
+// Validate requires --all to purge the whole queue, since a missing id may be a script's empty variable.
 func (c *purgeCommand) Validate() error {
-	if c.All == (c.ID != "") || len(c.Queue.Queue) > 1 {
+	hasID := c.ID != ""
+	if hasID == c.All || len(c.Queue.Queue) > 1 {
 		return errors.New("give a batch's id, or --all, and one --queue")
 	}
 	return nil
@@ -29,53 +29,74 @@ func (c *purgeCommand) Validate() error {
 
 var errNotConfirmed = errors.New("nothing was removed; answer y, or give --yes")
 
-// Run opens no producer: an operator who may purge need not be allowed to read.
+// Run does not use a producer, since an operator who may purge need not have permission to read results.
 func (c *purgeCommand) Run(p *program) error {
-	tag, err := queue.DetachedTag(c.ID)
-	if err != nil && !c.All {
-		return err
+	tag := "" // the whole queue
+	if !c.All {
+		batchTag, err := queue.DetachedTag(c.ID)
+		if err != nil {
+			return err
+		}
+		tag = batchTag
 	}
-	conn, q, err := look(&c.Server, c.Queue.Queue[0])
+	conn, err := c.Server.dial()
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	s, err := q.Survey(p.ctx)
+	q, err := queue.New(conn, queue.Config{Name: c.Queue.Queue[0]})
 	if err != nil {
 		return err
-	} else if s.Streams["results"] == nil {
-		return fmt.Errorf("the server has no queue %s", q.Name)
 	}
-	of, jobs, results := "queue "+q.Name, s.Backlog, s.Streams["results"].Messages
-	if !c.All {
-		if jobs, results, err = q.Stored(p.ctx, tag); err != nil {
-			return err
-		}
-		if of = "batch " + c.ID; jobs+results == 0 {
-			return fmt.Errorf("queue %s holds no batch %s", q.Name, c.ID)
-		}
+
+	contents, err := c.describeContents(p, q, tag)
+	if err != nil {
+		return err
 	}
-	what := fmt.Sprintf("%d jobs and %d results of %s", jobs, results, of)
-	if !c.Yes && !p.confirm("Remove the "+what+" for good?") {
+	if !c.Yes && !p.confirm("Remove the "+contents+" for good?") {
 		return errNotConfirmed
 	}
 	if err := q.Empty(p.ctx, tag); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(p.stdout, "Removed", what+".")
+	_, err = fmt.Fprintln(p.stdout, "Removed", contents+".")
 	return err
 }
 
+// describeContents says what would be removed, as in "3 jobs and 5 results of queue default".
+func (c *purgeCommand) describeContents(p *program, q *queue.Queue, tag string) (string, error) {
+	survey, err := q.Survey(p.ctx)
+	if err != nil {
+		return "", err
+	}
+	resultStream := survey.Streams["results"]
+	if resultStream == nil {
+		return "", fmt.Errorf("the server has no queue %s", q.Name)
+	}
+	if c.All {
+		return fmt.Sprintf("%d jobs and %d results of queue %s", survey.Backlog, resultStream.Messages, q.Name), nil
+	}
+	jobs, results, err := q.Stored(p.ctx, tag)
+	if err != nil {
+		return "", err
+	}
+	if jobs+results == 0 {
+		return "", fmt.Errorf("queue %s holds no batch %s", q.Name, c.ID)
+	}
+	return fmt.Sprintf("%d jobs and %d results of batch %s", jobs, results, c.ID), nil
+}
+
+// confirm asks a question, and reports whether the user answers yes.
 func (p *program) confirm(question string) bool {
 	fmt.Fprintf(p.stderr, "%s [y/N] ", question)
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // an empty line, as after an error, means no
 		answer <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {
 	case text := <-answer:
-		return slices.Contains([]string{"y", "yes"}, text)
+		return text == "y" || text == "yes"
 	case <-p.ctx.Done():
 		return false
 	}

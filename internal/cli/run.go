@@ -2,18 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"sync"
-	"time"
 
-	"github.com/fftq/fftq/internal/transport/queue"
-	"github.com/fftq/fftq/internal/transport/server"
 	"github.com/fftq/fftq/internal/transport/share"
 )
 
@@ -24,10 +17,12 @@ type runCommand struct {
 }
 
 func (c *runCommand) Run(p *program) error {
-	defer c.Wait.limit(p)()
-	p.sharesItself = c.Local.Server == "" // another server may have other machines' workers
-	return c.Work.do(p, &c.Local.Queue, 0, func(work producing) error {
-		if p.sharesItself {
+	cancel := c.Wait.applyTimeout(p)
+	defer cancel()
+	// A server that the user names may have workers on other machines, which cannot read this one's files.
+	p.autoShares = c.Local.Server == ""
+	return c.Work.run(p, &c.Local.Queue, 0, func(work producerFunc) error {
+		if p.autoShares {
 			c.shareFolders()
 		}
 		return c.Local.run(p, work)
@@ -36,104 +31,33 @@ func (c *runCommand) Run(p *program) error {
 
 // shareFolders lets the command's own workers read its inputs and write its outputs.
 func (c *runCommand) shareFolders() {
-	add := func(shares *map[string]string, prefix, path string) {
-		if real, err := filepath.EvalSymlinks(path); err == nil {
-			path = real
-		}
-		if !isFolder(path) {
-			path = filepath.Dir(path)
-		}
-		one := map[string]string{fmt.Sprint(prefix, len(*shares)): path}
-		if !slices.Contains(slices.Collect(maps.Values(*shares)), path) && (share.Set{Readable: one}).Check() == nil {
-			maps.Copy(one, *shares)
-			*shares = one
-		}
-	}
+	shares := &c.Local.Shares
 	for _, name := range c.Work.Files {
-		add(&c.Local.Shares.Share, "run-input-", name)
+		shares.Share = addShare(shares.Share, "run-input-", name)
 	}
 	if output := cmp.Or(c.Work.Output.Output, c.Work.Output.Plot); output != "" {
-		add(&c.Local.Shares.ShareWritable, "run-output-", output)
+		shares.ShareWritable = addShare(shares.ShareWritable, "run-output-", output)
 	}
 }
 
-// localFlags are for commands that bring their own workers.
-type localFlags struct {
-	Engine engineFlags `embed:"" group:"Workers"`
-	// Its variable is its own, so that a NATS_URL set for other commands does not send data away.
-	Server string      `env:"FFTQ_RUN_SERVER" group:"Queue" placeholder:"URL" help:"Use this NATS server and not an embedded one."`
-	Queue  queueFlags  `embed:"" group:"Queue"`
-	Shares shareFlags  `embed:"" group:"Queue"`
-	Access accessFlags `embed:"" group:"Access"`
-}
-
-// run does the work once a server and this machine's workers are up.
-func (f *localFlags) run(p *program, work producing) error {
-	address := f.Access.server(f.Server)
-	if f.Server == "" {
-		stop, err := f.embedServer(p, &address)
-		if err != nil {
-			return err
-		}
-		defer stop()
-		// Nobody else wants these workers' jobs finished.
-		f.Engine.DrainTimeout = span(time.Millisecond)
+// addShare returns shares with one more, for the folder that is or holds path. It
+// adds none if that folder is shared already, or cannot be a share.
+func addShare(shares map[string]string, namePrefix, path string) map[string]string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
 	}
-
-	ctx, cancel := context.WithCancelCause(p.ctx)
-	ready := make(chan struct{})
-	workers := f.Engine.fleet(p, address, &f.Queue, f.Shares.set())
-	workers.OnReady = func() { close(ready) }
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer cancel(nil)
-	running.Go(func() { cancel(runFleet(ctx, workers, f.Engine.HTTP, f.Server != "")) })
-	select {
-	case <-ready:
-		return withProducer(ctx, p, address, &f.Queue, f.Shares.set(), work)
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	folder := path
+	if !isFolder(path) {
+		folder = filepath.Dir(path)
 	}
-}
-
-// embedServer starts a server that only this process and its children can use.
-// Its streams are in memory, since they could not outlive the command anyway.
-func (f *localFlags) embedServer(p *program, address *queue.Server) (stop func(), err error) {
-	store, err := os.MkdirTemp("", "fftq-")
-	if err != nil {
-		return nil, err
+	if slices.Contains(slices.Collect(maps.Values(shares)), folder) {
+		return shares
 	}
-	token := rand.Text()
-	s, err := server.Start(server.Options{Listen: "127.0.0.1:0", Store: store, Token: token, Log: p.log})
-	stop = func() {
-		if s != nil {
-			s.Stop()
-		}
-		_ = os.RemoveAll(store) // it holds no data
+	name := fmt.Sprint(namePrefix, len(shares))
+	added := share.Set{Readable: map[string]string{name: folder}}
+	if added.Check() != nil {
+		return shares
 	}
-	if err == nil {
-		*address = queue.Server{URL: s.ClientURL(), Token: token}
-		err = f.createStreams(p, *address)
-	}
-	if err != nil {
-		stop()
-		return nil, err
-	}
-	return stop, nil
-}
-
-func (f *localFlags) createStreams(p *program, address queue.Server) error {
-	conn, err := queue.Connect(p.ctx, address, p.log)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	for _, name := range f.Queue.Queue {
-		config := f.Queue.config(p, name)
-		config.InMemory = true
-		if _, err := queue.Open(p.ctx, conn, config); err != nil {
-			return err
-		}
-	}
-	return nil
+	maps.Copy(added.Readable, shares) // if the user has a share of that name, it wins
+	return added.Readable
 }

@@ -20,26 +20,33 @@ type serverCommand struct {
 }
 
 func (c *serverCommand) Validate() error {
-	if c.Config != "" { // their variables may be set for this machine's clients
-		if c.User != os.Getenv("FFTQ_USER") || c.Password != os.Getenv("FFTQ_PASSWORD") || c.Token != os.Getenv("FFTQ_TOKEN") {
+	if c.Config != "" {
+		// Credentials from variables are allowed, since those may be meant for this machine's clients.
+		givenAsFlags := c.User != os.Getenv("FFTQ_USER") || c.Password != os.Getenv("FFTQ_PASSWORD") || c.Token != os.Getenv("FFTQ_TOKEN")
+		if givenAsFlags {
 			return errors.New("--user, --password and --token do not go with --config; put them in its `authorization`")
 		}
 		return nil
 	}
-	if (c.User == "") != (c.Password == "") || c.User != "" && c.Token != "" {
+	hasUser := c.User != ""
+	hasPassword := c.Password != ""
+	hasToken := c.Token != ""
+	if hasUser != hasPassword || (hasUser && hasToken) {
 		return errors.New("give --user with --password, or else --token")
 	}
 	return nil
 }
 
 func (c *serverCommand) Run(p *program) error {
-	if c.Config != "" && c.User+c.Password+c.Token != "" {
+	options := server.Options{Config: c.Config, Listen: c.Listen, Store: c.Store, Insecure: c.Insecure, Log: p.log}
+	if c.Config == "" {
+		options.User = c.User
+		options.Password = c.Password
+		options.Token = c.Token
+	} else if c.User != "" || c.Password != "" || c.Token != "" {
 		p.log.Warn("FFTQ_TOKEN, FFTQ_USER and FFTQ_PASSWORD do not guard this server; --config alone says who may connect")
-		c.User, c.Password, c.Token = "", "", ""
 	}
-	s, err := server.Start(server.Options{
-		Config: c.Config, Listen: c.Listen, Store: c.Store, User: c.User, Password: c.Password, Token: c.Token, Insecure: c.Insecure, Log: p.log,
-	})
+	s, err := server.Start(options)
 	if err != nil {
 		return err
 	}

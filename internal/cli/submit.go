@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fftq/fftq/internal/transport/queue"
-	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/producer"
 )
 
@@ -25,62 +23,49 @@ func (c *submitCommand) Validate() error {
 	switch {
 	case c.Detach && c.Work.Output.writesFiles():
 		return errors.New("--detach writes no output; give -o, --plot and --metrics to `fftq collect`")
-	case c.Detach && (c.Work.several() || c.Work.Job.Every != 0):
+	case c.Detach && (c.Work.writesToFolder() || c.Work.Job.Every != 0):
 		return errors.New("--detach takes one file, and no --every")
 	}
 	return nil
 }
 
 func (c *submitCommand) Run(p *program) error {
-	defer c.Wait.limit(p)()
-	connect := func(work producing) error {
+	cancel := c.Wait.applyTimeout(p)
+	defer cancel()
+	connect := func(work producerFunc) error {
 		return withProducer(p.ctx, p, c.Server.server(), &c.Queue, c.Shares.set(), work)
 	}
-	if !c.Detach {
-		return c.Work.do(p, &c.Queue, time.Duration(c.Keep), connect)
+	if c.Detach {
+		return c.detach(p, connect)
 	}
-	job, err := c.Work.Job.load(p, int(c.Queue.MaxJobBytes))
+	return c.Work.run(p, &c.Queue, time.Duration(c.Keep), connect)
+}
+
+// detach stores the batch on the server, and prints its id.
+func (c *submitCommand) detach(p *program, connect connectFunc) error {
+	template, err := c.Work.Job.load(p, int(c.Queue.MaxJobBytes))
 	if err != nil {
 		return err
 	}
-	b, err := openBatch(p, c.Work.Files[0], job, &c.Work.Input, &c.Work.Output)
+	b, err := openBatch(p, c.Work.Files[0], template, &c.Work.Input, &c.Work.Output)
 	if err != nil {
 		return err
 	}
 	defer b.close()
-	b.Job.Keep, b.Job.Meta = time.Duration(c.Keep), labelsOf(b.Batch)
+	job := b.description.Job
+	job.Keep = time.Duration(c.Keep)
+	job.Meta = encodeLabels(b.description)
+
 	return connect(func(ctx context.Context, client *producer.Producer) error {
-		id, err := client.Detach(ctx, b.Job, b.samples)
+		id, err := client.Detach(ctx, job, b.samples)
 		if err != nil {
-			return aboutFile(b.name, err)
+			return fileError(b.name, err)
 		}
-		if _, err = fmt.Fprintln(p.stdout, id); err != nil {
-			_ = client.Remove(ctx, id) // nobody could collect it; it expires
+		if _, err := fmt.Fprintln(p.stdout, id); err != nil {
+			// Without its id, nobody can collect the batch. If it cannot be removed, it expires.
+			_ = client.Remove(ctx, id)
+			return err
 		}
-		return err
+		return nil
 	})
-}
-
-// producing is work that needs a producer.
-type producing func(context.Context, *producer.Producer) error
-
-func withProducer(ctx context.Context, p *program, server queue.Server, q *queueFlags, shares share.Set, work producing) error {
-	conns, closeAll, err := queue.ConnectEach(ctx, server, q.Queue, p.log)
-	defer closeAll()
-	if err != nil {
-		return err
-	}
-	o := producer.Options{
-		Queue: q.Queue[0], StreamBytes: int64(q.StreamBytes), Replicas: q.Replicas, MaxJobBytes: int(q.MaxJobBytes), Logger: p.log,
-		Shares: shares.Readable, WritableShares: shares.Writable,
-	}
-	for i, name := range q.Queue[1:] {
-		o.Routes = append(o.Routes, producer.Route{Queue: name, Conn: conns[i+1]})
-	}
-	client, err := producer.New(ctx, conns[0], o)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	return work(ctx, client)
 }

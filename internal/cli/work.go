@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/fftq/fftq/producer"
+	"github.com/fftq/fftq/schema"
 )
 
 // workFlags are what run and submit have in common.
@@ -21,63 +23,68 @@ type workFlags struct {
 	SkipExisting bool   `group:"Output" help:"Leave out a file whose output is there already."`
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// several reports whether outputs go into a folder, under their inputs' names.
-func (f *workFlags) several() bool {
-	out := f.Output.Output
-	return len(f.Files) > 1 || len(f.Files) == 1 && isFolder(f.Files[0]) || isFolder(out) || strings.HasSuffix(out, "/")
+// writesToFolder reports whether the outputs go into a folder, under their inputs' names.
+func (f *workFlags) writesToFolder() bool {
+	manyInputs := len(f.Files) > 1 || slices.ContainsFunc(f.Files, isFolder)
+	output := f.Output.Output
+	return manyInputs || isFolder(output) || strings.HasSuffix(output, "/")
 }
 
 func (f *workFlags) Validate() error {
-	switch several := f.several(); {
-	case several && f.Job.Every != 0:
+	toFolder := f.writesToFolder()
+	switch {
+	case toFolder && f.Job.Every != 0:
 		return errors.New("--every takes one input, and -o FILE")
-	case several && f.Output.Output == "" && f.Output.writesFiles():
+	case toFolder && f.Output.Output == "" && f.Output.writesFiles():
 		return errors.New("with several inputs, plots and metrics go beside the outputs, so give -o DIR")
 	case f.SkipExisting && f.Output.Output == "":
 		return errors.New("--skip-existing needs -o")
-	default:
-		return f.Output.check(several)
 	}
+	return f.Output.check(toFolder)
 }
 
-// do opens what it can before it calls connect, so that mistakes show before anything is started.
-func (f *workFlags) do(p *program, q *queueFlags, keep time.Duration, connect func(producing) error) error {
-	job, err := f.Job.load(p, int(q.MaxJobBytes))
+// run works on the inputs and writes their outputs. It opens what it can before
+// it calls connect, so that a mistake shows before a server or a worker is started.
+func (f *workFlags) run(p *program, queues *queueFlags, keep time.Duration, connect connectFunc) error {
+	maxBytes := int(queues.MaxJobBytes)
+	job, err := f.Job.load(p, maxBytes)
 	if err != nil {
 		return err
 	}
 	job.Keep = keep
-	switch name := f.Files[0]; {
-	case f.several():
-		return f.doSeveral(p, job, connect)
-	case f.done(f.Output.Output):
-		p.note(name, "its output is there already")
+	switch {
+	case f.writesToFolder():
+		return f.runToFolder(p, job, connect)
+	case f.shouldSkip(f.Output.Output):
+		p.note(f.Files[0], "its output is there already")
 		return nil
 	case f.Job.Every != 0:
-		return f.doLive(p, job, int(q.MaxJobBytes), connect)
+		return f.runLive(p, job, maxBytes, connect)
 	}
+	return f.runOneFile(p, job, connect)
+}
+
+func (f *workFlags) runOneFile(p *program, job *schema.Job, connect connectFunc) error {
 	b, err := openBatch(p, f.Files[0], job, &f.Input, &f.Output)
 	if err != nil {
 		return err
 	}
 	defer b.close()
 	return connect(func(ctx context.Context, client *producer.Producer) error {
-		advance, endBar := p.stderr.bar(b.sink.summary.InputBytes)
-		err := b.send(ctx, client, advance)
-		if endBar(); err != nil {
+		bar := p.stderr.newBar()
+		bar.start(b.writer.summary.InputBytes)
+		err := b.send(ctx, client, bar.advance)
+		bar.end()
+		if err != nil {
 			return err
 		}
-		return p.report(b.sink.summary, f.Output.JSON)
+		return p.printSummary(b.writer.summary, f.Output.JSON)
 	})
 }
 
-// done reports whether an output is to be skipped. One that is there is whole.
-func (f *workFlags) done(output string) bool {
+// shouldSkip reports whether --skip-existing applies to an output. An output
+// gets its name only when it is complete, so one that exists need not be checked.
+func (f *workFlags) shouldSkip(output string) bool {
 	_, err := os.Stat(output)
 	return f.SkipExisting && err == nil
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/fftq/fftq/worker"
 )
 
-// GPUs is the machine's GPUs, as package gpu offers them.
+// GPUs gives access to the machine's GPUs. In fftq-cuda, these are the functions of package gpu.
 type GPUs struct {
 	Count func() (int, error)
 	Open  func(ordinal int) (*device.Handle, error)
@@ -29,72 +29,88 @@ type GPUs struct {
 // Main runs the program and returns its exit status.
 func Main(args []string, gpus GPUs) int {
 	var err error
-	command, number, _ := strings.Cut(strings.Join(args, " "), " ")
+	command, argument, _ := strings.Cut(strings.Join(args, " "), " ")
 	switch command {
 	case "test":
-		ordinal, _ := strconv.Atoi(number) // fftq has written it
-		err = test(gpus, ordinal)
+		ordinal, _ := strconv.Atoi(argument) // fftq always passes a number
+		err = testGPU(gpus, ordinal)
 	case "count":
-		var count int
-		if count, err = gpus.Count(); err == nil {
-			say(Event{GPUs: count})
-		}
+		err = countGPUs(gpus)
 	case "work":
-		err = work(gpus)
+		err = workOnGPU(gpus)
 	default:
 		fmt.Fprintln(os.Stderr, "fftq-cuda is started by `fftq worker` and `fftq run`; keep it beside fftq, or on PATH")
 		return 2
 	}
 	if err != nil {
-		say(Event{Error: err.Error(), GPUFault: errors.Is(err, device.ErrFault), Watchdog: errors.Is(err, device.ErrWatchdog)})
+		sendToParent(Event{
+			Error:    err.Error(),
+			GPUFault: errors.Is(err, device.ErrFault),
+			Watchdog: errors.Is(err, device.ErrWatchdog),
+		})
 		return 1
 	}
 	return 0
 }
 
-func say(e Event) {
-	_ = json.NewEncoder(os.Stdout).Encode(e) // fails only if the parent is gone, which ends the input too
+func sendToParent(e Event) {
+	// This fails only if the parent is gone. Standard input then ends too, and the child exits.
+	_ = json.NewEncoder(os.Stdout).Encode(e)
 }
 
-func work(gpus GPUs) error {
+func countGPUs(gpus GPUs) error {
+	count, err := gpus.Count()
+	if err != nil {
+		return err
+	}
+	sendToParent(Event{GPUs: count})
+	return nil
+}
+
+func workOnGPU(gpus GPUs) error {
 	var config Config
 	input := json.NewDecoder(os.Stdin)
 	input.DisallowUnknownFields()
 	if err := input.Decode(&config); err != nil {
 		return fmt.Errorf("fftq-cuda cannot read its settings; use the one that was built with this fftq: %w", err)
 	}
-	signal.Ignore(syscall.SIGHUP) // a closing terminal tells the parent too, which asks for a drain unless it is under nohup
+
+	// A closing terminal sends SIGHUP to the parent too. The parent then asks for a drain, unless it runs under nohup.
+	signal.Ignore(syscall.SIGHUP)
 	signalled, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stopListening()
-	// A drain keeps listening: a signal to the whole group may come after the parent's request, and would then kill.
+	// Signals stay caught during a drain. One that is sent to the whole process group
+	// can arrive after the parent's request, and would otherwise kill the child.
 	ctx, drain := context.WithCancel(signalled)
 	defer drain()
 	go func() {
 		for input.Decode(new(any)) == nil {
 			drain()
 		}
-		os.Exit(1)
+		os.Exit(1) // the input has ended, so the parent is gone
 	}()
 
-	// The device is never closed: the process ends next, and a GPU that has hung would keep it from ending.
+	// The device is never closed: the process exits next, and closing a hung GPU would block that.
 	gpu, err := gpus.Open(config.GPU)
 	if err != nil {
 		return fmt.Errorf("%w: %w", device.ErrFault, err)
 	}
-	return config.Work(ctx, logs.New(os.Stderr, config.LogLevel).With(zap.Int("gpu", config.GPU)), gpu, say)
+	log := logs.New(os.Stderr, config.LogLevel).With(zap.Int("gpu", config.GPU))
+	return config.Work(ctx, log, gpu, sendToParent)
 }
 
-func test(gpus GPUs, ordinal int) error {
-	gpu, err := gpus.Open(ordinal)
+func testGPU(gpus GPUs, ordinal int) error {
+	handle, err := gpus.Open(ordinal)
 	if err != nil {
 		return err
 	}
-	main, host := device.Unwrap(gpu), cpu.New()
-	if err := engine.SelfTest(context.Background(), main, host); err != nil {
+	gpu := device.Unwrap(handle)
+	host := cpu.New()
+	if err := engine.SelfTest(context.Background(), gpu, host); err != nil {
 		return err
 	}
-	info := worker.Info{Engine: main.Info().Engine, Device: main.Info().Name}
-	info.LaunchBudget, info.Watchdog = engine.New(main, host, engine.Options{}).Limits()
-	say(Event{Ready: &info})
+	info := worker.Info{Engine: gpu.Info().Engine, Device: gpu.Info().Name}
+	info.LaunchBudget, info.Watchdog = engine.New(gpu, host, engine.Options{}).Limits()
+	sendToParent(Event{Ready: &info})
 	return nil
 }

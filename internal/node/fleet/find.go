@@ -19,15 +19,15 @@ import (
 
 const (
 	programName = "fftq-cuda"
-	// probeWait is long because a cold driver with many GPUs takes many seconds to start.
-	probeWait = time.Minute
+	// probeTimeout is long because a cold driver with many GPUs takes many seconds to start.
+	probeTimeout = time.Minute
 )
 
 func (f *Fleet) findProgram() (string, error) {
 	if f.Program != "" {
 		return f.Program, nil
 	}
-	self, _ := os.Executable() // without it there is still PATH
+	self, _ := os.Executable() // if this fails, PATH is still searched
 	for _, name := range []string{filepath.Join(filepath.Dir(self), programName), programName} {
 		if program, err := exec.LookPath(name); err == nil {
 			return program, nil
@@ -38,48 +38,58 @@ func (f *Fleet) findProgram() (string, error) {
 
 // findGPUs returns the path of fftq-cuda and the number of GPUs, which is at least 1.
 func (f *Fleet) findGPUs(ctx context.Context) (program string, count int, err error) {
-	if program, err = f.findProgram(); err != nil {
+	program, err = f.findProgram()
+	if err != nil {
 		return "", 0, err
 	}
-	answer, err := ask(ctx, program, "count")
-	if err == nil && answer.GPUs < 1 {
-		err = errNoGPU
+	answer, err := probe(ctx, program, "count")
+	if err != nil {
+		return "", 0, err
 	}
-	return program, answer.GPUs, err
+	if answer.GPUs < 1 {
+		return "", 0, errNoGPU
+	}
+	return program, answer.GPUs, nil
 }
 
-// Trial is a GPU's self-test.
-type Trial struct {
-	*worker.Info // nil if it failed
-	Err          error
+// SelfTest is the outcome of one GPU's self-test.
+type SelfTest struct {
+	Info *worker.Info // nil if it failed
+	Err  error
 }
 
-// TryGPUs tests each GPU, or says why none can be reached.
-func TryGPUs(ctx context.Context) ([]Trial, error) {
+// SelfTestGPUs runs each GPU's self-test. Its error says why no GPU can be reached.
+func SelfTestGPUs(ctx context.Context) ([]SelfTest, error) {
 	program, count, err := new(Fleet).findGPUs(ctx)
-	trials := make([]Trial, count)
-	for gpu := range trials {
-		answer, err := ask(ctx, program, "test", strconv.Itoa(gpu))
-		trials[gpu] = Trial{answer.Ready, err}
+	if err != nil {
+		return nil, err
 	}
-	return trials, err
+	tests := make([]SelfTest, count)
+	for gpu := range tests {
+		answer, err := probe(ctx, program, "test", strconv.Itoa(gpu))
+		tests[gpu] = SelfTest{Info: answer.Ready, Err: err}
+	}
+	return tests, nil
 }
 
-// ask runs a child that writes one event.
-func ask(ctx context.Context, program string, args ...string) (answer child.Event, err error) {
-	ctx, cancel := context.WithTimeout(ctx, probeWait)
+// probe runs a command of fftq-cuda that writes one event, and returns the event.
+func probe(ctx context.Context, program string, args ...string) (child.Event, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var stderr strings.Builder
-	probe := exec.CommandContext(ctx, program, args...)
-	probe.Stderr, probe.WaitDelay = &stderr, time.Second
-	stdout, err := probe.Output()
-	switch {
-	case ctx.Err() != nil:
-		return answer, fmt.Errorf("the NVIDIA driver did not answer within %v", probeWait)
-	case json.Unmarshal(stdout, &answer) != nil:
-		return answer, diagnose(string(stdout)+stderr.String(), err)
-	case answer.Error != "":
-		return answer, errors.New(answer.Error)
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
+	stdout, exitErr := cmd.Output()
+	if ctx.Err() != nil {
+		return child.Event{}, fmt.Errorf("the NVIDIA driver did not answer within %v", probeTimeout)
+	}
+	var answer child.Event
+	if err := json.Unmarshal(stdout, &answer); err != nil {
+		return child.Event{}, diagnose(string(stdout)+stderr.String(), exitErr)
+	}
+	if answer.Error != "" {
+		return child.Event{}, errors.New(answer.Error)
 	}
 	return answer, nil
 }
@@ -92,7 +102,7 @@ var (
 	initFailure = regexp.MustCompile(`Error in initialization.* details on: (.*)`)
 )
 
-// diagnose names the cause in the last words of a child that died before its main function.
+// diagnose explains, from its output, why a child exited before its main function ran.
 func diagnose(output string, exit error) error {
 	if m := missingLibrary.FindStringSubmatch(output); m != nil {
 		switch {

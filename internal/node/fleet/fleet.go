@@ -32,20 +32,20 @@ type Fleet struct {
 	Config  child.Config
 	Log     *zap.Logger
 	Stderr  io.Writer // for the children's logs
-	OnReady func()    // if not nil, is called when the first worker takes jobs
+	OnReady func()    // if not nil, it is called when the first worker takes jobs
 
-	board     board
-	announced sync.Once
+	statuses   statusTable
+	firstReady sync.Once
 }
 
-// Run works until ctx ends, drains, and returns nil.
+// Run runs the workers. When ctx ends, it drains them and returns nil.
 func (f *Fleet) Run(ctx context.Context) error {
 	if f.Engine != CPU {
 		err := f.runGPUs(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
-		if _, noGPU := errors.AsType[unusable](err); !noGPU {
+		if !isUnusable(err) {
 			return err
 		}
 		if f.Engine == CUDA {
@@ -53,20 +53,34 @@ func (f *Fleet) Run(ctx context.Context) error {
 		}
 		f.Log.Warn("using the CPU", zap.String("cause", err.Error()))
 	}
-	defer f.ended(CPU, nil)
-	return f.Config.Work(ctx, f.Log, nil, func(news child.Event) { f.hear(CPU, news) })
+	defer f.statuses.recordExit(CPU, nil)
+	return f.Config.Work(ctx, f.Log, nil, func(event child.Event) { f.handleEvent(CPU, event) })
 }
 
-func labelOf(gpu int) string { return fmt.Sprint("gpu", gpu) }
+// handleEvent takes an event from the worker of the device with that label.
+func (f *Fleet) handleEvent(label string, event child.Event) {
+	f.statuses.recordEvent(label, event)
+	if event.Ready != nil && f.OnReady != nil {
+		f.firstReady.Do(f.OnReady)
+	}
+}
 
-// unusable is why a GPU, or every GPU, cannot be used.
-type unusable struct{ error }
+func gpuLabel(gpu int) string { return fmt.Sprint("gpu", gpu) }
 
-// runGPUs returns when no GPU is left, with an error that means nothing if ctx has ended.
+// unusableError says why a GPU, or every GPU, cannot be used. Other devices may still work.
+type unusableError struct{ error }
+
+func isUnusable(err error) bool {
+	_, ok := errors.AsType[unusableError](err)
+	return ok
+}
+
+// runGPUs supervises a child on each GPU, and returns when none is left.
+// If ctx has ended, the caller must ignore the error.
 func (f *Fleet) runGPUs(ctx context.Context) error {
 	program, count, err := f.findGPUs(ctx)
 	if err != nil {
-		return unusable{err}
+		return unusableError{err}
 	}
 	devices := slices.Compact(slices.Sorted(slices.Values(f.Devices)))
 	if len(devices) == 0 {
@@ -78,11 +92,12 @@ func (f *Fleet) runGPUs(ctx context.Context) error {
 		return fmt.Errorf("--device %d: GPUs are numbered from 0, and this machine's last is %d", last, count-1)
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	runChild := func(config child.Config) childExit { return f.runChild(ctx, program, config) }
 	causes := make([]string, len(devices))
 	for i, gpu := range devices {
 		group.Go(func() error {
-			err := f.supervise(ctx, gpu, func(c child.Config) life { return f.runChild(ctx, program, c) })
-			if _, ok := errors.AsType[unusable](err); !ok {
+			err := f.supervise(ctx, gpu, runChild)
+			if !isUnusable(err) {
 				return err
 			}
 			causes[i] = fmt.Sprintf("GPU %d: %v", gpu, err)
@@ -95,5 +110,5 @@ func (f *Fleet) runGPUs(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return unusable{errors.New(strings.Join(causes, "; "))}
+	return unusableError{errors.New(strings.Join(causes, "; "))}
 }

@@ -2,10 +2,11 @@ package fleet
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"runtime"
 	"time"
@@ -14,57 +15,79 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// killAfter is how long past its drain timeout a child is given, which only a hung GPU needs.
+// killAfter is how long after its drain timeout a child is killed. Only a child with a hung GPU takes that long.
 const killAfter = 5 * time.Second
 
-// life is how one child went.
-type life struct {
-	ready, worked bool
-	watchdog      bool
-	cause         error // nil if it drained
-	fatal         bool  // the cause is not the GPU, so another child would fare no better
+// childExit says how far one child got, and why it exited.
+type childExit struct {
+	wasReady bool  // it passed its self-test
+	didWork  bool  // it computed at least one job
+	cause    error // nil if it drained
+	watchdog bool  // the cause is a launch that ran too long
+	fatal    bool  // the cause is not the GPU, so another child would fail in the same way
 }
 
-// runChild starts a child and waits for its end. When ctx ends, the child drains.
-func (f *Fleet) runChild(ctx context.Context, program string, config child.Config) (l life) {
-	// The signal that ends a child with its parent is tied to the thread that started it.
+// runChild starts a child and waits for it to exit. When ctx ends, the child drains.
+func (f *Fleet) runChild(ctx context.Context, program string, config child.Config) childExit {
+	// Linux sends the signal of dieWithParent when the thread that started the child
+	// ends, so that thread must live as long as the child.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
 	cmd := exec.CommandContext(ctx, program, "work")
-	cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = f.Stderr, dieWithParent(), config.DrainTimeout+killAfter
-	stdin, inErr := cmd.StdinPipe()
-	stdout, outErr := cmd.StdoutPipe()
-	// The two messages cannot mix, since a write to a file holds a lock.
+	cmd.Stderr = f.Stderr
+	cmd.SysProcAttr = dieWithParent()
+	cmd.WaitDelay = config.DrainTimeout + killAfter
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return childExit{cause: err}
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return childExit{cause: err}
+	}
+	// This line cannot interleave with the config, since each write to an os.File holds its lock.
 	cmd.Cancel = func() error { return json.NewEncoder(stdin).Encode("drain") }
-	if l.cause = cmp.Or(inErr, outErr); l.cause == nil {
-		l.cause = cmd.Start()
+	if err := cmd.Start(); err != nil {
+		return childExit{cause: err}
 	}
-	if l.cause != nil {
-		return l
-	}
-	_ = json.NewEncoder(stdin).Encode(config) // a child that is dead already says why below
+	_ = json.NewEncoder(stdin).Encode(config) // if the child has died already, its output says why
 
-	defer func() { f.ended(labelOf(config.GPU), l.cause) }()
-	var stray string
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		var e child.Event
-		switch err := json.Unmarshal(lines.Bytes(), &e); {
+	label := gpuLabel(config.GPU)
+	exit, strayLine := f.readEvents(label, stdout)
+	waitErr := cmd.Wait()
+	if waitErr != nil && exit.cause == nil {
+		if strayLine != "" {
+			exit.cause = diagnose(strayLine, waitErr)
+		} else {
+			exit.cause = fmt.Errorf("fftq-cuda ended: %w", waitErr)
+		}
+	}
+	f.statuses.recordExit(label, exit.cause)
+	return exit
+}
+
+// readEvents handles a child's events until its output ends. strayLine is the
+// last line that was not an event, which a library may have printed.
+func (f *Fleet) readEvents(label string, output io.Reader) (exit childExit, strayLine string) {
+	lines := bufio.NewScanner(output)
+	for lines.Scan() {
+		var event child.Event
+		err := json.Unmarshal(lines.Bytes(), &event)
+		switch {
 		case err != nil:
-			stray = lines.Text()
-		case e.Ready != nil:
-			l.ready = true
-		case e.Done != nil:
-			l.worked = l.worked || e.Done.Jobs[schema.OK]+e.Done.Jobs[schema.Flagged] > 0
-		case e.Error != "":
-			l.cause, l.fatal, l.watchdog = fmt.Errorf("%s", e.Error), !e.GPUFault, e.Watchdog
+			strayLine = lines.Text()
+		case event.Ready != nil:
+			exit.wasReady = true
+		case event.Done != nil:
+			computed := event.Done.Jobs[schema.OK] + event.Done.Jobs[schema.Flagged]
+			exit.didWork = exit.didWork || computed > 0
+		case event.Error != "":
+			exit.cause = errors.New(event.Error)
+			exit.fatal = !event.GPUFault
+			exit.watchdog = event.Watchdog
 		}
-		f.hear(labelOf(config.GPU), e)
+		f.handleEvent(label, event)
 	}
-	if err := cmd.Wait(); err != nil && l.cause == nil {
-		if l.cause = fmt.Errorf("fftq-cuda ended: %w", err); stray != "" {
-			l.cause = diagnose(stray, err)
-		}
-	}
-	return l
+	return exit, strayLine
 }

@@ -4,5 +4,5 @@ package fleet
 
 import "syscall"
 
-// dieWithParent adds nothing here: the child exits when its input closes.
+// dieWithParent does nothing on this system. The child still exits when its input closes.
 func dieWithParent() *syscall.SysProcAttr { return nil }

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -11,80 +10,106 @@ import (
 	"github.com/fftq/fftq/internal/node/child"
 )
 
-// supervise keeps a child on the GPU until ctx ends or the GPU proves unusable.
-func (f *Fleet) supervise(ctx context.Context, gpu int, runChild func(child.Config) life) error {
+// supervise keeps a child running on the GPU until ctx ends or the GPU proves unusable.
+func (f *Fleet) supervise(ctx context.Context, gpu int, runChild func(child.Config) childExit) error {
 	config := f.Config
 	config.GPU = gpu
-	r := restarts{budget: config.LaunchBudget}
+	policy := restartPolicy{budget: config.LaunchBudget}
 	for {
-		config.LaunchBudget = r.budget
-		l := runChild(config)
+		config.LaunchBudget = policy.budget
+		exit := runChild(config)
 		if ctx.Err() != nil {
 			return nil
 		}
-		if l.fatal {
-			return l.cause
+		if exit.fatal {
+			return exit.cause
 		}
-		pause, err := r.after(l)
+		pause, err := policy.pauseAfter(exit)
 		if err != nil {
-			return unusable{err}
+			return unusableError{err}
 		}
-		select {
-		case <-time.After(shortestPause): // a signal to the whole process group may reach the child first
-		case <-ctx.Done():
+		// A signal to the whole process group can reach the child before it reaches
+		// this process. Wait a little before counting the child's exit as a restart.
+		if !sleep(ctx, shortestPause) {
 			return nil
 		}
-		f.board.change(labelOf(gpu), func(e *entry) { e.Restarts++ })
-		f.Log.Warn("a GPU's worker ended; starting another", zap.Int("gpu", gpu), zap.Duration("after", pause), zap.Error(l.cause))
-		select {
-		case <-time.After(pause - shortestPause):
-		case <-ctx.Done():
+		f.statuses.recordRestart(gpuLabel(gpu))
+		f.Log.Warn("a GPU's worker ended; starting another", zap.Int("gpu", gpu), zap.Duration("after", pause), zap.Error(exit.cause))
+		if !sleep(ctx, pause-shortestPause) {
 			return nil
 		}
+	}
+}
+
+// sleep waits for d, and returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
 const (
 	shortestPause = 100 * time.Millisecond
 	longestPause  = 30 * time.Second
-	// Five resets within a minute crash Windows.
+	// pauseAfterReset spaces watchdog resets out, since five within a minute crash Windows.
 	pauseAfterReset = 15 * time.Second
 
-	desktopBudget  = 50 * time.Millisecond
+	// watchdogBudget is the default launch budget of a GPU that has a watchdog.
+	watchdogBudget = 50 * time.Millisecond
 	smallestBudget = time.Millisecond
 
 	maxFailedStarts = 5
-	// maxFailures leaves room for two jobs that each kill five children before they are set aside.
+	// maxFailures allows for two jobs that each crash five children before they are answered as poisoned.
 	maxFailures = 12
 )
 
-// restarts is the policy for one GPU.
-type restarts struct {
-	budget       time.Duration // the next child's launch budget; 0 is its default
-	everReady    bool
-	failures     int // since a child last computed a job
-	failedStarts int // since a child last passed its self-test
+// restartPolicy decides whether and when one GPU gets another child.
+type restartPolicy struct {
+	budget       time.Duration // the next child's launch budget; 0 means the default
+	everReady    bool          // some child has passed its self-test
+	failures     int           // exits since a child last computed a job
+	failedStarts int           // exits since a child last passed its self-test
 }
 
-// after returns how long to wait before the next child, or why there will be none.
-func (r *restarts) after(l life) (time.Duration, error) {
-	if l.worked || l.cause == nil {
-		r.failures = 0
+// pauseAfter returns how long to wait before the next child starts, or why there will be none.
+func (p *restartPolicy) pauseAfter(exit childExit) (time.Duration, error) {
+	if exit.didWork || exit.cause == nil {
+		p.failures = 0
 	}
-	r.failures++
-	if r.failedStarts++; l.ready {
-		r.everReady, r.failedStarts = true, 0
+	p.failures++
+	if exit.wasReady {
+		p.everReady = true
+		p.failedStarts = 0
+	} else {
+		p.failedStarts++
 	}
-	switch {
-	case !r.everReady && l.cause != nil:
-		return 0, l.cause
-	case r.failedStarts >= maxFailedStarts, r.failures >= maxFailures:
-		return 0, fmt.Errorf("it failed %d times in a row, last with: %w", r.failures, l.cause)
+
+	if !p.everReady && exit.cause != nil {
+		return 0, exit.cause
 	}
-	pause := min(shortestPause<<(r.failures-1), longestPause)
-	if l.watchdog {
-		r.budget = max(min(cmp.Or(r.budget, desktopBudget), desktopBudget)/2, min(smallestBudget, cmp.Or(r.budget, smallestBudget)))
+	if p.failedStarts >= maxFailedStarts || p.failures >= maxFailures {
+		return 0, fmt.Errorf("it failed %d times in a row, last with: %w", p.failures, exit.cause)
+	}
+
+	pause := min(shortestPause<<(p.failures-1), longestPause) // it doubles with each failure
+	if exit.watchdog {
+		p.budget = budgetAfterReset(p.budget)
 		pause = max(pause, pauseAfterReset)
 	}
 	return pause, nil
+}
+
+// budgetAfterReset caps a launch budget at watchdogBudget, and halves it down to
+// smallestBudget. A budget that the user set even lower stays as it is.
+func budgetAfterReset(budget time.Duration) time.Duration {
+	if budget == 0 || budget > watchdogBudget {
+		budget = watchdogBudget
+	}
+	if budget < smallestBudget {
+		return budget
+	}
+	return max(budget/2, smallestBudget)
 }

@@ -1,4 +1,6 @@
-// Package monitor lets operators see a machine's workers: through NATS, and over HTTP.
+// Package monitor lets operators see how fftq is doing. A machine's workers
+// report on themselves through NATS and over HTTP. GatherStatus collects what
+// `fftq status` shows, and CheckGPUs and CheckServer what `fftq doctor` shows.
 package monitor
 
 import (
@@ -16,7 +18,15 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-const serviceName = "fftq"
+const (
+	serviceName = "fftq"
+	// serviceVersion is the version of the workers' report, and not of fftq.
+	serviceVersion = "1.0.0"
+
+	// How long findWorkers waits for the first answer, and then for each further one.
+	firstAnswerWait = 2 * time.Second
+	nextAnswerWait  = 300 * time.Millisecond
+)
 
 // Worker is one device of one machine. Its JSON is what `fftq status` prints.
 type Worker struct {
@@ -38,40 +48,62 @@ type Worker struct {
 	Restarts       int      `json:"restarts"`
 }
 
-func workersOf(f *fleet.Fleet) (workers []Worker) {
-	host, _ := os.Hostname() // a report without it will do
-	for _, m := range f.Members() {
-		jobs := m.Total.Jobs
+func workersOf(f *fleet.Fleet) []Worker {
+	host, _ := os.Hostname() // the report is useful without it
+	var workers []Worker
+	for _, device := range f.Statuses() {
+		jobs := device.Counters.Jobs
 		workers = append(workers, Worker{
-			Name: m.Name, Host: host, Version: version.String(), Queues: f.Config.Queues,
-			Label: m.Label, Engine: m.Engine, Device: m.Device, Ready: m.Ready, Problem: m.Problem,
-			WatchdogMS: m.Watchdog.Seconds() * 1e3, LaunchBudgetMS: m.LaunchBudget.Seconds() * 1e3, BytesPerSecond: m.Speed,
-			Jobs: jobs[schema.OK] + jobs[schema.Flagged] + jobs[schema.Failed], FailedJobs: jobs[schema.Failed],
-			FlaggedArrays: m.Total.Flagged, Restarts: m.Restarts,
+			Name:           device.Worker.Name,
+			Host:           host,
+			Version:        version.String(),
+			Queues:         f.Config.Queues,
+			Label:          device.Label,
+			Engine:         device.Worker.Engine,
+			Device:         device.Worker.Device,
+			Ready:          device.Ready,
+			Problem:        device.Problem,
+			WatchdogMS:     device.Worker.Watchdog.Seconds() * 1e3,
+			LaunchBudgetMS: device.Worker.LaunchBudget.Seconds() * 1e3,
+			BytesPerSecond: device.BytesPerSecond,
+			Jobs:           jobs[schema.OK] + jobs[schema.Flagged] + jobs[schema.Failed],
+			FailedJobs:     jobs[schema.Failed],
+			FlaggedArrays:  device.Counters.Flagged,
+			Restarts:       device.Restarts,
 		})
 	}
 	return workers
 }
 
-// Announce makes the fleet a service that Find can see, for as long as conn lasts.
-func Announce(conn *nats.Conn, f *fleet.Fleet) error {
-	if _, err := micro.AddService(conn, micro.Config{
-		Name: serviceName, Version: "1.0.0", Description: "fftq workers", // the version of this report
+// announce registers the fleet as a NATS service, so that findWorkers sees it while conn is open.
+func announce(conn *nats.Conn, f *fleet.Fleet) error {
+	// A NATS service reports statistics only for its endpoints, so it needs one. The
+	// subject is under the prefix for services, so it needs no further permission.
+	endpoint := &micro.EndpointConfig{
+		Subject: micro.APIPrefix + ".WORKERS." + serviceName,
+		Handler: micro.HandlerFunc(func(r micro.Request) {
+			_ = r.RespondJSON(workersOf(f)) // a client that gets no answer can ask again
+		}),
+	}
+	_, err := micro.AddService(conn, micro.Config{
+		Name:         serviceName,
+		Version:      serviceVersion,
+		Description:  "fftq workers",
+		Endpoint:     endpoint,
 		StatsHandler: func(*micro.Endpoint) any { return workersOf(f) },
-		// Statistics belong to an endpoint. Its subject is among the service's own, so it needs no more permissions.
-		Endpoint: &micro.EndpointConfig{Subject: micro.APIPrefix + ".WORKERS." + serviceName, Handler: micro.HandlerFunc(func(r micro.Request) {
-			_ = r.RespondJSON(workersOf(f)) // whoever asked will ask again
-		})},
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
-	_ = conn.Flush() // it only lets a denial arrive
+	_ = conn.Flush() // the round trip only gives a denial time to arrive
 	return queue.DenialSince(conn, nil)
 }
 
-// Find returns the workers that answer. Nobody knows how many there are, so it waits until they fall silent.
-func Find(ctx context.Context, conn *nats.Conn) ([]Worker, error) {
-	workers, before := []Worker{}, conn.LastError()
+// findWorkers returns the workers that answer, also when it returns an error.
+// Their number is not known, so it waits until no more answers come.
+func findWorkers(ctx context.Context, conn *nats.Conn) ([]Worker, error) {
+	workers := []Worker{} // not nil, so that its JSON is a list
+	earlierErr := conn.LastError()
 	subject, err := micro.ControlSubject(micro.StatsVerb, serviceName, "")
 	if err != nil {
 		return workers, err
@@ -84,15 +116,18 @@ func Find(ctx context.Context, conn *nats.Conn) ([]Worker, error) {
 	if err := conn.PublishRequest(subject, answers.Subject, nil); err != nil {
 		return workers, err
 	}
-	for patience := 2 * time.Second; ctx.Err() == nil; patience = 300 * time.Millisecond {
-		m, err := answers.NextMsg(patience)
-		if err != nil {
-			return workers, queue.DenialSince(conn, before)
+	wait := firstAnswerWait
+	for ctx.Err() == nil {
+		answer, err := answers.NextMsg(wait)
+		if err != nil { // every worker has answered, unless the request was denied
+			return workers, queue.DenialSince(conn, earlierErr)
 		}
 		var stats struct{ Endpoints []struct{ Data []Worker } }
-		if json.Unmarshal(m.Data, &stats) == nil && len(stats.Endpoints) > 0 {
+		err = json.Unmarshal(answer.Data, &stats)
+		if err == nil && len(stats.Endpoints) > 0 {
 			workers = append(workers, stats.Endpoints[0].Data...)
 		}
+		wait = nextAnswerWait
 	}
 	return workers, context.Cause(ctx)
 }

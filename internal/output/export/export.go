@@ -111,16 +111,16 @@ func (f *Files) WriteAt(data []byte, offset int64) error {
 	return err
 }
 
-// Lend returns a hidden file and the place in it where workers may write the packed bytes, or "" if none are kept.
-func (f *Files) Lend(bytes int64) (path string, offset int64, err error) {
+// ReserveForWorkers returns a hidden file and the place in it where workers may write the packed bytes, or "" if none are kept.
+func (f *Files) ReserveForWorkers(bytes int64) (path string, offset int64, err error) {
 	if f.packed != nil {
 		path, err = f.packed.Lend(f.start + bytes)
 	}
 	return path, f.start, err
 }
 
-// Written counts bytes that a worker has put there.
-func (f *Files) Written(bytes int) { f.taken += int64(bytes) }
+// CountWorkerBytes counts bytes that a worker has put there.
+func (f *Files) CountWorkerBytes(bytes int) { f.taken += int64(bytes) }
 
 // Finish writes everything under hidden names, so that a full disk leaves all
 // older files as they were. The number of intervals counts only with Every.

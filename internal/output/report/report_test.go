@@ -17,8 +17,8 @@ func TestPlain(t *testing.T) {
 		"\u009b\u202eab": `\u009b\u202eab`,
 		"a\x9b":          "a\ufffd",
 	} {
-		if got := Plain(text); got != want {
-			t.Errorf("Plain(%q) = %q, want %q", text, got, want)
+		if got := Printable(text); got != want {
+			t.Errorf("Printable(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

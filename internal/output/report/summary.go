@@ -116,8 +116,8 @@ func (s *Summary) Add(p producer.Part) {
 	s.FirstFlagged = s.FirstFlagged[:min(len(s.FirstFlagged), flagsListed)]
 }
 
-// Repeat makes the summary of one interval that of so many.
-func (s *Summary) Repeat(intervals int) {
+// SetIntervals makes the summary of one interval that of so many.
+func (s *Summary) SetIntervals(intervals int) {
 	s.Arrays, s.InputBytes = s.Arrays*intervals, s.InputBytes*intervals
 	s.Input.Shape, s.Output.Shape = append([]int{intervals}, s.Input.Shape...), append([]int{intervals}, s.Output.Shape...)
 }
@@ -133,7 +133,7 @@ func PrintFailure(w io.Writer, file string, failure error) error {
 // PrintLine writes the least that a person needs of one of several files.
 func (s *Summary) PrintLine(w io.Writer) error {
 	line := fmt.Sprintf("%s: %s %v, worst error %s, %d flagged", cmp.Or(s.Output.File, s.Input.File), s.Output.DType, s.Output.Shape, s.worst(), s.Flagged)
-	_, err := fmt.Fprintln(w, Plain(line))
+	_, err := fmt.Fprintln(w, Printable(line))
 	return err
 }
 
@@ -151,7 +151,7 @@ func (s *Summary) worst() string {
 func (s *Summary) Print(w io.Writer) error {
 	var text strings.Builder
 	line := func(label, format string, args ...any) {
-		fmt.Fprintf(&text, "%-12s %s\n", label, Plain(fmt.Sprintf(format, args...)))
+		fmt.Fprintf(&text, "%-12s %s\n", label, Printable(fmt.Sprintf(format, args...)))
 	}
 	took := time.Duration(s.Seconds * float64(time.Second)).Round(time.Millisecond / 10)
 	line("arrays", "%s in %v, %s/s", humanize.Comma(int64(s.Arrays)), took, humanize.Bytes(uint64(float64(s.InputBytes)/max(s.Seconds, 1e-9))))
@@ -179,8 +179,8 @@ func (s *Summary) Print(w io.Writer) error {
 	return err
 }
 
-// Plain spells out control characters, so that others' text cannot steer a terminal.
-func Plain(s string) string {
+// Printable spells out control characters, so that others' text cannot steer a terminal.
+func Printable(s string) string {
 	var plain strings.Builder
 	for _, r := range s {
 		if unicode.IsGraphic(r) {

@@ -11,9 +11,9 @@ import (
 	"github.com/fftq/fftq/producer"
 )
 
-// Table is the CSV file of every array's metrics. Parts come in any order, so
+// MetricsFile is the CSV file of every array's metrics. Parts come in any order, so
 // they first go to a spool of fixed-size records, and memory does not grow.
-type Table struct {
+type MetricsFile struct {
 	*atomicfile.File
 	spool  *atomicfile.File
 	arrays int
@@ -24,8 +24,8 @@ const (
 	unmeasured  = -1.0 // no metric is negative
 )
 
-// CreateTable starts the file, which Finish fills and Commit puts in place.
-func CreateTable(path string) (*Table, error) {
+// CreateMetricsFile starts the file, which Finish fills and Commit puts in place.
+func CreateMetricsFile(path string) (*MetricsFile, error) {
 	file, err := atomicfile.Create(path)
 	if err != nil {
 		return nil, err
@@ -35,17 +35,17 @@ func CreateTable(path string) (*Table, error) {
 		file.Discard()
 		return nil, err
 	}
-	return &Table{File: file, spool: spool}, nil
+	return &MetricsFile{File: file, spool: spool}, nil
 }
 
 // Discard removes whatever has not been committed.
-func (t *Table) Discard() {
+func (t *MetricsFile) Discard() {
 	t.spool.Discard()
 	t.File.Discard()
 }
 
 // Add records a part's metrics.
-func (t *Table) Add(p producer.Part) error {
+func (t *MetricsFile) Add(p producer.Part) error {
 	records := make([]byte, 0, recordBytes*len(p.Metrics.Status))
 	for i, status := range p.Metrics.Status {
 		records = append(records, byte(status))
@@ -63,7 +63,7 @@ func (t *Table) Add(p producer.Part) error {
 }
 
 // Finish writes the rows in order.
-func (t *Table) Finish() error {
+func (t *MetricsFile) Finish() error {
 	in, out := bufio.NewReader(io.NewSectionReader(t.spool, 0, math.MaxInt64)), bufio.NewWriter(t.File)
 	row := []byte("array,status,roundtrip_l2,roundtrip_max,checksum\n")
 	record := make([]byte, recordBytes)

@@ -16,9 +16,10 @@ type outputFlags struct {
 	JSON    bool   `help:"Print JSON."`
 }
 
-// check is not Validate, since only a command knows whether -o is a folder.
-func (f *outputFlags) check(isFolder bool) error {
-	if f.Output != "" && !isFolder {
+// check validates the flags. It is not named Validate, which kong would call,
+// because only the command knows whether -o names a folder.
+func (f *outputFlags) check(toFolder bool) error {
+	if f.Output != "" && !toFolder {
 		if err := export.CheckOutput(f.Output); err != nil {
 			return fmt.Errorf("-o: %w", err)
 		}

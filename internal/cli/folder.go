@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fftq/fftq/internal/output/report"
+	"github.com/fftq/fftq/producer"
+	"github.com/fftq/fftq/schema"
+)
+
+// filesAtOnce is how many files are worked on together, so that workers stay busy between small ones.
+const filesAtOnce = 8
+
+// runToFolder works on each input as a batch of its own. A file that fails does not stop the others.
+func (f *workFlags) runToFolder(p *program, job *schema.Job, connect connectFunc) error {
+	files, skipped, err := f.planFiles()
+	if err != nil {
+		return err
+	}
+	reporter := &fileReporter{program: p, asJSON: f.Output.JSON, skipped: skipped}
+	if len(files) == 0 {
+		return reporter.printTotals()
+	}
+	totalBytes := 0
+	for _, file := range files {
+		totalBytes += file.bytes
+	}
+	return connect(func(ctx context.Context, client *producer.Producer) error {
+		bar := p.stderr.newBar()
+		bar.start(totalBytes)
+		var group errgroup.Group
+		group.SetLimit(filesAtOnce)
+		for _, file := range files {
+			if ctx.Err() != nil {
+				break
+			}
+			group.Go(func() error {
+				summary, err := f.sendFile(ctx, p, client, job, file, bar)
+				if err == nil {
+					return reporter.printDone(file.name, summary)
+				}
+				if ctx.Err() != nil {
+					return nil // it was interrupted, and counts as neither done nor failed
+				}
+				return reporter.printFailed(file.name, err)
+			})
+		}
+		printErr := group.Wait()
+		bar.end()
+
+		unfinished := len(files) - reporter.done - reporter.failed
+		if unfinished > 0 {
+			return fmt.Errorf("%w: %d of %d files are not done; --skip-existing resumes", context.Cause(ctx), unfinished, len(files))
+		}
+		if printErr != nil {
+			return printErr
+		}
+		return reporter.printTotals()
+	})
+}
+
+// sendFile works on one file. It advances the bar by exactly the file's size,
+// though the file may fail, and its samples may have another size.
+func (f *workFlags) sendFile(ctx context.Context, p *program, client *producer.Producer, job *schema.Job, file inputFile, bar *progressBar) (*report.Summary, error) {
+	bytesLeft := file.bytes
+	defer func() { bar.advance(bytesLeft) }()
+	b, err := openBatch(p, file.name, job, &f.Input, &file.outputs)
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	err = b.send(ctx, client, func(bytes int) {
+		bytes = min(bytes, bytesLeft)
+		bytesLeft -= bytes
+		bar.advance(bytes)
+	})
+	return b.writer.summary, err
+}
+
+// fileReporter prints a line for each file as it ends, and counts the files.
+type fileReporter struct {
+	program *program
+	asJSON  bool
+
+	mu      sync.Mutex
+	done    int
+	flagged int // of those done, the files that have a flagged array
+	failed  int
+	skipped int
+}
+
+func (r *fileReporter) printDone(name string, summary *report.Summary) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.done++
+	if summary.Flagged > 0 {
+		r.flagged++
+	}
+	summary.Input.File = name
+	if r.asJSON {
+		return summary.PrintJSON(r.program.stdout)
+	}
+	return summary.PrintLine(r.program.stderr.aboveBar(r.program.stdout))
+}
+
+func (r *fileReporter) printFailed(name string, failure error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failed++
+	fmt.Fprintf(r.program.stderr, "fftq: %s\n", report.Printable(failure.Error()))
+	if r.asJSON {
+		return report.PrintFailure(r.program.stdout, name, failure)
+	}
+	return nil
+}
+
+// printTotals prints the counts, or returns them as an error if a file failed. Call it after the last file.
+func (r *fileReporter) printTotals() error {
+	totals := fmt.Sprintf("%d files done, %d of them with flagged arrays; %d skipped; %d failed", r.done, r.flagged, r.skipped, r.failed)
+	if r.failed > 0 {
+		return errors.New(totals)
+	}
+	if !r.asJSON {
+		if _, err := fmt.Fprintln(r.program.stdout, totals); err != nil {
+			return err
+		}
+	}
+	return flaggedError(r.flagged)
+}

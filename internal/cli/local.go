@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/fftq/fftq/internal/node/monitor"
+	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/internal/transport/server"
+)
+
+// localFlags are for the commands that start their own workers.
+type localFlags struct {
+	Engine engineFlags `embed:"" group:"Workers"`
+	// Server has a variable of its own, so that a NATS_URL meant for other commands does not send data off this machine.
+	Server string      `env:"FFTQ_RUN_SERVER" group:"Queue" placeholder:"URL" help:"Use this NATS server and not an embedded one."`
+	Queue  queueFlags  `embed:"" group:"Queue"`
+	Shares shareFlags  `embed:"" group:"Queue"`
+	Access accessFlags `embed:"" group:"Access"`
+}
+
+// run starts this machine's workers, and a server unless one is named. It calls work
+// when a worker is ready, and then stops them all.
+func (f *localFlags) run(p *program, work producerFunc) error {
+	address := f.Access.server(f.Server)
+	embedded := f.Server == ""
+	if embedded {
+		embeddedAddress, stop, err := startPrivateServer(p)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		address = embeddedAddress
+		if err := f.createMemoryStreams(p, address); err != nil {
+			return err
+		}
+		// When this command ends, nobody is waiting for the jobs that are left.
+		f.Engine.DrainTimeout = span(time.Millisecond)
+	}
+
+	ready := make(chan struct{})
+	workers := f.Engine.newFleet(p, address, &f.Queue, f.Shares.set())
+	workers.OnReady = func() { close(ready) }
+
+	ctx, cancel := context.WithCancelCause(p.ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel(nil)
+	running.Go(func() {
+		err := monitor.RunFleet(ctx, workers, monitor.Options{HTTP: f.Engine.HTTP, Announce: !embedded})
+		cancel(err) // with no workers left, the work would wait for ever
+	})
+	select {
+	case <-ready:
+		return withProducer(ctx, p, address, &f.Queue, f.Shares.set(), work)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// startPrivateServer starts a server that only this process and its children can use.
+func startPrivateServer(p *program) (address queue.Server, stop func(), err error) {
+	store, err := os.MkdirTemp("", "fftq-")
+	if err != nil {
+		return queue.Server{}, nil, err
+	}
+	removeStore := func() { _ = os.RemoveAll(store) } // it holds no data, so a failure does no harm
+	token := rand.Text()
+	s, err := server.Start(server.Options{Listen: "127.0.0.1:0", Store: store, Token: token, Log: p.log})
+	if err != nil {
+		removeStore()
+		return queue.Server{}, nil, err
+	}
+	stop = func() {
+		s.Stop()
+		removeStore()
+	}
+	return queue.Server{URL: s.ClientURL(), Token: token}, stop, nil
+}
+
+// createMemoryStreams creates the queues in memory, since they end with the command anyway.
+func (f *localFlags) createMemoryStreams(p *program, address queue.Server) error {
+	conn, err := queue.Connect(p.ctx, address, p.log)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	for _, name := range f.Queue.Queue {
+		config := f.Queue.config(p, name)
+		config.InMemory = true
+		if _, err := queue.Open(p.ctx, conn, config); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/output/export"
+	"github.com/fftq/fftq/internal/output/report"
+	"github.com/fftq/fftq/producer"
+	"github.com/fftq/fftq/schema"
+)
+
+// batchWriter writes a batch's parts, in any order, to its files, and adds them to its summary.
+// Call begin, add for each part, and commit.
+type batchWriter struct {
+	outputPath string
+	files      *export.Files
+	metrics    *report.MetricsFile // nil without --metrics
+
+	// These are set by begin.
+	sizes   schema.Sizes
+	summary *report.Summary
+	started time.Time
+}
+
+// newBatchWriter creates the files under temporary names, so that a bad path fails before any work is done.
+func newBatchWriter(f *outputFlags) (*batchWriter, error) {
+	files, err := export.Create(f.Output, f.Plot)
+	if err != nil {
+		return nil, err
+	}
+	w := &batchWriter{outputPath: f.Output, files: files}
+	if f.Metrics != "" {
+		w.metrics, err = report.CreateMetricsFile(f.Metrics)
+		if err != nil {
+			w.discard()
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+// begin tells the writer what the batch is. It fails if the files cannot hold such an output.
+func (w *batchWriter) begin(description *axes.Batch) error {
+	sizes, err := description.Job.Sizes()
+	if err != nil {
+		return err
+	}
+	w.sizes = sizes
+	w.summary = report.NewSummary(description.Job, &w.sizes, w.outputPath)
+	w.summary.Input.CenterFrequency = description.Center
+	w.summary.Input.Channels = description.Channels
+	w.started = time.Now()
+	return w.files.Begin(description)
+}
+
+// reserveForWorkers returns the place where workers may write the output themselves, or nil if there is none.
+func (w *batchWriter) reserveForWorkers() (*schema.File, error) {
+	path, offset, err := w.files.ReserveForWorkers(int64(w.sizes.Arrays * w.sizes.OutBytes))
+	if err != nil || path == "" {
+		return nil, err
+	}
+	return &schema.File{Path: path, Offset: int(offset)}, nil
+}
+
+func (w *batchWriter) add(part producer.Part) error {
+	w.summary.Add(part)
+	if file := part.Output.File; file != nil {
+		w.files.CountWorkerBytes(file.Bytes)
+	}
+	offset := part.First*w.sizes.OutBytes + part.Offset
+	if err := w.files.WriteAt(part.Output.Data, int64(offset)); err != nil {
+		return err
+	}
+	if w.metrics == nil {
+		return nil
+	}
+	return w.metrics.Add(part)
+}
+
+// commit puts the files in place. It writes all of them before it renames any, so that
+// a full disk leaves every older file as it was. intervals is 0 without --every.
+func (w *batchWriter) commit(intervals int) error {
+	if err := w.files.Finish(intervals); err != nil {
+		return err
+	}
+	if w.metrics != nil {
+		if err := w.metrics.Finish(); err != nil {
+			return err
+		}
+	}
+	if err := w.files.Commit(); err != nil {
+		return err
+	}
+	if w.metrics != nil {
+		if err := w.metrics.Commit(); err != nil {
+			return err
+		}
+	}
+	w.summary.Seconds = time.Since(w.started).Seconds()
+	return nil
+}
+
+// discard removes the files unless they were committed.
+func (w *batchWriter) discard() {
+	w.files.Discard()
+	if w.metrics != nil {
+		w.metrics.Discard()
+	}
+}

@@ -1,0 +1,169 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+
+	"github.com/fftq/fftq/internal/node/fleet"
+	"github.com/fftq/fftq/internal/transport/queue"
+)
+
+// Verdict says how serious a finding is. Its text is what `fftq doctor` prints.
+type Verdict string
+
+// The verdicts.
+const (
+	OK      Verdict = "ok"
+	Warning Verdict = "warning" // it works, but not as well as it could
+	Problem Verdict = "PROBLEM"
+)
+
+// Finding is the outcome of one check.
+type Finding struct {
+	Verdict Verdict
+	Topic   string // what was checked, such as "server" or "GPU 0"
+	Text    string // what was found, and what to do about it; it may quote the server
+}
+
+func findingf(verdict Verdict, topic, format string, args ...any) Finding {
+	return Finding{Verdict: verdict, Topic: topic, Text: fmt.Sprintf(format, args...)}
+}
+
+// CheckGPUs checks that CUDA loads on this machine, and runs each GPU's self-test.
+func CheckGPUs(ctx context.Context) []Finding {
+	tests, err := fleet.SelfTestGPUs(ctx)
+	if err != nil {
+		return []Finding{findingf(Warning, "GPUs", "workers here will use the CPU: %v", err)}
+	}
+	findings := []Finding{findingf(OK, "CUDA", "fftq-cuda, the driver and cuFFT all load")}
+	for gpu, test := range tests {
+		findings = append(findings, judgeSelfTest(gpu, test))
+	}
+	return findings
+}
+
+func judgeSelfTest(gpu int, test fleet.SelfTest) Finding {
+	topic := fmt.Sprint("GPU ", gpu)
+	switch {
+	case test.Err != nil:
+		return findingf(Problem, topic, "%v; look at nvidia-smi, or leave it out with --device", test.Err)
+	case test.Info.Watchdog != 0:
+		return findingf(OK, topic, "%s passes its self-test; it has a watchdog, so launches aim at %v", test.Info.Device, test.Info.LaunchBudget)
+	}
+	return findingf(OK, topic, "%s passes its self-test, and has no watchdog", test.Info.Device)
+}
+
+// CheckServer checks a NATS server and, if that is usable, the named queues on it.
+// It does not wait for a server that is down, and it stores nothing.
+func CheckServer(ctx context.Context, server queue.Server, queueNames []string) []Finding {
+	conn, err := queue.Dial(server, zap.NewNop()) // denials become findings, so they are not logged
+	if errors.Is(err, queue.ErrDown) {
+		return []Finding{findingf(Problem, "server", "%v; start `fftq server`, or give --server (`fftq run` needs none)", err)}
+	}
+	if err != nil {
+		return []Finding{findingf(Problem, "server", "%v", err)}
+	}
+	defer conn.Close()
+
+	if err := queue.CheckServer(conn); err != nil {
+		return []Finding{findingf(Problem, "server", "%v; upgrade it, or use `fftq server`", err)}
+	}
+	if hasJetStream, _ := conn.ConnectedServerJetStream(); !hasJetStream {
+		return []Finding{findingf(Problem, "server", "it runs without JetStream; start it with -js, or use `fftq server`")}
+	}
+	maxPayload := humanize.IBytes(uint64(conn.MaxPayload()))
+	findings := []Finding{
+		findingf(OK, "server", "NATS %s at %s, messages of up to %s", conn.ConnectedServerVersion(), conn.ConnectedAddr(), maxPayload),
+	}
+	for _, name := range queueNames {
+		findings = append(findings, checkQueue(ctx, conn, name)...)
+	}
+	return findings
+}
+
+// checkQueue checks a queue's streams, the user's permissions on it, and that it has a worker.
+func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
+	q, err := queue.New(conn, queue.Config{Name: name})
+	if err != nil {
+		return []Finding{findingf(Problem, "streams", "%v", err)}
+	}
+	survey, err := q.Survey(ctx)
+	switch {
+	case errors.Is(err, queue.ErrDenied):
+		return []Finding{findingf(Problem, "permissions", "%v", err)}
+	case err != nil:
+		return []Finding{findingf(Problem, "streams", "%v", err)}
+	case survey.Streams["jobs"] == nil || survey.Streams["results"] == nil:
+		return []Finding{findingf(Warning, "streams", "queue %s has none yet; `fftq worker --queue %s` creates them", name, name)}
+	}
+
+	var findings []Finding
+	clustered := conn.ConnectedClusterName() != ""
+	for _, kind := range slices.Sorted(maps.Keys(survey.Streams)) {
+		stream := survey.Streams[kind]
+		verdict, text := judgeStream(kind, stream, clustered)
+		findings = append(findings, findingf(verdict, "streams", "%s %s", stream.Info.Config.Name, text))
+	}
+	findings = append(findings, checkPermissions(ctx, q))
+	if q.Unattended(ctx, 0) {
+		findings = append(findings, findingf(Warning, "workers",
+			"none is taking jobs from queue %s, which holds %d; `fftq worker --queue %s` starts one", name, survey.Backlog, name))
+	}
+	return findings
+}
+
+func checkPermissions(ctx context.Context, q *queue.Queue) Finding {
+	const topic = "permissions"
+	jobsErr, resultsErr := q.Probe(ctx)
+	switch {
+	case jobsErr != nil && resultsErr != nil:
+		return findingf(Warning, topic, "this user can only look, and publish neither jobs nor results: %v", jobsErr)
+	case jobsErr != nil:
+		return findingf(OK, topic, "this user may publish results to queue %s, as a worker does, and no jobs", q.Name)
+	case resultsErr != nil:
+		return findingf(OK, topic, "this user may publish jobs to queue %s, as a producer does, and no results", q.Name)
+	}
+	return findingf(OK, topic, "this user may publish jobs and results to queue %s", q.Name)
+}
+
+// judgeStream returns the most serious thing to say of a stream. The text follows the stream's name.
+func judgeStream(kind string, stream *queue.StreamSurvey, clustered bool) (Verdict, string) {
+	const howToFix = "; change that, or delete the stream when it is empty and let a worker create it"
+	config := stream.Info.Config
+	dropsWhenFull := kind != "results" && stream.MaxBytes > 0 && config.Discard != jetstream.DiscardNew
+	expiresJobs := kind == "jobs" && config.MaxAge != 0
+	switch {
+	case dropsWhenFull || expiresJobs:
+		return Problem, "drops old messages, so jobs can be lost" + howToFix
+	case kind == "jobs" && config.Retention != jetstream.WorkQueuePolicy:
+		return Problem, "is no work queue, so jobs that are done stay in it" + howToFix
+	case clustered && isDegraded(stream.Info.Cluster):
+		return Problem, "has no leader, or a replica that is down; start its servers"
+	case stream.Fullness > 0.9:
+		return Warning, "is at " + FormatFullness(stream) + "; add workers, collect or purge old batches, or give a larger --stream-bytes"
+	case kind != "jobs" && !config.AllowMsgTTL:
+		return Warning, "does not allow message lifetimes, so what dead producers leave stays for good" + howToFix
+	case config.Storage == jetstream.MemoryStorage:
+		return Warning, "is in memory, so it ends with the server" + howToFix
+	case clustered && stream.Replicas == 1:
+		return Warning, "has one replica in a cluster; create the queue with --replicas 3"
+	}
+	return OK, "is at " + FormatFullness(stream)
+}
+
+// isDegraded reports whether a replicated stream has no leader, or a replica that is down.
+func isDegraded(cluster *jetstream.ClusterInfo) bool {
+	if cluster == nil {
+		return false
+	}
+	replicaDown := slices.ContainsFunc(cluster.Replicas, func(peer *jetstream.PeerInfo) bool { return peer.Offline })
+	return cluster.Leader == "" || replicaDown
+}
