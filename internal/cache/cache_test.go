@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/fftq/fftq/internal/cache"
 )
@@ -37,13 +38,15 @@ func TestLeastRecentlyUsedValuesGo(t *testing.T) {
 		}
 	}
 	released = nil
-	if c.Clear(); c.Bytes() != 0 || !slices.Equal(released, []string{"a"}) {
+	c.Clear()
+	if c.Bytes() != 0 || !slices.Equal(released, []string{"a"}) {
 		t.Errorf("Clear released %q and left %d bytes", released, c.Bytes())
 	}
 }
 
 func TestFailureIsNotKept(t *testing.T) {
-	c, failure := cache.New[int, int](10, nil), errors.New("no room")
+	c := cache.New[int, int](10, nil)
+	failure := errors.New("no room")
 	if _, err := c.Get(1, func() (int, int, error) { return 0, 5, failure }); !errors.Is(err, failure) || c.Bytes() != 0 {
 		t.Errorf("got %v with %d bytes held, want the failure and none", err, c.Bytes())
 	}
@@ -74,5 +77,54 @@ func TestValueIsMadeOnce(t *testing.T) {
 	group.Wait()
 	if built.Load() != keys {
 		t.Errorf("%d values were made for %d keys", built.Load(), keys)
+	}
+}
+
+// constant returns a build that gives a value of one byte.
+func constant(value int) func() (int, int, error) {
+	return func() (int, int, error) { return value, 1, nil }
+}
+
+func TestSlowBuildHoldsUpOnlyItsOwnKey(t *testing.T) {
+	for name, c := range map[string]struct {
+		outcome error
+		want    int // what the second caller for the slow key gets
+	}{
+		"it succeeds": {nil, 1},
+		"it fails":    {errors.New("no server"), 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				values := cache.New[string, int](10, nil)
+				outcome := make(chan error)
+				go func() { _, _ = values.Get("slow", func() (int, int, error) { return 1, 1, <-outcome }) }()
+				synctest.Wait()
+
+				second := make(chan int, 1)
+				go func() {
+					value, _ := values.Get("slow", constant(2))
+					second <- value
+				}()
+				if got, err := values.Get("other", constant(3)); got != 3 || err != nil {
+					t.Errorf("the other key gave %d, %v", got, err)
+				}
+				synctest.Wait()
+				outcome <- c.outcome
+				if got := <-second; got != c.want {
+					t.Errorf("the second caller got %d, want %d", got, c.want)
+				}
+			})
+		})
+	}
+}
+
+func TestBuildMayGetAnotherKey(t *testing.T) {
+	c := cache.New[string, int](10, nil)
+	got, err := c.Get("outer", func() (int, int, error) {
+		inner, err := c.Get("inner", constant(1))
+		return inner + 1, 1, err
+	})
+	if got != 2 || err != nil || c.Bytes() != 2 {
+		t.Errorf("got %d, %v, with %d bytes held", got, err, c.Bytes())
 	}
 }
