@@ -1,5 +1,5 @@
 # `make demo` and `make test` need only Go. `make build` also uses CUDA 12 or 13
-# where it finds one. The dist, lint and ptx targets fetch their tools with .ci/tool.
+# where it finds one. The compat, dist, lint and ptx targets fetch their tools with .ci/tool.
 
 FUZZTIME ?= 30s
 SEED ?= 1
@@ -31,7 +31,7 @@ dist_plain := $(addprefix dist-,linux-amd64 linux-arm64 darwin-amd64 darwin-arm6
 dist_cuda := dist-cuda12 dist-cuda13
 
 # Go knows what is out of date, so the binaries are phony too.
-.PHONY: build bin/fftq bin/fftq-cuda bin/gpu.test $(bench_programs) demo bench bench-build test chaos test-gpu fuzz
+.PHONY: build bin/fftq bin/fftq-cuda bin/gpu.test $(bench_programs) demo bench bench-build test compat chaos test-gpu fuzz
 .PHONY: lint lint-go lint-python lint-cuda ptx check-ptx clean
 .PHONY: install uninstall dist $(dist_plain) $(dist_cuda) dist-wheel
 
@@ -79,9 +79,18 @@ archive-with-cuda:
 dist-wheel:
 	dir=$$(bash .ci/tool python) && "$$dir/bin/python" -m build --wheel --outdir "$(DIST)" python
 
-# RACE=1 adds the race detector, which needs a C compiler.
+# RACE=1 adds the race detector, which needs a C compiler. One package is left to `make compat`.
 test:
-	go test $(if $(filter 1,$(RACE)),-race )./...
+	packages=$$(go list ./...) && go test $(if $(filter 1,$(RACE)),-race )$$(echo "$$packages" | grep -v /internal/testing/compat)
+
+# Checks that nothing released is broken: see docs/upgrading.md. COMPAT takes the flags of `go test`.
+compat: bin/fftq
+	dir=$$(bash .ci/tool cuda-13.0) && $(MAKE) compat-with-cuda CUDA_HOME="$$dir"
+
+# A make of its own, as archive-with-cuda is. Package gpu cannot be read without CUDA's headers.
+.PHONY: compat-with-cuda
+compat-with-cuda:
+	$(cuda_env) bash .ci/compat $(COMPAT)
 
 # The full form of a test that `make test` runs briefly. SEED picks the faults and their order.
 chaos:
