@@ -16,7 +16,7 @@ import (
 const inputs, outputs = "FFT_INPUTS_default", "FFT_OUTPUTS_default"
 
 // storeChunks stores a blob's chunks as the protocol page says, less those that are nil.
-func (s *site) storeChunks(id string, chunks ...[]byte) {
+func (s *fixture) storeChunks(id string, chunks ...[]byte) {
 	s.t.Helper()
 	_, err := s.JS.CreateStream(s.t.Context(), jetstream.StreamConfig{
 		Name: inputs, Subjects: []string{"fft.inputs.default.>"}, MaxBytes: 1 << 20, Discard: jetstream.DiscardNew, AllowMsgTTL: true,
@@ -36,12 +36,12 @@ func blobJob(id string) *schema.Job {
 
 func TestInputBlobGivesTheSameOutputAndIsRemoved(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
-	s.work(worker.Options{})
+	s := newFixture(t, 0)
+	s.startWorker(worker.Options{})
 	plain := zeros(5)
 	plain.Input.Data = []byte{1, 2, 3, 4, 5}
 	s.storeChunks("whole", []byte{1, 2}, []byte{3, 4}, []byte{5})
-	if got, want := s.ask(blobJob("whole")), s.ask(plain); got.Status != schema.OK || !bytes.Equal(got.Output.Data, want.Output.Data) {
+	if got, want := s.resultOf(blobJob("whole")), s.resultOf(plain); got.Status != schema.OK || !bytes.Equal(got.Output.Data, want.Output.Data) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	s.AwaitEmpty(inputs)
@@ -49,8 +49,8 @@ func TestInputBlobGivesTheSameOutputAndIsRemoved(t *testing.T) {
 
 func TestDamagedBlobNeverGivesAnOutput(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
-	s.work(worker.Options{})
+	s := newFixture(t, 0)
+	s.startWorker(worker.Options{})
 	for _, c := range []struct {
 		id     string
 		chunks [][]byte
@@ -65,7 +65,7 @@ func TestDamagedBlobNeverGivesAnOutput(t *testing.T) {
 		if c.chunks != nil {
 			s.storeChunks(c.id, c.chunks...)
 		}
-		if r := s.ask(blobJob(c.id)); r.Status != schema.Failed || !strings.HasPrefix(r.Error.Error(), c.want) {
+		if r := s.resultOf(blobJob(c.id)); r.Status != schema.Failed || !strings.HasPrefix(r.Error.Error(), c.want) {
 			t.Errorf("%s: got %s and %v, want %s", c.id, r.Status, r.Error, c.want)
 		}
 	}
@@ -75,16 +75,17 @@ func TestDamagedBlobNeverGivesAnOutput(t *testing.T) {
 func TestLargeResultIsABlobOnlyIfAllowed(t *testing.T) {
 	t.Parallel()
 	const points = 10_000
-	s := newSite(t, 16<<10)
-	s.work(worker.Options{})
+	s := newFixture(t, 16<<10)
+	s.startWorker(worker.Options{})
 	job := zeros(1)
-	job.Input.Data[0], job.N = 1, []int{points} // an impulse, whose spectrum is all ones
-	if r := s.ask(job); r.Error == nil || r.Error.Code != schema.TooLarge || !strings.Contains(r.Error.Message, "allow_blob") {
+	job.Input.Data[0] = 1 // an impulse, whose spectrum is all ones
+	job.N = []int{points}
+	if r := s.resultOf(job); r.Error == nil || r.Error.Code != schema.TooLarge || !strings.Contains(r.Error.Message, "allow_blob") {
 		t.Fatalf("got %v, want too_large naming allow_blob", r.Error)
 	}
 
 	job.AllowBlob = true
-	blob := s.ask(job).Output.Blob
+	blob := s.resultOf(job).Output.Blob
 	var got []byte
 	for i := range blob.Chunks() {
 		m, err := s.Stream(outputs).GetLastMsgForSubject(t.Context(), fmt.Sprintf("fft.outputs.default.tag.%s.%d", blob.ID, i))
@@ -97,17 +98,18 @@ func TestLargeResultIsABlobOnlyIfAllowed(t *testing.T) {
 
 	job = zeros(2000, 1)
 	job.AllowBlob = true
-	if r := s.ask(job); r.Error == nil || !strings.Contains(r.Error.Error(), "too_large: the metrics") {
+	if r := s.resultOf(job); r.Error == nil || !strings.Contains(r.Error.Error(), "too_large: the metrics") {
 		t.Errorf("got %v, want too_large for the metrics", r.Error)
 	}
 }
 
 func TestWithdrawnJobLeavesNoBlob(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 16<<10)
-	g, stop := s.workGated(worker.Options{})
-	job := zeros(marked)
-	job.N, job.AllowBlob = []int{10_000}, true
+	s := newFixture(t, 16<<10)
+	g, stop := s.startGatedWorker(worker.Options{})
+	job := zeros(testLength)
+	job.N = []int{10_000}
+	job.AllowBlob = true
 	s.send("tag", encode(job))
 	natstest.Receive(t, g.entered)
 	natstest.Must(t, s.Stream(natstest.Jobs).Purge(t.Context()))

@@ -16,61 +16,61 @@ import (
 	"github.com/fftq/fftq/worker"
 )
 
-// fake is the CPU device with one lane, and a hook after each launch.
-type fake struct {
+// hookedDevice is the CPU device with one lane, and a hook after each launch.
+type hookedDevice struct {
 	device.Device
 	after func(*device.Launch) error
 }
 
-func newFake(after func(*device.Launch) error) *worker.Device {
-	return device.Wrap(&fake{cpu.New(), after})
+func newHookedDevice(after func(*device.Launch) error) *worker.Device {
+	return device.Wrap(&hookedDevice{cpu.New(), after})
 }
 
-func (f *fake) Info() device.Info {
+func (f *hookedDevice) Info() device.Info {
 	info := f.Device.Info()
 	info.Engine, info.Lanes = "cuda", 1
 	return info
 }
 
-func (f *fake) Run(l *device.Launch) (time.Duration, error) {
+func (f *hookedDevice) Run(l *device.Launch) (time.Duration, error) {
 	took, err := f.Device.Run(l)
 	return took, errors.Join(err, f.after(l))
 }
 
-// marked is a length that the self-test does not use.
-const marked = 13
+// testLength is a length that the self-test does not use, so a hook can tell a test's launches by it.
+const testLength = 13
 
-func isMarked(l *device.Launch) bool { return l.Input.Shape.Points() == marked }
+func hasTestLength(l *device.Launch) bool { return l.Input.Shape.Points() == testLength }
 
-// gate holds up the launches of marked arrays until it is opened.
+// gate holds up the launches of testLength points until it is opened.
 type gate struct {
 	entered chan struct{}
 	open    func()
 }
 
-func (s *site) workGated(o worker.Options) (g gate, stop func()) {
+func (s *fixture) startGatedWorker(o worker.Options) (g gate, stop func()) {
 	opened := make(chan struct{})
 	g = gate{make(chan struct{}, 256), sync.OnceFunc(func() { close(opened) })}
-	o.Device = newFake(func(l *device.Launch) error {
-		if isMarked(l) {
+	o.Device = newHookedDevice(func(l *device.Launch) error {
+		if hasTestLength(l) {
 			g.entered <- struct{}{}
 			<-opened
 		}
 		return nil
 	})
-	stop = s.work(o)
+	stop = s.startWorker(o)
 	s.t.Cleanup(g.open)
 	return g, stop
 }
 
 func TestJobHeldBeyondAckWaitRunsOnce(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
+	s := newFixture(t, 0)
 	acks := make(chan *nats.Msg, 256)
 	_, err := s.JS.Conn().ChanSubscribe("$JS.ACK.>", acks)
 	natstest.Must(t, err)
-	g, stop := s.workGated(worker.Options{AckWait: 1500 * time.Millisecond})
-	s.send("tag", encode(zeros(marked)))
+	g, stop := s.startGatedWorker(worker.Options{AckWait: 1500 * time.Millisecond})
+	s.send("tag", encode(zeros(testLength)))
 	natstest.Receive(t, g.entered)
 
 	// Progress is reported four times in an AckWait, so these span three.
@@ -80,7 +80,7 @@ func TestJobHeldBeyondAckWaitRunsOnce(t *testing.T) {
 		}
 	}
 	g.open()
-	r, _ := s.next()
+	r, _ := s.nextResult()
 	s.AwaitEmpty(natstest.Jobs)
 	stop()
 	consumer, err := s.JS.Consumer(t.Context(), natstest.Jobs, "workers")
@@ -93,20 +93,20 @@ func TestJobHeldBeyondAckWaitRunsOnce(t *testing.T) {
 func TestSlowWorkerLeavesTheRestToAnother(t *testing.T) {
 	t.Parallel()
 	const jobs, few = 30, 2 // one job for the lane, and one made ready
-	s := newSite(t, 0)
-	g, _ := s.workGated(worker.Options{Name: "slow", AckWait: time.Hour})
+	s := newFixture(t, 0)
+	g, _ := s.startGatedWorker(worker.Options{Name: "slow", AckWait: time.Hour})
 	for range jobs {
-		s.send("tag", encode(zeros(marked)))
+		s.send("tag", encode(zeros(testLength)))
 	}
 	natstest.Receive(t, g.entered)
-	s.work(worker.Options{Name: "quick"})
+	s.startWorker(worker.Options{Name: "quick"})
 
 	done := map[string]int{}
 	for i := range jobs {
 		if i == jobs-few {
 			g.open()
 		}
-		r, _ := s.next()
+		r, _ := s.nextResult()
 		done[r.Run.Worker]++
 	}
 	if done["slow"] < 1 || done["slow"] > few {
@@ -116,8 +116,8 @@ func TestSlowWorkerLeavesTheRestToAnother(t *testing.T) {
 
 func TestFailedSelfTestTakesNoJob(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
-	s.work(worker.Options{})()
+	s := newFixture(t, 0)
+	s.startWorker(worker.Options{})()
 	s.send("tag", encode(zeros(8)))
 	for name, fault := range map[string]func(*device.Launch) error{
 		"an error":      func(*device.Launch) error { return errors.New("no kernel") },
@@ -125,21 +125,21 @@ func TestFailedSelfTestTakesNoJob(t *testing.T) {
 		"wrong answers": func(l *device.Launch) error { clear(l.Output); return nil },
 	} {
 		var ready atomic.Bool
-		err := worker.Run(natstest.Context(t), s.Connect(), worker.Options{Device: newFake(fault), Ready: func(worker.Info) { ready.Store(true) }})
+		err := worker.Run(natstest.Context(t), s.Connect(), worker.Options{Device: newHookedDevice(fault), Ready: func(worker.Info) { ready.Store(true) }})
 		if !errors.Is(err, device.ErrFault) || ready.Load() {
 			t.Errorf("with %s, Run gave %v and Ready was called: %v", name, err, ready.Load())
 		}
 	}
-	s.work(worker.Options{Name: "sound"})
-	if r, _ := s.next(); r.Run.Worker != "sound" || r.Run.Attempt != 1 {
+	s.startWorker(worker.Options{Name: "sound"})
+	if r, _ := s.nextResult(); r.Run.Worker != "sound" || r.Run.Attempt != 1 {
 		t.Errorf("the job was run as %+v", r.Run)
 	}
 }
 
 func TestFullQueueDoesNotHoldUpAnother(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
-	s.work(worker.Options{Queue: "stuck", StreamBytes: 64 << 10, DrainTimeout: time.Millisecond, Routes: []worker.Route{{Conn: s.Connect()}}})
+	s := newFixture(t, 0)
+	s.startWorker(worker.Options{Queue: "stuck", StreamBytes: 64 << 10, DrainTimeout: time.Millisecond, Routes: []worker.Route{{Conn: s.Connect()}}})
 	for range 100 { // nobody collects these, and two fill their stream
 		job := zeros(1)
 		job.N = []int{3000}

@@ -4,139 +4,121 @@ import (
 	"context"
 	"errors"
 
-	"go.uber.org/zap"
-
+	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
 
 // task is one delivery of a job.
 type task struct {
-	*queue.Message
-	*source
-	job  *schema.Job // empty until decoded
-	mark *queue.Mark // nil on a first delivery
+	message *queue.Message
+	route   *route
+	job     *schema.Job  // as its message has it; empty until decoded
+	sizes   schema.Sizes // likewise
 
-	message  []byte   // the result's, if the output is computed in it
-	headroom int      // where in message the output begins
-	borrowed []func() // each gives some memory back
+	crashRecord *queue.CrashRecord // nil on a first delivery, and once it is removed
+	poisoned    bool               // the job has crashed too many workers
+
+	output   place.Buffer // where the engine puts the output
+	releases []func()     // each gives a buffer back to its pool
 }
 
-// errLeft means that a job is handed back, and that nothing is wrong.
-var errLeft = errors.New("the job is left to others")
+var (
+	// errDeclined means that the worker hands a job back, and that nothing is wrong.
+	errDeclined = errors.New("the job is left to other workers")
+	// errAbandoned means that a job was handed back while it was being computed.
+	errAbandoned = errors.New("the job was abandoned")
+)
 
-// errAbandoned means that a job was handed back while it was being computed.
-var errAbandoned = errors.New("the job was abandoned")
-
-// handle answers one job, or hands it back.
-func (w *worker) handle(t *task) {
-	if result, err := w.answer(t); !errors.Is(err, errAbandoned) {
-		w.conclude(t, result, err)
+// handle takes one job from its delivery to its acknowledgement.
+func (w *worker) handle(t *task) error {
+	if err := w.admit(t); err != nil {
+		return w.refuse(t, err)
 	}
-}
-
-func (w *worker) conclude(t *task, result *schema.Result, err error) {
-	defer w.handling.Done()
-	defer w.held.remove(t)
-	w.settleMark(t, result, err)
-	if err == nil {
-		w.held.computed(t, len(result.Output.Data) > t.queue.Limits().Result)
-		err = w.publish(t, result)
+	if err := w.decode(t); err != nil {
+		return w.refuse(t, err)
 	}
+	job, err := w.load(t)
 	if err != nil {
-		w.handBack(t, err)
-		return
+		return w.refuse(t, err)
+	}
+	result, err := w.run(t, job)
+	if err != nil {
+		return w.refuse(t, err)
+	}
+	if err := w.publish(t, result); err != nil {
+		return err
 	}
 	w.acknowledge(t, result)
-	if w.answered != nil {
-		w.answered(t.job, result)
-	}
-	t.giveBack()
+	return nil
 }
 
-// handBack ends the worker, unless the cause is errLeft.
-func (w *worker) handBack(t *task, cause error) {
-	if !errors.Is(cause, errLeft) {
-		w.fail(cause)
+// refuse answers a job that cannot be done with a result that says why.
+// If the cause does not lie with the job, it returns the cause, and the job is handed back.
+func (w *worker) refuse(t *task, cause error) error {
+	refusal := asRefusal(cause)
+	if refusal == nil {
+		return cause
 	}
-	if w.taking.Err() != nil {
-		<-w.closed // or the job could come straight back, and be lost on its way until AckWait
+	w.logRefusal(t, refusal)
+	info := w.engine.Info()
+	result := &schema.Result{Status: schema.Failed, Error: refusal, Run: schema.Run{Engine: info.Engine, Device: info.Name}}
+	if err := w.publish(t, result); err != nil {
+		return err
 	}
-	if w.working.Err() == nil { // or else a launch may still be using its memory
-		t.giveBack()
-	}
-	w.held.silence(t)
-	_ = t.Nak() // if this is lost, the job comes back after AckWait
+	w.acknowledge(t, result)
+	return nil
 }
 
-// answer returns the job's result, which for a job that cannot be done says why.
-func (w *worker) answer(t *task) (*schema.Result, error) {
-	result, err := w.compute(t)
-	if errors.Is(err, queue.ErrTooLarge) {
-		err = &schema.Error{Code: schema.TooLarge, Message: err.Error()}
+// admit waits until the worker has the capacity to decode the job.
+func (w *worker) admit(t *task) error {
+	if t.message.Attempt == 1 {
+		return w.admission.acquire(w.taking, t, len(t.message.Data))
 	}
-	if refusal, ok := errors.AsType[*schema.Error](err); ok {
-		w.logFailure(t, refusal)
-		info := w.engine.Info()
-		result = &schema.Result{Status: schema.Failed, Error: refusal, Run: schema.Run{Engine: info.Engine, Device: info.Name}}
-	} else if err != nil {
-		return nil, err
+	// A job that was delivered before may have crashed a worker. It runs alone, so that another crash is surely its own.
+	if err := w.admission.acquire(w.taking, t, maxWorkingBytes); err != nil {
+		return err
 	}
-	result.ID, result.Meta, result.Key = t.job.ID, t.job.Meta, t.Key
-	result.Run.Worker, result.Run.Attempt = w.name, t.Attempt
-	return result, nil
+	return w.checkCrashes(t)
 }
 
-func (w *worker) logFailure(t *task, refusal *schema.Error) {
-	w.log.Warn("a job failed", zap.String("id", t.job.ID), zap.String("code", string(refusal.Code)), zap.String("why", refusal.Message))
-}
-
-func (w *worker) compute(t *task) (*schema.Result, error) {
-	if err := w.admit(t); err != nil {
-		return nil, err
-	}
-	var err error
-	if t.job, err = schema.DecodeJob(t.Data); err != nil {
-		return nil, err
-	}
-	sizes, err := w.checkFit(t)
+// decode reads and validates the job, and refuses it if its result could not be published.
+func (w *worker) decode(t *task) (err error) {
+	t.job, err = schema.DecodeJob(t.message.Data) // even a bad job has its id and meta, if those can be read
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if !w.held.start(w.taking, t, w.memoryFor(t.job, &sizes)) {
-		return nil, errLeft
+	if err := queue.CheckTag(t.message.Tag); err != nil {
+		return &schema.Error{Code: schema.BadJob, Message: err.Error()}
 	}
-	job, err := w.withData(t)
+	t.sizes, err = w.engine.Validate(t.job)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return w.run(t, job, w.roomForOutput(t, &sizes))
+	return w.checkResultFits(t)
 }
 
-// run hands the job back as soon as the worker gives up, even if a launch, which nothing can interrupt, goes on.
-func (w *worker) run(t *task, job *schema.Job, output []byte) (*schema.Result, error) {
-	keep := context.AfterFunc(w.working, func() { w.conclude(t, nil, context.Cause(w.working)) })
-	result, err := w.engine.Run(w.working, job, output)
-	if !keep() {
+// run computes the job. Nothing can interrupt a launch, so if the worker gives up meanwhile,
+// another goroutine hands the job back at once, and run later returns errAbandoned.
+func (w *worker) run(t *task, job *schema.Job) (*schema.Result, error) {
+	t.output = w.outputBuffer(t)
+	cancelHandBack := context.AfterFunc(w.working, func() { w.finish(t, context.Cause(w.working)) })
+	result, err := w.engine.Run(w.working, job, t.output.Samples())
+	if !cancelHandBack() {
 		return nil, errAbandoned
 	}
 	return result, err
 }
 
-// acknowledge removes the job, and then what was stored for its sake.
+// acknowledge removes the job from its queue, and then what was stored for its sake.
 func (w *worker) acknowledge(t *task, result *schema.Result) {
-	blob := t.job.Input.Blob
-	if blob == nil && !isPoisoned(result) {
-		t.Ack()
-		return
+	if !t.poisoned && !w.hasTemporaryInput(t) {
+		t.message.Ack()
+	} else if t.message.AckAndConfirm(w.working) { // or else the job may come again, and need them
+		w.removeCrashRecords(t)
+		w.removeInputs(t)
 	}
-	if !t.AckSurely(w.working) {
-		return // the job may come again, and need them
-	}
-	if isPoisoned(result) {
-		t.mark.RemoveAll(w.working)
-	}
-	if blob != nil && queue.CheckTag(t.Tag) == nil {
-		_ = t.queue.Inputs.Remove(w.working, t.Tag, blob.ID) // it expires
+	if w.answered != nil {
+		w.answered(t.job, result)
 	}
 }

@@ -15,26 +15,28 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// site is a server, and a client that knows only the wire format.
-type site struct {
+// fixture is a server, and a client that knows only the wire format.
+type fixture struct {
 	*natstest.Server
 	t       *testing.T
 	results chan *nats.Msg
 }
 
-func newSite(t *testing.T, maxPayload int) *site {
+func newFixture(t *testing.T, maxPayload int) *fixture {
 	t.Helper()
-	s := &site{Server: natstest.Start(t, maxPayload), t: t, results: make(chan *nats.Msg, 256)}
+	s := &fixture{Server: natstest.Start(t, maxPayload), t: t, results: make(chan *nats.Msg, 256)}
 	_, err := s.JS.Conn().ChanSubscribe("fft.results.>", s.results)
 	natstest.Must(t, err)
 	return s
 }
 
-// work returns once a worker takes jobs. stop, which the test's end also calls, waits for it.
-func (s *site) work(o worker.Options) (stop func()) {
+// startWorker returns once a worker takes jobs. stop, which the test's end also calls, waits for it.
+func (s *fixture) startWorker(o worker.Options) (stop func()) {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	conn, ready, done := s.Connect(), make(chan struct{}, 2), make(chan error, 1)
+	conn := s.Connect()
+	ready := make(chan struct{}, 2)
+	done := make(chan error, 1)
 	o.Ready = func(worker.Info) { ready <- struct{}{} }
 	go func() {
 		done <- worker.Run(ctx, conn, o)
@@ -51,13 +53,13 @@ func (s *site) work(o worker.Options) (stop func()) {
 	return stop
 }
 
-func (s *site) send(tag string, message []byte) {
+func (s *fixture) send(tag string, message []byte) {
 	s.t.Helper()
 	_, err := s.JS.Publish(s.t.Context(), "fft.jobs.default."+tag, message)
 	natstest.Must(s.t, err)
 }
 
-func (s *site) next() (*schema.Result, *nats.Msg) {
+func (s *fixture) nextResult() (*schema.Result, *nats.Msg) {
 	s.t.Helper()
 	m := natstest.Receive(s.t, s.results)
 	result, err := schema.DecodeResult(m.Data)
@@ -65,16 +67,16 @@ func (s *site) next() (*schema.Result, *nats.Msg) {
 	return result, m
 }
 
-func (s *site) ask(job *schema.Job) *schema.Result {
+func (s *fixture) resultOf(job *schema.Job) *schema.Result {
 	s.t.Helper()
 	s.send("tag", encode(job))
-	result, _ := s.next()
+	result, _ := s.nextResult()
 	return result
 }
 
-func (s *site) wantGoodJobDone() {
+func (s *fixture) wantGoodJobDone() {
 	s.t.Helper()
-	if r := s.ask(zeros(2, 8)); r.Status != schema.OK {
+	if r := s.resultOf(zeros(2, 8)); r.Status != schema.OK {
 		s.t.Fatalf("a good job is %s: %v", r.Status, r.Error)
 	}
 }

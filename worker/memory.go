@@ -3,67 +3,77 @@ package worker
 import (
 	"sync"
 
-	"github.com/fftq/fftq/internal/transport/wire"
-	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/internal/transport/place"
 )
 
-// memoryFor returns the bytes by which a job's share of the worker is measured.
-func (w *worker) memoryFor(job *schema.Job, s *schema.Sizes) int {
-	transform := s.Precision.Complex().Size() // the last steps may leave little of it
-	for _, length := range s.N {
-		transform *= length
+// memoryNeeded estimates the bytes that a decoded job needs beside its message.
+func (w *worker) memoryNeeded(t *task) int {
+	sizes := &t.sizes
+	bytes := sizes.Arrays * sizes.OutBytes
+	if sizes.Arrays > 0 {
+		// One array's transform may be larger than the whole output, if later steps reduce it.
+		transformBytes := sizes.Precision.Complex().Size()
+		for _, length := range sizes.N {
+			transformBytes *= length
+		}
+		bytes = max(bytes, transformBytes)
 	}
-	bytes := max(s.Arrays*s.OutBytes, min(s.Arrays, 1)*transform)
-	if blob := job.Input.Blob; blob != nil {
-		bytes += blob.Bytes
-	} else if file := job.Input.File; file != nil {
-		bytes += file.Bytes
+
+	bypassesServer := w.requestedOutputPlace(t).Traits().BypassesServer
+	for _, input := range place.Inputs(t.job) {
+		from := w.inputPlace(t, input)
+		bytes += from.Size(input)
+		bypassesServer = bypassesServer || from.Traits().BypassesServer
 	}
-	if w.lender == nil && (job.Input.File != nil || job.Output != nil) {
-		return 2 * bytes // such jobs come as fast as they are done, and the heap grows to twice what is in use
+	if bypassesServer && w.pinned == nil {
+		// Such jobs arrive as fast as they are done, and with no pinned buffers the heap grows to twice what is in use.
+		return 2 * bytes
 	}
 	return bytes
 }
 
-// maxSpareBytes is the most memory that is kept for the next job.
-const maxSpareBytes = 32 << 20
-
-// borrow returns memory that holds garbage, until the task gives it back.
-func (w *worker) borrow(t *task, pool *sync.Pool, bytes int) []byte {
-	spare, _ := pool.Get().(*[]byte)
-	if spare == nil || cap(*spare) < bytes {
-		spare = new(make([]byte, bytes, bytes+min(bytes/8, 1<<20)))
+// outputBuffer returns the memory in which the engine is to put the output.
+// An output that travels through the server is computed inside its result's message.
+func (w *worker) outputBuffer(t *task) place.Buffer {
+	bytes := t.sizes.Arrays * t.sizes.OutBytes
+	if w.requestedOutputPlace(t).Traits().BypassesServer {
+		return place.Buffer{Memory: w.borrowPinned(t, bytes)}
 	}
-	if cap(*spare) <= maxSpareBytes {
-		t.borrowed = append(t.borrowed, func() { pool.Put(spare) })
-	}
-	return (*spare)[:bytes]
+	headroom := place.Headroom(t.envelopeBytes() + t.sizes.Arrays*t.sizes.MetricBytes)
+	return place.Buffer{Memory: t.borrow(&w.messageBuffers, headroom+bytes), Headroom: headroom}
 }
 
-// borrowForFile prefers memory that the device reaches with no copy.
-func (w *worker) borrowForFile(t *task, bytes int) []byte {
-	if w.lender != nil {
-		if memory, giveBack := w.lender.Lend(bytes); memory != nil {
-			t.borrowed = append(t.borrowed, giveBack)
+// borrowPinned is like borrow, but prefers pinned memory, which the device reaches with no further copy.
+func (w *worker) borrowPinned(t *task, bytes int) []byte {
+	if w.pinned != nil {
+		if memory, release := w.pinned.Lend(bytes); memory != nil {
+			t.releases = append(t.releases, release)
 			return memory
 		}
 	}
-	return w.borrow(t, &w.spareForFiles, bytes)
+	return t.borrow(&w.sampleBuffers, bytes)
 }
 
-func (t *task) giveBack() {
-	for _, f := range t.borrowed {
-		f()
+// maxPooledBytes is the largest buffer that is kept for the next job.
+const maxPooledBytes = 32 << 20
+
+// borrow returns memory that is the task's until releaseBuffers. It is not cleared.
+func (t *task) borrow(pool *sync.Pool, bytes int) []byte {
+	buffer, _ := pool.Get().(*[]byte)
+	if buffer == nil || cap(*buffer) < bytes {
+		slack := min(bytes/8, 1<<20) // so that a slightly larger job can use it next
+		buffer = new(make([]byte, bytes, bytes+slack))
 	}
-	t.borrowed = nil
+	if cap(*buffer) <= maxPooledBytes {
+		t.releases = append(t.releases, func() { pool.Put(buffer) })
+	}
+	return (*buffer)[:bytes]
 }
 
-// roomForOutput returns where the engine is to put the output: if it is to travel, in its message.
-func (w *worker) roomForOutput(t *task, s *schema.Sizes) []byte {
-	if t.job.Output != nil {
-		return w.borrowForFile(t, s.Arrays*s.OutBytes)
+// releaseBuffers gives back all that the task has borrowed.
+func (t *task) releaseBuffers() {
+	for _, release := range t.releases {
+		release()
 	}
-	t.headroom = wire.Headroom(t.envelope() + s.Arrays*s.MetricBytes)
-	t.message = w.borrow(t, &w.spare, t.headroom+s.Arrays*s.OutBytes)
-	return t.message[t.headroom:]
+	t.releases = nil
 }

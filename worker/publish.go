@@ -4,121 +4,126 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+
+	"go.uber.org/zap"
 
 	"github.com/fftq/fftq/internal/transport/queue"
-	"github.com/fftq/fftq/internal/transport/wire"
 	"github.com/fftq/fftq/schema"
 )
 
-// envelope returns what a result needs beside its output and metrics.
-func (t *task) envelope() int {
-	bytes := queue.Envelope + len(t.job.Meta)
-	if f := t.job.Output; f != nil {
-		bytes += len(f.Share) + len(f.Path)
-	}
-	return bytes
-}
-
-// room returns the bytes that a result's message has for its output and metrics.
-func (t *task) room() int {
-	return max(0, t.queue.Limits().Result-t.envelope())
-}
-
-// checkFit refuses a job whose result could not be published, before any memory is spent on it.
-func (w *worker) checkFit(t *task) (schema.Sizes, error) {
-	if err := queue.CheckTag(t.Tag); err != nil {
-		return schema.Sizes{}, &schema.Error{Code: schema.BadJob, Message: err.Error()}
-	}
-	sizes, err := w.engine.Validate(t.job)
-	if err != nil {
-		return sizes, err
-	}
-	what, perArray, remedy := "result", sizes.OutBytes+sizes.MetricBytes, ", or more with allow_blob"
-	if t.job.AllowBlob || t.job.Output != nil {
-		what, perArray, remedy = "metrics", sizes.MetricBytes, ""
-	}
-	if sizes.Arrays > t.room()/perArray {
-		if err := t.queue.Refresh(w.working); err != nil {
-			return sizes, err
-		}
-	}
-	if fitting := t.room() / perArray; sizes.Arrays > fitting {
-		return sizes, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
-			"the %s would have %d bytes, and a message here has at most %d; %d such arrays fit in one job%s",
-			what, sizes.Arrays*perArray, t.queue.Limits().Result, fitting, remedy)}
-	}
-	return sizes, nil
-}
-
-// publish stores the result, or if that can never be, one that says so.
+// publish stores the job's result. If that can never succeed, it turns the result into a failure that says why, and stores that.
 func (w *worker) publish(t *task, result *schema.Result) error {
-	err := w.writeInPlace(t, result)
-	if err == nil {
-		err = w.store(t, *result)
+	result.ID = t.job.ID
+	result.Meta = t.job.Meta
+	result.Key = t.message.Key
+	result.Run.Worker = w.name
+	result.Run.Attempt = t.message.Attempt
+
+	// Publishing may wait for long, and a crash meanwhile would not be this job's doing.
+	if !t.poisoned {
+		w.removeCrashRecords(t)
 	}
-	if errors.Is(err, queue.ErrTooLarge) {
-		// The limit has shrunk since checkFit, the meta alone is over it, or the server has no room for a blob.
-		err = &schema.Error{Code: schema.TooLarge, Message: err.Error()}
+	outputIsLarge := len(result.Output.Data) > t.route.queue.Limits().Result
+	w.admission.computed(t, outputIsLarge)
+
+	err := w.store(t, result)
+	refusal := asRefusal(err)
+	if refusal == nil {
+		return err
 	}
-	if refusal, ok := errors.AsType[*schema.Error](err); ok {
-		w.logFailure(t, refusal)
-		result.Status, result.Error = schema.Failed, refusal
-		if result.Output = (schema.Array{}); t.room() == 0 {
-			result.Meta = nil
-		}
-		err = w.store(t, *result)
+	// The file cannot be written, the server has no space for a blob,
+	// the meta alone is too large, or the limit has shrunk since checkResultFits.
+	w.logRefusal(t, refusal)
+	result.Status = schema.Failed
+	result.Error = refusal
+	result.Output = schema.Array{}
+	if t.resultCapacity() == 0 {
+		result.Meta = nil
+	}
+	return w.store(t, result)
+}
+
+// store puts the output in its place, and then publishes the result that names it.
+func (w *worker) store(t *task, result *schema.Result) error {
+	keep := cmp.Or(t.job.Keep, schema.DefaultKeep)
+	to := w.outputPlace(t, result)
+	stored := *result
+	if err := to.Store(w.working, &stored.Output, keep); err != nil {
+		return err
+	}
+	if to.Traits().ByReference {
+		result.Output = stored.Output // Options.Answered sees such an output by its name, and any other with its samples
+	}
+	if to.Traits().Temporary && t.message.Gone() {
+		// The job was withdrawn, so nobody would remove its output before it expired.
+		to.Remove(w.working, &stored.Output)
+		return errDeclined
+	}
+	isRepeat, err := t.route.queue.PublishResult(w.working, t.resultTag(), t.message.Key, t.output.EncodeResult(stored), keep)
+	if isRepeat { // the server has kept another worker's result, which names that worker's output
+		to.Remove(w.working, &stored.Output)
 	}
 	return err
 }
 
-// writeInPlace puts the output where its job says, unless a check has failed:
-// a repeat from a faulty device must not overwrite a good answer.
-func (w *worker) writeInPlace(t *task, result *schema.Result) error {
-	if t.job.Output == nil || result.Error != nil || slices.ContainsFunc(result.Metrics.Status, func(s schema.ArrayStatus) bool {
-		return s != schema.ArrayOK && s != schema.NotFinite
-	}) {
+// resultTag returns the job's tag, cut short if it is so long that the job was refused for it.
+func (t *task) resultTag() string {
+	tag := t.message.Tag
+	if len(tag) > queue.MaxTagBytes {
+		return tag[:queue.MaxTagBytes-1] + "_" // a subject must not end in a dot
+	}
+	return tag
+}
+
+// checkResultFits refuses a job whose result could not be published, before any memory is spent on it.
+func (w *worker) checkResultFits(t *task) error {
+	what := "result"
+	bytesPerArray := t.sizes.OutBytes + t.sizes.MetricBytes
+	remedy := ", or more with allow_blob"
+	if t.allowsBlob() {
+		what = "metrics"
+		bytesPerArray = t.sizes.MetricBytes
+		remedy = ""
+	}
+	if t.sizes.Arrays <= t.resultCapacity()/bytesPerArray {
 		return nil
 	}
-	err := w.shares.Write(t.job.Output, result.Output.Data)
-	result.Output.Data, result.Output.File = nil, t.job.Output
-	return err
+	if err := t.route.queue.Refresh(w.working); err != nil { // someone may have enlarged the stream
+		return err
+	}
+	fitting := t.resultCapacity() / bytesPerArray
+	if t.sizes.Arrays <= fitting {
+		return nil
+	}
+	return &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
+		"the %s would have %d bytes, and a message here has at most %d; %d such arrays fit in one job%s",
+		what, t.sizes.Arrays*bytesPerArray, t.route.queue.Limits().Result, fitting, remedy)}
 }
 
-func (t *task) encode(result schema.Result) []byte {
-	if t.message == nil || result.Error != nil || result.Output.Blob != nil {
-		return schema.AppendResult(nil, &result)
-	}
-	result.Output.Data = nil
-	return wire.Around(t.message, t.headroom, schema.AppendResult(t.message[:0:t.headroom], &result))
+// envelopeBytes returns what a result needs beside its output and metrics.
+func (t *task) envelopeBytes() int {
+	return queue.Envelope + len(t.job.Meta) + t.outputNameBytes()
 }
 
-func (w *worker) store(t *task, result schema.Result) error {
-	tag, keep := t.Tag, cmp.Or(t.job.Keep, schema.DefaultKeep)
-	if len(tag) > queue.MaxTagBytes {
-		tag = tag[:queue.MaxTagBytes-1] + "_" // the cut may fall after a dot
+// resultCapacity returns the bytes that a result's message has for its output and metrics.
+func (t *task) resultCapacity() int {
+	return max(0, t.route.queue.Limits().Result-t.envelopeBytes())
+}
+
+func metricBytes(m *schema.Metrics) int {
+	const float64Bytes = 8
+	return len(m.Status) + float64Bytes*(len(m.RoundtripL2)+len(m.RoundtripMax)+len(m.Checksum))
+}
+
+// asRefusal returns err as the error of a failed result, or nil if err does not lie with the job.
+func asRefusal(err error) *schema.Error {
+	if errors.Is(err, queue.ErrTooLarge) {
+		return &schema.Error{Code: schema.TooLarge, Message: err.Error()}
 	}
-	m, out := &result.Metrics, &result.Output
-	metricBytes := len(m.Status) + 8*(len(m.RoundtripL2)+len(m.RoundtripMax)+len(m.Checksum))
-	if (t.job.AllowBlob || t.job.Output != nil) && len(out.Data) > 0 && len(out.Data)+metricBytes > t.room() {
-		var err error
-		if t.Attempt > 1 { // what dead workers left could fill the stream
-			err = t.queue.Outputs.RemoveUnfinished(w.working, tag, t.Token(), len(out.Data))
-		}
-		if err == nil {
-			out.Blob, err = t.queue.Outputs.Write(w.working, tag, t.Token(), out.Data, keep)
-		}
-		if err != nil {
-			return err
-		}
-		if t.Gone() { // it was withdrawn, and its blob would be in the way until it expired
-			_ = t.queue.Outputs.Remove(w.working, tag, out.Blob.ID)
-			return errLeft
-		}
-	}
-	dropped, err := t.queue.PublishResult(w.working, tag, t.Key, t.encode(result), keep)
-	if dropped && out.Blob != nil {
-		_ = t.queue.Outputs.Remove(w.working, tag, out.Blob.ID) // it expires
-	}
-	return err
+	refusal, _ := errors.AsType[*schema.Error](err)
+	return refusal
+}
+
+func (w *worker) logRefusal(t *task, refusal *schema.Error) {
+	w.log.Warn("a job failed", zap.String("id", t.job.ID), zap.String("code", string(refusal.Code)), zap.String("why", refusal.Message))
 }

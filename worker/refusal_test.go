@@ -27,8 +27,8 @@ func TestBadJobGetsAFailedResult(t *testing.T) {
 	}
 	oneMoreKey := func(entry string) []byte { return slices.Concat([]byte{good[0] + 1}, good[1:], []byte(entry)) }
 
-	s := newSite(t, 1<<20)
-	s.work(worker.Options{MaxJobBytes: 512 << 20})
+	s := newFixture(t, 1<<20)
+	s.startWorker(worker.Options{MaxJobBytes: 512 << 20})
 	for _, c := range []struct {
 		name, tag string
 		message   []byte
@@ -57,7 +57,7 @@ func TestBadJobGetsAFailedResult(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		tag := cmp.Or(c.tag, "tag")
 		s.send(tag, c.message)
-		r, m := s.next()
+		r, m := s.nextResult()
 		runtime.ReadMemStats(&after)
 
 		if r.Status != schema.Failed || r.Error.Code != c.code || !strings.Contains(r.Error.Message, c.cause) {
@@ -82,8 +82,8 @@ func TestTooLargeNamesABatchThatFits(t *testing.T) {
 	const maxPayload = 64 << 10
 	fullMeta, err := msgpack.Marshal(map[string]string{"m": strings.Repeat("x", 16<<10-6)})
 	natstest.Must(t, err)
-	s := newSite(t, maxPayload)
-	s.work(worker.Options{Name: strings.Repeat("𝄞", 200)})
+	s := newFixture(t, maxPayload)
+	s.startWorker(worker.Options{Name: strings.Repeat("𝄞", 200)})
 
 	for _, c := range []struct {
 		meta []byte
@@ -95,7 +95,7 @@ func TestTooLargeNamesABatchThatFits(t *testing.T) {
 			job.ID, job.Meta = strings.Repeat("i", 128), c.meta
 			return job
 		}
-		r := s.ask(batch(10_000))
+		r := s.resultOf(batch(10_000))
 		if r.Status != schema.Failed || r.Error.Code != schema.TooLarge || !bytes.Equal(r.Meta, c.meta) {
 			t.Fatalf("%d axes: got %s (%v) with %d bytes of meta", c.axes, r.Status, r.Error, len(r.Meta))
 		}
@@ -106,7 +106,7 @@ func TestTooLargeNamesABatchThatFits(t *testing.T) {
 		fits, err := strconv.Atoi(named[1])
 		natstest.Must(t, err)
 		s.send("tag", encode(batch(fits)))
-		if r, m := s.next(); r.Status != schema.OK || len(m.Data) < maxPayload*9/10 {
+		if r, m := s.nextResult(); r.Status != schema.OK || len(m.Data) < maxPayload*9/10 {
 			t.Errorf("%d axes: %d arrays give %s (%v) in %d bytes, want a nearly full message", c.axes, fits, r.Status, r.Error, len(m.Data))
 		}
 	}

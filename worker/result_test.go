@@ -17,16 +17,17 @@ import (
 
 func TestResultGoesToItsJobsQueueAndTag(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
-	s.work(worker.Options{Queue: "lab", Name: "ada"})
+	s := newFixture(t, 0)
+	s.startWorker(worker.Options{Queue: "lab", Name: "bench-1"})
 	job := zeros(4)
-	job.Meta, job.Input.Data = []byte("\x81\xa1k\x07"), []byte{0, 1, 0, 0}
+	job.Meta = []byte("\x81\xa1k\x07")
+	job.Input.Data = []byte{0, 1, 0, 0}
 
 	keys := map[string]bool{"": true}
 	for range 2 {
 		_, err := s.JS.Publish(t.Context(), "fft.jobs.lab.a.b", encode(job))
 		natstest.Must(t, err)
-		r, m := s.next()
+		r, m := s.nextResult()
 		if m.Subject != "fft.results.lab.a.b" || r.ID != job.ID || !bytes.Equal(r.Meta, job.Meta) || r.Status != schema.OK {
 			t.Fatalf("%s got %+v", m.Subject, r)
 		}
@@ -34,7 +35,7 @@ func TestResultGoesToItsJobsQueueAndTag(t *testing.T) {
 			t.Errorf("key %q must be new and be the message's id; the headers are %v", r.Key, m.Header)
 		}
 		keys[r.Key] = true
-		if run := r.Run; run.Worker != "ada" || run.Engine != "cpu" || run.Device == "" || run.Attempt != 1 || run.Launches < 1 {
+		if run := r.Run; run.Worker != "bench-1" || run.Engine != "cpu" || run.Device == "" || run.Attempt != 1 || run.Launches < 1 {
 			t.Errorf("run is %+v", run)
 		}
 		got := make([]complex64, 4)
@@ -51,17 +52,17 @@ func TestResultGoesToItsJobsQueueAndTag(t *testing.T) {
 
 func TestEmptyBatchGivesAnEmptyResult(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
-	s.work(worker.Options{})
-	if r := s.ask(zeros(3, 0, 8)); r.Status != schema.OK || !slices.Equal(r.Output.Shape, []int{3, 0, 8}) || len(r.Metrics.Status) != 0 {
+	s := newFixture(t, 0)
+	s.startWorker(worker.Options{})
+	if r := s.resultOf(zeros(3, 0, 8)); r.Status != schema.OK || !slices.Equal(r.Output.Shape, []int{3, 0, 8}) || len(r.Metrics.Status) != 0 {
 		t.Errorf("got %+v", r)
 	}
 }
 
 func TestKeepIsTheResultsLifetime(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
-	s.work(worker.Options{})
+	s := newFixture(t, 0)
+	s.startWorker(worker.Options{})
 	for _, c := range []struct {
 		op         schema.Op
 		keep, want time.Duration
@@ -73,7 +74,7 @@ func TestKeepIsTheResultsLifetime(t *testing.T) {
 		job := zeros(8)
 		job.Op, job.Keep = c.op, c.keep
 		s.send("tag", encode(job))
-		_, m := s.next()
+		_, m := s.nextResult()
 		if got, err := time.ParseDuration(m.Header.Get(jetstream.MsgTTLHeader)); err != nil || got != c.want {
 			t.Errorf("%s with keep %v lives %v (%v), want %v", c.op, c.keep, got, err, c.want)
 		}
@@ -83,10 +84,10 @@ func TestKeepIsTheResultsLifetime(t *testing.T) {
 
 func TestSitesOwnResultsStreamIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
+	s := newFixture(t, 0)
 	own, err := s.JS.CreateStream(t.Context(), jetstream.StreamConfig{Name: natstest.Results, Subjects: []string{"fft.results.default.>"}})
 	natstest.Must(t, err)
-	s.work(worker.Options{StreamBytes: 1 << 20})
+	s.startWorker(worker.Options{StreamBytes: 1 << 20})
 	s.wantGoodJobDone()
 	s.AwaitEmpty(natstest.Jobs)
 	after := s.Stream(natstest.Results).CachedInfo()
@@ -97,9 +98,9 @@ func TestSitesOwnResultsStreamIsLeftAlone(t *testing.T) {
 
 func TestStreamBytesEnlargesAndNeverShrinks(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 0)
+	s := newFixture(t, 0)
 	for _, step := range []struct{ ask, want int64 }{{2 << 20, 2 << 20}, {1 << 20, 2 << 20}, {0, 2 << 20}, {4 << 20, 4 << 20}} {
-		s.work(worker.Options{StreamBytes: step.ask})()
+		s.startWorker(worker.Options{StreamBytes: step.ask})()
 		for _, name := range []string{natstest.Jobs, natstest.Results} {
 			if got := s.Stream(name).CachedInfo().Config.MaxBytes; got != step.want {
 				t.Errorf("after asking for %d, %s has %d bytes, want %d", step.ask, name, got, step.want)

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -17,37 +18,73 @@ import (
 func (w *worker) serve(drainTimeout time.Duration) error {
 	var fetchers, reporters sync.WaitGroup
 	reporting, stopReporting := context.WithCancel(context.Background())
-	for _, s := range w.sources {
-		fetchers.Go(func() { w.fetch(s) })
-		reporters.Go(func() { w.held.reportProgress(reporting, s) })
+	for _, r := range w.routes {
+		fetchers.Go(func() { w.fetch(r) })
+		reporters.Go(func() { w.admission.reportProgress(reporting, r) })
 	}
 	<-w.taking.Done()
 
-	// The last tenth, up to a second, is for handing back and for the process to end.
-	deadline := time.AfterFunc(drainTimeout-min(drainTimeout/10, time.Second), func() { w.abandon(context.Cause(w.taking)) })
+	exitTime := min(drainTimeout/10, time.Second) // for handing jobs back, and for the process to end
+	deadline := time.AfterFunc(drainTimeout-exitTime, func() { w.abandon(context.Cause(w.taking)) })
 	fetchers.Wait()
-	close(w.closed)
-	w.handling.Wait()
+	close(w.fetchingStopped)
+	w.unfinished.Wait()
 	deadline.Stop()
 	stopReporting()
 	reporters.Wait()
-	for _, s := range w.sources {
-		s.queue.Flush()
+	for _, r := range w.routes {
+		r.queue.Flush()
 	}
 	return context.Cause(w.working)
 }
 
-func (w *worker) fetch(s *source) {
-	defer s.jobs.Close()
+// fetch pulls a route's jobs as fast as admission allows, and starts a goroutine for each.
+func (w *worker) fetch(r *route) {
+	defer r.jobs.Close()
 	for w.taking.Err() == nil {
-		m, err := s.jobs.Next(w.taking, w.held.room(s), s.freed)
-		if m != nil {
-			t := &task{Message: m, source: s, job: new(schema.Job)}
-			w.held.add(t)
-			w.handling.Add(1)
-			go w.handle(t)
-		} else if err != nil && w.taking.Err() == nil {
+		message, err := r.jobs.Next(w.taking, w.admission.fetchable(r), r.wake)
+		if err != nil && w.taking.Err() == nil {
 			w.fail(err)
 		}
+		if message == nil {
+			continue
+		}
+		t := &task{message: message, route: r, job: new(schema.Job)}
+		w.admission.add(t)
+		w.unfinished.Add(1)
+		go func() {
+			err := w.handle(t)
+			if !errors.Is(err, errAbandoned) { // an abandoned task is finished already
+				w.finish(t, err)
+			}
+		}()
 	}
+}
+
+// finish ends a task, and is called once for each. If err is not nil, it hands the job back.
+func (w *worker) finish(t *task, err error) {
+	if err == nil {
+		t.releaseBuffers()
+	} else {
+		w.handBack(t, err)
+	}
+	w.admission.remove(t)
+	w.unfinished.Done()
+}
+
+// handBack returns a job to its queue. Any cause but errDeclined also ends the worker.
+func (w *worker) handBack(t *task, cause error) {
+	w.retractCrashRecord(t, cause)
+	if !errors.Is(cause, errDeclined) {
+		w.fail(cause)
+	}
+	if w.taking.Err() != nil {
+		// The server could otherwise send the job straight back to this worker, where it would be lost until AckWait.
+		<-w.fetchingStopped
+	}
+	if w.working.Err() == nil { // otherwise a launch may still be using the buffers
+		t.releaseBuffers()
+	}
+	w.admission.stopReporting(t)
+	t.message.Nak()
 }

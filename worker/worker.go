@@ -20,7 +20,6 @@ import (
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
-	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/schema"
 )
@@ -41,9 +40,9 @@ type Options struct {
 	Name   string      // for run.worker; default the host's name and the process's id
 	Logger *zap.Logger // default none
 
-	// Routes are more queues to serve. Each should have its own connection, as one carries under 1 GB/s.
+	// Routes are more queues to serve. Each should have its own connection, because one connection carries under 1 GB/s.
 	Routes []Route
-	// Shares are the folders in which jobs may name files to read, by their names.
+	// Shares are the folders in which jobs may name files to read, keyed by the shares' names.
 	// In WritableShares they may also name a producer's temporary output.
 	Shares, WritableShares map[string]string
 
@@ -73,7 +72,7 @@ type Options struct {
 	// Ready, if not nil, is called once the worker takes jobs.
 	Ready func(Info)
 	// Answered, if not nil, is called with each job and its result once that is stored.
-	// Calls may overlap, and must keep neither.
+	// Calls may overlap, and must not keep the job or the result after they return.
 	Answered func(*schema.Job, *schema.Result)
 }
 
@@ -83,40 +82,43 @@ type Info struct {
 	LaunchBudget, Watchdog time.Duration
 }
 
+// worker is one call of Run.
 type worker struct {
-	name    string
-	log     *zap.Logger
-	engine  *engine.Engine
-	sources []*source
-	shares  share.Set
-	lender  device.Lender // nil if the device is none
-	held    *holding
-	params  *cache.Cache[blobKey, []byte]
+	name      string
+	log       *zap.Logger
+	engine    *engine.Engine
+	routes    []*route
+	shares    share.Set
+	admission *admission
+	answered  func(*schema.Job, *schema.Result) // may be nil
 
-	spare, spareForFiles sync.Pool // of *[]byte
+	params         *cache.Cache[paramKey, []byte]
+	pinned         device.Lender // the device's pinned-buffer pool, or nil if it has none
+	messageBuffers sync.Pool     // of *[]byte, for results
+	sampleBuffers  sync.Pool     // of *[]byte, for when no pinned buffer is to be had
 
-	// A job starts only while taking lasts, and goes on while working does.
-	taking, working     context.Context
-	stopTaking, abandon context.CancelCauseFunc
-	handling            sync.WaitGroup // the jobs that are neither answered nor handed back
-	closed              chan struct{}  // is closed once no more jobs are pulled
+	// A job starts only while taking lasts. Once started, it goes on while working lasts.
+	taking     context.Context
+	stopTaking context.CancelCauseFunc
+	working    context.Context
+	abandon    context.CancelCauseFunc
 
-	answered func(*schema.Job, *schema.Result)
-}
-
-// source is one of the queues that a worker serves.
-type source struct {
-	queue *queue.Queue
-	jobs  *queue.Reader
-	freed chan struct{} // has a value when there may be room for more
+	unfinished      sync.WaitGroup // the jobs that are neither answered nor handed back
+	fetchingStopped chan struct{}  // is closed once no more jobs are pulled
 }
 
 // Run works until ctx ends. It then hands back the jobs that it has not
 // started, finishes the others, and returns nil. It returns an error if the
-// device is lost, which only a new process can mend, or if conn is closed.
+// device is lost, which only a new process recovers from, or if conn is closed.
 // Give conn the option nats.MaxReconnects(-1), or it closes when a server stays away.
 func Run(ctx context.Context, conn *nats.Conn, o Options) error {
-	w := &worker{log: cmp.Or(o.Logger, zap.NewNop()), answered: o.Answered, closed: make(chan struct{})}
+	w := &worker{
+		name:            workerName(o.Name),
+		log:             cmp.Or(o.Logger, zap.NewNop()),
+		answered:        o.Answered,
+		params:          cache.New[paramKey, []byte](paramCacheBytes, nil),
+		fetchingStopped: make(chan struct{}),
+	}
 	w.taking, w.stopTaking = context.WithCancelCause(ctx)
 	w.working, w.abandon = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer w.fail(nil)
@@ -130,69 +132,61 @@ func Run(ctx context.Context, conn *nats.Conn, o Options) error {
 	return err
 }
 
+// fail stops the worker at once, and has all its jobs handed back.
 func (w *worker) fail(err error) {
 	w.abandon(err)
 	w.stopTaking(err)
 }
 
-// hungAfter is far longer than any launch takes, with the planning and compiling before it.
-const hungAfter = 5 * time.Minute
-
+// start makes the worker ready to take jobs, and says so.
 func (w *worker) start(conn *nats.Conn, o Options) error {
-	ctx, host := w.taking, cpu.New()
-	main := device.Device(host)
-	if o.Device != nil {
-		main = device.Guard(device.Unwrap(o.Device), hungAfter, w.fail)
-		w.lender, _ = device.Unwrap(o.Device).(device.Lender)
-	}
 	w.shares = share.Set{Readable: o.Shares, Writable: o.WritableShares}
 	if err := w.shares.Check(); err != nil {
 		return err
 	}
-	hostname, _ := os.Hostname() // a name without it will do
-	w.name = fmt.Sprintf("%.100s", cmp.Or(o.Name, fmt.Sprintf("%s/%d", hostname, os.Getpid())))
-	w.params = cache.New[blobKey, []byte](paramsBytes, nil)
-	w.engine = engine.New(main, host, engine.Options{Budget: o.LaunchBudget, Watchdog: o.Watchdog, MaxJobBytes: o.MaxJobBytes})
-	if err := engine.SelfTest(ctx, main, host); err != nil {
+	if err := w.startEngine(&o); err != nil {
 		return err
 	}
-	var names []string
-	largest := 0
-	for _, route := range append([]Route{{o.Queue, conn}}, o.Routes...) {
-		s, err := w.open(route, &o)
+	var queues []string
+	for _, given := range append([]Route{{Queue: o.Queue, Conn: conn}}, o.Routes...) {
+		r, err := w.openRoute(given, &o)
 		if err != nil {
 			return err
 		}
-		w.sources, names, largest = append(w.sources, s), append(names, s.queue.Name), max(largest, s.queue.Limits().Job)
+		w.routes = append(w.routes, r)
+		queues = append(queues, r.queue.Name)
 	}
-	// One job more than the device has lanes is checked and packed while the others compute.
 	info := w.engine.Info()
-	w.held = newHolding(info.Lanes+1, largest, w.sources)
+	slots := info.Lanes + 1 // one job is checked and packed while the others use the lanes
+	w.admission = newAdmission(slots, w.routes)
 
 	budget, watchdog := w.engine.Limits()
-	w.log.Info("taking jobs", zap.String("queue", strings.Join(names, ",")), zap.String("engine", info.Engine), zap.String("device", info.Name),
+	w.log.Info("taking jobs", zap.String("queue", strings.Join(queues, ",")), zap.String("engine", info.Engine), zap.String("device", info.Name),
 		zap.Duration("launch_budget", budget), zap.Duration("watchdog", watchdog))
 	if o.Ready != nil {
-		o.Ready(Info{w.name, info.Engine, info.Name, budget, watchdog})
+		o.Ready(Info{Name: w.name, Engine: info.Engine, Device: info.Name, LaunchBudget: budget, Watchdog: watchdog})
 	}
 	return nil
 }
 
-func (w *worker) open(route Route, o *Options) (s *source, err error) {
-	s = &source{freed: make(chan struct{}, 1)}
-	if s.queue, err = queue.Open(w.taking, route.Conn, queue.Config{Name: route.Queue, StreamBytes: o.StreamBytes, Replicas: o.Replicas, Log: w.log}); err != nil {
-		return nil, err
+// hungAfter is far longer than any launch takes, with the planning and compiling before it.
+const hungAfter = 5 * time.Minute
+
+// startEngine sets the engine up on the worker's device, and tests that it gives right answers.
+func (w *worker) startEngine(o *Options) error {
+	host := cpu.New()
+	main := device.Device(host)
+	if o.Device != nil {
+		main = device.Guard(device.Unwrap(o.Device), hungAfter, w.fail)
+		w.pinned, _ = device.Unwrap(o.Device).(device.Lender)
 	}
-	if s.jobs, err = s.queue.Jobs(w.taking, o.AckWait); err != nil {
-		return nil, err
-	}
-	if o.BlobBytes != 0 {
-		if err := cmp.Or(s.queue.Inputs.Reserve(w.taking, o.BlobBytes), s.queue.Outputs.Reserve(w.taking, o.BlobBytes)); err != nil {
-			return nil, err
-		}
-	}
-	if o.AckWait != 0 && o.AckWait != s.jobs.AckWait() {
-		w.log.Warn("the queue keeps the ack wait that its first worker set", zap.String("queue", s.queue.Name), zap.Duration("ack_wait", s.jobs.AckWait()))
-	}
-	return s, nil
+	w.engine = engine.New(main, host, engine.Options{Budget: o.LaunchBudget, Watchdog: o.Watchdog, MaxJobBytes: o.MaxJobBytes})
+	return engine.SelfTest(w.taking, main, host)
+}
+
+// workerName returns the given name, or the default, cut to a length that fits in every result.
+func workerName(given string) string {
+	hostname, _ := os.Hostname() // a name without it will do
+	name := cmp.Or(given, fmt.Sprintf("%s/%d", hostname, os.Getpid()))
+	return fmt.Sprintf("%.100s", name)
 }

@@ -30,7 +30,7 @@ type Server struct {
 
 // String returns the addresses without their passwords or tokens.
 func (s Server) String() string {
-	if s.splitsASecret() {
+	if s.wouldLeakSecret() {
 		return s.URL[strings.LastIndex(s.URL, "@")+1:]
 	}
 	return credentials.ReplaceAllString(s.URL, "")
@@ -38,8 +38,9 @@ func (s Server) String() string {
 
 var credentials = regexp.MustCompile(`[^,]*@`)
 
-// splitsASecret reports whether a piece of a password or a token would be taken for a host, and looked up.
-func (s Server) splitsASecret() bool {
+// wouldLeakSecret reports whether a password or a token in the URL holds one of , / ? #.
+// The client would split the URL there, take a piece of the secret for a host, and look it up.
+func (s Server) wouldLeakSecret() bool {
 	for i, address := range strings.Split(s.URL, ",") {
 		secret := credentials.FindString(address)
 		if _, rest, hasScheme := strings.Cut(secret, "://"); hasScheme {
@@ -67,59 +68,71 @@ func (s Server) options(log *zap.Logger) []nats.Option {
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports an error", zap.Error(err)) }),
 		nats.UserInfo(s.User, s.Password), nats.Token(s.Token),
 	}
-	for given, option := range map[*string]nats.Option{
-		&s.Creds: nats.UserCredentials(s.Creds), &s.CA: nats.RootCAs(s.CA), &s.Cert: nats.ClientCert(s.Cert, s.Key),
-		&s.InboxPrefix: nats.CustomInboxPrefix(s.InboxPrefix),
-	} {
-		if *given != "" {
-			options = append(options, option)
-		}
+	if s.Creds != "" {
+		options = append(options, nats.UserCredentials(s.Creds))
+	}
+	if s.CA != "" {
+		options = append(options, nats.RootCAs(s.CA))
+	}
+	if s.Cert != "" {
+		options = append(options, nats.ClientCert(s.Cert, s.Key))
+	}
+	if s.InboxPrefix != "" {
+		options = append(options, nats.CustomInboxPrefix(s.InboxPrefix))
 	}
 	return options
 }
 
-// ErrDown means that no server answers, which may pass.
+// ErrDown means that no server answers. One may come up later.
 var ErrDown = errors.New("no server answered")
 
-// Dial tries once. The connection then reconnects for ever.
+// Dial tries once to connect. A connection that it returns reconnects for ever.
 func Dial(s Server, log *zap.Logger) (*nats.Conn, error) {
-	if s.splitsASecret() {
+	if s.wouldLeakSecret() {
 		return nil, fmt.Errorf("the server's address %q is not a URL like nats://user:password@host:4222; give a secret that holds , / ? or # in FFTQ_PASSWORD or FFTQ_TOKEN", s)
 	}
 	conn, err := nats.Connect(s.URL, s.options(log)...)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	return conn, nil
+}
+
+// explain says why a connection failed, and what would help. It repeats no secret.
+func (s Server) explain(err error) error {
 	network, isNetwork := errors.AsType[*net.OpError](err)
 	file, isFile := errors.AsType[*fs.PathError](err)
 	switch {
-	case err == nil:
-		return conn, nil
-	case isFile: // its name is left out, as it may be the file's text by mistake
+	case isFile: // leave the name out, because a user may have given the file's secret text in its place
 		flag := map[string]string{s.CA: "--tls-ca", s.Cert: "--tls-cert", s.Key: "--tls-key"}[file.Path]
-		return nil, fmt.Errorf("the file given as %s cannot be read: %w", cmp.Or(flag, "--creds"), file.Err)
+		return fmt.Errorf("the file given as %s cannot be read: %w", cmp.Or(flag, "--creds"), file.Err)
 	case errors.As(err, new(*url.Error)): // its text would repeat the password
-		return nil, fmt.Errorf("the server's address %q is not a URL like nats://host:4222", s)
+		return fmt.Errorf("the server's address %q is not a URL like nats://host:4222", s)
 	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
 		if s.Creds+s.User+s.Token+s.Cert == "" && !strings.Contains(s.URL, "@") {
-			return nil, fmt.Errorf("the server at %s refused a client with no credentials; give --user and --password, --token or --creds", s)
+			return fmt.Errorf("the server at %s refused a client with no credentials; give --user and --password, --token or --creds", s)
 		}
-		return nil, fmt.Errorf("the server at %s refused the credentials: %w", s, err)
+		return fmt.Errorf("the server at %s refused the credentials: %w", s, err)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return nil, fmt.Errorf("the certificate of the server at %s is not trusted, so it was refused; give its authority with --tls-ca: %w", s, err)
+		return fmt.Errorf("the certificate of the server at %s is not trusted, so it was refused; give its authority with --tls-ca: %w", s, err)
 	case errors.Is(err, nats.ErrTLS), isNetwork && network.Op == "remote error":
-		return nil, fmt.Errorf("the server at %s refused the TLS connection; it may need a certificate that it trusts, in --tls-cert and --tls-key: %w", s, err)
+		return fmt.Errorf("the server at %s refused the TLS connection; it may need a certificate that it trusts, in --tls-cert and --tls-key: %w", s, err)
 	case isNetwork, errors.Is(err, nats.ErrNoServers), errors.Is(err, io.EOF):
-		return nil, fmt.Errorf("%w at %s: %w", ErrDown, s, err)
+		return fmt.Errorf("%w at %s: %w", ErrDown, s, err)
 	}
-	return nil, fmt.Errorf("connecting to %s: %w", s, err)
+	return fmt.Errorf("connecting to %s: %w", s, err)
 }
 
-// Connect is Dial, but waits for a server that is not up yet, saying so.
+// Connect is like Dial, but waits for a server that is not up yet, and logs that once.
 func Connect(ctx context.Context, s Server, log *zap.Logger) (*nats.Conn, error) {
-	for said := false; ; said = true {
+	warned := false
+	for {
 		conn, err := Dial(s, log)
 		if !errors.Is(err, ErrDown) {
 			return conn, err
 		}
-		if !said {
+		if !warned {
+			warned = true
 			log.Warn("waiting for a server; `fftq server` starts one", zap.Error(err))
 		}
 		if err := pause(ctx, reconnectWait); err != nil {
@@ -152,7 +165,10 @@ func CheckServer(conn *nats.Conn) error {
 		return nats.ErrDisconnected
 	}
 	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && major*1000+minor < 2011 {
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
+		return nil // a version in another form gets the benefit of the doubt
+	}
+	if major < 2 || major == 2 && minor < 11 {
 		return fmt.Errorf("the NATS server is version %s; fftq needs 2.11 or later, for message lifetimes", version)
 	}
 	return nil

@@ -16,14 +16,15 @@ const (
 	// DefaultAckWait is how long a silent worker keeps its jobs.
 	DefaultAckWait = 30 * time.Second
 
-	resultAckWait  = 10 * time.Second
+	resultAckWait = 10 * time.Second
+	// abandonedAfter is how long a consumer of results outlasts its last reader.
 	abandonedAfter = time.Minute
 )
 
 // Jobs returns a reader of the consumer that all the queue's workers share.
 // ackWait counts only if this call creates that consumer.
 func (q *Queue) Jobs(ctx context.Context, ackWait time.Duration) (*Reader, error) {
-	if _, err := q.fill(ctx, q.marks); err != nil {
+	if _, err := q.usage(ctx, q.crashes); err != nil { // this creates the stream
 		return nil, err
 	}
 	return q.newReader(ctx, q.jobs, jetstream.ConsumerConfig{
@@ -40,7 +41,7 @@ func (q *Queue) Results(ctx context.Context, pattern string) (*Reader, error) {
 		Durable: fmt.Sprintf("results_%.12x", sha256.Sum256([]byte(pattern))), FilterSubject: q.results.prefix + pattern,
 		AckWait: resultAckWait, MaxAckPending: -1, InactiveThreshold: abandonedAfter,
 	})
-	if hasCode(err, codeTagTaken) {
+	if hasCode(err, codeFilterOverlaps) {
 		return nil, fmt.Errorf("another client is already taking the results tagged %q: %w", pattern, err)
 	}
 	return r, err
@@ -51,12 +52,13 @@ func (r *Reader) attach(ctx context.Context) error {
 	if err := r.queue.ensure(ctx, r.stream); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestWait)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	js := r.queue.js
 	c, err := js.Consumer(ctx, r.stream.name, r.config.Durable)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		if c, err = js.CreateConsumer(ctx, r.stream.name, r.config); errors.Is(err, jetstream.ErrConsumerExists) {
+		c, err = js.CreateConsumer(ctx, r.stream.name, r.config)
+		if errors.Is(err, jetstream.ErrConsumerExists) {
 			c, err = js.Consumer(ctx, r.stream.name, r.config.Durable) // someone else was faster
 		}
 	}
@@ -83,9 +85,9 @@ func (r *Reader) Unread(ctx context.Context) (int, error) {
 // tags for others. If the server cannot be reached, the consumer expires by itself.
 func (r *Reader) Release() {
 	r.Close()
-	_ = r.queue.onTheWayOut(func(ctx context.Context) error {
-		// Acknowledgements are taken in the background, and those still waiting would
-		// go with the consumer. They are taken in order, so wait for one more.
+	_ = r.queue.tryBriefly(func(ctx context.Context) error {
+		// The server applies acknowledgements in the background, and drops those still waiting when
+		// the consumer is deleted. It applies them in order, so send one more and wait for its answer.
 		if r.lastReply != "" {
 			_, _ = r.queue.conn.RequestWithContext(ctx, r.lastReply, []byte("+WPI"))
 		}
@@ -93,8 +95,8 @@ func (r *Reader) Release() {
 	})
 }
 
-// Unattended reports whether no worker is to be seen, for a caller that has
-// had no result for as long as silence.
+// Unattended reports whether the queue seems to have no worker.
+// silence is how long the caller has gone without a result.
 func (q *Queue) Unattended(ctx context.Context, silence time.Duration) bool {
 	info, err := q.consumerInfo(ctx, q.jobs, workersConsumer)
 	if err != nil {
@@ -105,7 +107,7 @@ func (q *Queue) Unattended(ctx context.Context, silence time.Duration) bool {
 }
 
 func (q *Queue) consumerInfo(ctx context.Context, s *stream, name string) (*jetstream.ConsumerInfo, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestWait)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	c, err := q.js.Consumer(ctx, s.name, name)
 	if err != nil {

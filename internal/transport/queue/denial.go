@@ -4,38 +4,68 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // ErrDenied means that the server's permissions forbid something.
 var ErrDenied = errors.New("denied by the server")
 
-// unlessDenied calls f, and tells a denial from a time-out, which is all that a denied request gets.
-func (q *Queue) unlessDenied(f func() error) error {
-	before := q.conn.LastError()
-	err := f()
-	if err != nil && passes(err) {
-		return cmp.Or(DenialSince(q.conn, before), err)
-	}
-	return err
+// denialError is one thing that the server has denied.
+type denialError struct {
+	text         string // in the server's words
+	subscription bool   // a subscription was denied, and not a message
+	subject      string
 }
 
-// DenialSince returns what the server has denied since the connection's last error was before, or nil.
+// The server reports a denial only as a line of text. parseDenial is the one place that reads it.
+var denialText = regexp.MustCompile(`(Publish|Subscription) to "([^"]*)`)
+
+func parseDenial(violation error) *denialError {
+	d := &denialError{text: strings.TrimPrefix(violation.Error(), nats.ErrPermissionViolation.Error()+": ")}
+	if match := denialText.FindStringSubmatch(d.text); match != nil {
+		d.subscription = match[1] == "Subscription"
+		d.subject = match[2]
+	}
+	return d
+}
+
+// isRequest reports whether what was denied is a request of this kind to JetStream's API.
+func (d *denialError) isRequest(kind string) bool {
+	return strings.HasPrefix(d.subject, jetstream.DefaultAPIPrefix+kind+".")
+}
+
+func (d *denialError) Error() string {
+	remedy := "check --queue, and the user's permissions"
+	switch {
+	case d.subscription:
+		remedy = "this user may need its own --inbox-prefix"
+	case d.isRequest("STREAM.CREATE"), d.isRequest("STREAM.UPDATE"):
+		remedy = "start a worker on the queue first, with --blob-bytes for arrays larger than a message"
+	}
+	return fmt.Sprintf("%v: %s; %s", ErrDenied, d.text, remedy)
+}
+
+func (d *denialError) Unwrap() error { return ErrDenied }
+
+// DenialSince returns what the server has denied since conn.LastError() was before, or nil.
 func DenialSince(conn *nats.Conn, before error) error {
 	now := conn.LastError()
 	if now == before || !errors.Is(now, nats.ErrPermissionViolation) { //nolint:errorlint // each denial is a new value
 		return nil
 	}
-	what := strings.TrimPrefix(now.Error(), nats.ErrPermissionViolation.Error()+": ")
-	switch {
-	case strings.Contains(what, "Subscription to"):
-		what += "; this user may need its own --inbox-prefix"
-	case strings.Contains(what, "STREAM.CREATE"), strings.Contains(what, "STREAM.UPDATE"):
-		what += "; start a worker on the queue first, with --blob-bytes for arrays larger than a message"
-	default:
-		what += "; check --queue, and the user's permissions"
+	return parseDenial(now)
+}
+
+// detectDenial calls f. A request that is denied only times out, so if the server has denied something meanwhile, that is the error.
+func (q *Queue) detectDenial(f func() error) error {
+	before := q.conn.LastError()
+	err := f()
+	if err != nil && isRetryable(err) {
+		return cmp.Or(DenialSince(q.conn, before), err)
 	}
-	return fmt.Errorf("%w: %s", ErrDenied, what)
+	return err
 }

@@ -11,70 +11,81 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Message is a stored job or result. Of the methods that it embeds, Nak hands
-// it back, and InProgress keeps it.
+// Message is one delivery of a stored job or result.
 type Message struct {
-	*nats.Msg
+	Data    []byte
 	Tag     string
 	Key     string // equal only for deliveries of one stored message
-	Attempt int
+	Attempt int    // how often it has been delivered, from 1
 	Arrived time.Time
 
+	delivery *nats.Msg
 	reader   *Reader
-	sequence uint64
-	stored   time.Time
+	sequence uint64    // its position in the stream
+	stored   time.Time // when the stream took it
 }
 
-// Token stands for the key where one short token of a subject is needed.
+// Token returns a hash of the key that can be one token of a subject.
 func (m *Message) Token() string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(m.Key))) }
 
-// Ack removes the message. If that is lost, the message comes again.
+// InProgress puts off the next delivery by another AckWait. If this is lost, at worst the message is handled twice.
+func (m *Message) InProgress() { _ = m.delivery.InProgress() }
+
+// Nak hands the message back. If this is lost, the message comes again after AckWait.
+func (m *Message) Nak() { _ = m.delivery.Nak() }
+
+// Ack removes the message. If this is lost, the message comes again.
 func (m *Message) Ack() {
-	if !m.replaced() {
-		_ = m.Msg.Ack()
+	if m.isSafeToAck() {
+		_ = m.delivery.Ack()
 	}
 }
 
-// AckSurely is Ack, and reports whether the server has confirmed it.
-func (m *Message) AckSurely(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, requestWait)
+// AckAndConfirm is like Ack, and reports whether the server has confirmed it.
+func (m *Message) AckAndConfirm(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return !m.replaced() && m.AckSync(nats.Context(ctx)) == nil
+	return m.isSafeToAck() && m.delivery.AckSync(nats.Context(ctx)) == nil
 }
 
-// replaced reports whether the message may have left its place. An
-// acknowledgement names only that place, and in a stream that was deleted
-// and created again it would remove someone else's job.
-func (m *Message) replaced() bool {
+// isSafeToAck reports whether an acknowledgement would reach this message. It names only a position
+// in the stream, so in a stream that was deleted and created again it would remove someone else's job.
+func (m *Message) isSafeToAck() bool {
 	if !m.reader.queue.conn.IsConnected() {
-		return true // the client would send it later, to whatever server it then finds
+		return false // the client would send it later, to whatever server it then finds
 	}
-	// Looking costs as much as the delivery did, so it needs a reason.
-	if time.Since(m.Arrived) < trustedFor && !m.reader.doubtedSince(m.Arrived.Add(-trustedFor)) {
-		return false
+	// Gone downloads the payload again, so call it only if the stream may be new.
+	isRecent := time.Since(m.Arrived) < streamTrustedFor
+	if isRecent && !m.reader.disruptedSince(m.Arrived.Add(-streamTrustedFor)) {
+		return true
 	}
-	return m.Gone()
+	return !m.Gone()
 }
 
-// Gone reports whether the server says that the message is no longer stored. A replica that is behind may err.
+// Gone reports whether the server says that the message is no longer stored. A replica that is behind may say so wrongly.
 func (m *Message) Gone() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), requestWait)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
-	now, err := m.reader.stream.current.Load().GetMsg(ctx, m.sequence)
-	return errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && !now.Time.Equal(m.stored)
+	found, err := m.reader.stream.state.Load().handle.GetMsg(ctx, m.sequence)
+	if err != nil {
+		return errors.Is(err, jetstream.ErrMsgNotFound)
+	}
+	return !found.Time.Equal(m.stored)
 }
 
-// trustedFor is how long a stream is taken to be the same one, with no sign to the contrary.
-const trustedFor = time.Second
+// streamTrustedFor is how long a stream is taken to be the same one, if there is no disruption.
+const streamTrustedFor = time.Second
 
-// doubt notes a sign that the reader's stream may be another by now.
-func (r *Reader) doubt() { r.doubted.Store(new(time.Now())) }
+// noteDisruption records an event during which the reader's stream may have been deleted and created again.
+func (r *Reader) noteDisruption() { r.lastDisruption.Store(new(time.Now())) }
 
-func (r *Reader) doubtedSince(t time.Time) bool {
-	if now := r.queue.conn.Stats().Reconnects; now != r.reconnects.Load() {
-		r.doubt()
-		r.reconnects.Store(now)
+// disruptedSince reports whether there was a disruption after t. A reconnection counts as one when it is noticed.
+func (r *Reader) disruptedSince(t time.Time) bool {
+	reconnects := r.queue.conn.Stats().Reconnects
+	if reconnects != r.reconnects.Load() {
+		r.noteDisruption()
+		r.reconnects.Store(reconnects)
 	}
-	last := r.doubted.Load()
+	last := r.lastDisruption.Load()
 	return last != nil && last.After(t)
 }

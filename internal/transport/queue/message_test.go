@@ -12,7 +12,7 @@ import (
 
 // holder has one job, the first of its stream.
 type holder struct {
-	*testing.T
+	t     *testing.T
 	conn  *nats.Conn
 	queue *queue.Queue
 	jobs  *queue.Reader
@@ -20,7 +20,8 @@ type holder struct {
 }
 
 func holdAJob(t *testing.T, s *natstest.Server, id string) *holder {
-	ctx, h := natstest.Context(t), &holder{T: t, conn: s.Connect()}
+	ctx := natstest.Context(t)
+	h := &holder{t: t, conn: s.Connect()}
 	var err error
 	h.queue, err = queue.Open(ctx, h.conn, queue.Config{})
 	natstest.Must(t, err)
@@ -37,15 +38,15 @@ func holdAJob(t *testing.T, s *natstest.Server, id string) *holder {
 func (h *holder) holdForLong() { h.job.Arrived = h.job.Arrived.Add(-time.Minute) }
 
 func (h *holder) reconnect() {
-	natstest.Must(h, h.conn.ForceReconnect())
-	natstest.Await(h, "a new connection", func() bool { return h.conn.Stats().Reconnects > 0 && h.conn.IsConnected() })
+	natstest.Must(h.t, h.conn.ForceReconnect())
+	natstest.Await(h.t, "a new connection", func() bool { return h.conn.Stats().Reconnects > 0 && h.conn.IsConnected() })
 }
 
-// pullInVain is told that there is no consumer, or else brings it back.
-func (h *holder) pullInVain() {
+// pullFromDeletedStream makes the reader find out that its consumer is gone.
+func (h *holder) pullFromDeletedStream() {
 	for range 2 {
-		_, err := h.jobs.Next(natstest.Context(h), 1, nil)
-		natstest.Must(h, err)
+		_, err := h.jobs.Next(natstest.Context(h.t), 1, nil)
+		natstest.Must(h.t, err)
 	}
 }
 
@@ -53,7 +54,7 @@ func TestStaleAckSparesTheJobInItsPlace(t *testing.T) {
 	for name, meanwhile := range map[string]func(*holder){
 		"held for long": (*holder).holdForLong,
 		"reconnected":   (*holder).reconnect,
-		"pull refused":  (*holder).pullInVain,
+		"pull refused":  (*holder).pullFromDeletedStream,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := natstest.Start(t, 0)
@@ -63,12 +64,12 @@ func TestStaleAckSparesTheJobInItsPlace(t *testing.T) {
 			stale.jobs.Close()
 			fresh := holdAJob(t, s, "new")
 			stale.job.Ack()
-			if stale.job.AckSurely(t.Context()) {
+			if stale.job.AckAndConfirm(t.Context()) {
 				t.Error("the stale acknowledgement was confirmed")
 			}
 			stale.queue.Flush()
 			// Acknowledgements are taken in order, so this one's answer comes after any other's effect.
-			_, err := fresh.conn.RequestWithContext(natstest.Context(t), fresh.job.Reply, []byte("+WPI"))
+			_, err := fresh.conn.RequestWithContext(natstest.Context(t), fresh.job.AckSubject(), []byte("+WPI"))
 			natstest.Must(t, err)
 			if s.State(natstest.Jobs).Msgs != 1 {
 				t.Error("the new job was removed")

@@ -17,7 +17,8 @@ const (
 
 	// maxSendingBytes keeps the link busy without flooding the server.
 	maxSendingBytes = 16 << 20
-	headerBytes     = 256
+	// headerBytes is more than the headers of a message need.
+	headerBytes = 256
 )
 
 // ErrTooLarge means that a message can never be stored.
@@ -31,47 +32,49 @@ func (q *Queue) PublishJob(ctx context.Context, tag, id string, data []byte) err
 
 // PublishResult returns once the result is stored, for as long as keep. It
 // reports whether the server is known to have kept another worker's instead.
-func (q *Queue) PublishResult(ctx context.Context, tag, key string, data []byte, keep time.Duration) (dropped bool, err error) {
+func (q *Queue) PublishResult(ctx context.Context, tag, key string, data []byte, keep time.Duration) (isRepeat bool, err error) {
 	return q.publish(ctx, q.results, tag, key, data, keep)
 }
 
-func (q *Queue) publish(ctx context.Context, s *stream, tag, id string, data []byte, keep time.Duration) (dropped bool, err error) {
+func (q *Queue) publish(ctx context.Context, s *stream, tag, id string, data []byte, keep time.Duration) (isRepeat bool, err error) {
 	tries := 0
 	err = q.retry(ctx, func() error {
 		tries++
-		dropped, err = q.publishOnce(ctx, s, tag, id, data, keep)
+		isRepeat, err = q.publishOnce(ctx, s, tag, id, data, keep)
 		return err
 	})
-	return dropped && tries == 1, err // a later try may only repeat an earlier one
+	// A later try may only have repeated an earlier one whose answer was lost.
+	return isRepeat && tries == 1, err
 }
 
-func (q *Queue) publishOnce(ctx context.Context, s *stream, tag, id string, data []byte, keep time.Duration) (repeat bool, err error) {
-	state := s.current.Load()
-	// The server gives one error for "full" and for "never fits".
-	if len(data)+headerBytes > state.maxMessage {
-		return false, fmt.Errorf("%w: it has %d bytes, and %s takes %d", ErrTooLarge, len(data), s.name, state.maxMessage-headerBytes)
+func (q *Queue) publishOnce(ctx context.Context, s *stream, tag, id string, data []byte, keep time.Duration) (isRepeat bool, err error) {
+	state := s.state.Load()
+	// The server gives one error for "full" and for "never fits", so compare the sizes here.
+	if len(data)+headerBytes > state.maxMessageBytes {
+		return false, fmt.Errorf("%w: it has %d bytes, and %s takes %d", ErrTooLarge, len(data), s.name, state.maxMessageBytes-headerBytes)
 	}
 	options := []jetstream.PublishOpt{jetstream.WithMsgID(id), jetstream.WithRetryAttempts(0)}
-	if keep > 0 && state.lifetimes {
+	if keep > 0 && state.allowsTTL {
 		options = append(options, jetstream.WithMsgTTL(keep))
 	}
-	repeat, err = q.send(ctx, &nats.Msg{Subject: s.prefix + tag, Data: data}, options)
+	isRepeat, err = q.send(ctx, &nats.Msg{Subject: s.prefix + tag, Data: data}, options)
 	if err == nil || ctx.Err() != nil {
-		return repeat, err
+		return isRepeat, err
 	}
 	// The stream may be gone, or have come back with other settings.
 	if lookupErr := q.ensure(ctx, s); lookupErr != nil {
 		return false, lookupErr
 	}
-	if now := s.current.Load(); now.lifetimes != state.lifetimes || now.maxMessage != state.maxMessage {
-		return false, jetstream.ErrNoStreamResponse
+	now := s.state.Load()
+	if now.allowsTTL != state.allowsTTL || now.maxMessageBytes != state.maxMessageBytes {
+		return false, jetstream.ErrNoStreamResponse // retryable, so the message is sent again under the new settings
 	}
 	return false, fmt.Errorf("publishing to %s: %w", s.name, err)
 }
 
 // send publishes once. Its time-out follows the link's speed, or else a slow
 // link would carry each message over and over.
-func (q *Queue) send(ctx context.Context, m *nats.Msg, options []jetstream.PublishOpt) (repeat bool, err error) {
+func (q *Queue) send(ctx context.Context, m *nats.Msg, options []jetstream.PublishOpt) (isRepeat bool, err error) {
 	weight := int64(min(len(m.Data), maxSendingBytes))
 	if err := q.sending.Acquire(ctx, weight); err != nil {
 		return false, err
@@ -82,11 +85,14 @@ func (q *Queue) send(ctx context.Context, m *nats.Msg, options []jetstream.Publi
 	}
 	// A purge can overtake a message that is on its way into a stream. So a caller
 	// that gives up, and may Withdraw next, still waits a little for the answer.
-	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Duration(q.patience.Load()))
+	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Duration(q.publishTimeout.Load()))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(requestWait, cancel) })()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(requestTimeout, cancel) })
+	defer stop()
+
 	start := time.Now()
 	ack, err := q.js.PublishMsg(waiting, m, options...)
-	q.patience.Store(int64(min(max(2*time.Since(start), requestWait), time.Minute)))
+	nextTimeout := min(max(2*time.Since(start), requestTimeout), maxTimeout)
+	q.publishTimeout.Store(int64(nextTimeout))
 	return err == nil && ack.Duplicate, err
 }

@@ -1,6 +1,6 @@
-// Package queue is the only place that names NATS subjects, streams and
-// consumers. Its calls ride out what passes, such as a server's restart, a
-// leader change or a full stream, until their context ends.
+// Package queue is the only place that names NATS subjects, streams and consumers.
+// Its calls retry through passing trouble, such as a server's restart, a leader
+// change or a full stream, until their context ends.
 package queue
 
 import (
@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// DefaultName is the queue of those who name none.
+// DefaultName is the queue that is used when none is named.
 const DefaultName = "default"
 
 // Config names a queue, and says how to create its streams if they are missing.
@@ -33,21 +33,23 @@ type Config struct {
 
 // Queue is one queue on one connection.
 type Queue struct {
-	Config
+	Name string
+
+	// Inputs and Outputs hold the arrays of jobs and of results that are too large for a message.
+	// They are two streams, because in one the inputs could leave no space for their own outputs.
+	Inputs, Outputs Blobs
+
+	config  Config
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	jobs    *stream
 	results *stream
-	marks   *stream
+	crashes *stream
 
-	// Inputs and Outputs hold the arrays of jobs and of results that are too large for a message.
-	// They are two streams, or else inputs could block their own outputs.
-	Inputs, Outputs Blobs
-
-	sending    *semaphore.Weighted // bytes published and not yet acknowledged
-	patience   atomic.Int64        // how long to wait for that acknowledgement, as a time.Duration
-	unanswered atomic.Pointer[time.Time]
-	lastNote   atomic.Pointer[note]
+	sending        *semaphore.Weighted       // bytes that are published and not yet acknowledged
+	publishTimeout atomic.Int64              // how long to wait for that acknowledgement, as a time.Duration
+	lastTimeout    atomic.Pointer[time.Time] // when tryBriefly last got no answer
+	lastWarning    atomic.Pointer[time.Time] // when warnWaiting last logged
 }
 
 var (
@@ -66,7 +68,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// CheckTag does the same for a tag.
+// CheckTag refuses a tag that is too long, or that would mean something else in a subject.
 func CheckTag(tag string) error {
 	if len(tag) > MaxTagBytes {
 		return fmt.Errorf("the tag has %d bytes; at most %d are allowed", len(tag), MaxTagBytes)
@@ -77,7 +79,7 @@ func CheckTag(tag string) error {
 	return nil
 }
 
-// DetachedPrefix begins the tag of a detached batch, which its id ends.
+// DetachedPrefix is followed by a detached batch's id to make the batch's tag.
 const DetachedPrefix = "detached."
 
 var validID = regexp.MustCompile(`^[a-z2-7]{26}$`)
@@ -96,16 +98,18 @@ func Open(ctx context.Context, conn *nats.Conn, c Config) (*Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	// An old server is refused before it gets streams that lack settings it does not know.
+	// Check the version first: an old server would create the streams without the settings that it does not know.
 	if err := q.retry(ctx, func() error { return CheckServer(conn) }); err != nil {
 		return nil, err
 	}
 	return q, q.Refresh(ctx)
 }
 
-// New returns a queue that has looked nothing up, and so is good only for Stored, Unattended and what survey.go has.
+// New returns a queue without looking its streams up or creating them.
+// Such a queue supports only Stored, Unattended, Names, Survey, Probe and Empty.
 func New(conn *nats.Conn, c Config) (*Queue, error) {
-	c.Name, c.Log = cmp.Or(c.Name, DefaultName), cmp.Or(c.Log, zap.NewNop())
+	c.Name = cmp.Or(c.Name, DefaultName)
+	c.Log = cmp.Or(c.Log, zap.NewNop())
 	if err := CheckName(c.Name); err != nil {
 		return nil, err
 	}
@@ -117,20 +121,27 @@ func New(conn *nats.Conn, c Config) (*Queue, error) {
 		return nil, err
 	}
 	q := &Queue{
-		Config: c, conn: conn, js: js, sending: semaphore.NewWeighted(maxSendingBytes),
-		jobs: newStream("jobs", c.Name), results: newStream("results", c.Name), marks: newStream("marks", c.Name),
+		Name:    c.Name,
+		config:  c,
+		conn:    conn,
+		js:      js,
+		jobs:    newStream("jobs", c.Name),
+		results: newStream("results", c.Name),
+		crashes: newStream("marks", c.Name),
+		sending: semaphore.NewWeighted(maxSendingBytes),
 	}
-	q.Inputs, q.Outputs = Blobs{q, newStream("inputs", c.Name)}, Blobs{q, newStream("outputs", c.Name)}
-	q.patience.Store(int64(requestWait))
+	q.Inputs = Blobs{queue: q, stream: newStream("inputs", c.Name)}
+	q.Outputs = Blobs{queue: q, stream: newStream("outputs", c.Name)}
+	q.publishTimeout.Store(int64(requestTimeout))
 	return q, nil
 }
 
 // stream is one of a queue's streams.
 type stream struct {
-	name    string
-	prefix  string // of its subjects, up to the tag
-	current atomic.Pointer[streamState]
-	least   atomic.Int64 // the size that the largest blob so far has needed
+	name     string
+	prefix   string                      // of its subjects, up to the tag
+	state    atomic.Pointer[streamState] // nil until it has been looked up
+	minBytes atomic.Int64                // the size that the largest blob so far has needed
 }
 
 func newStream(kind, queue string) *stream {

@@ -13,15 +13,20 @@ import (
 )
 
 const (
-	// MaxPull is the most messages that a caller of Next may have room for.
+	// MaxPull is the most messages that a Reader asks for at once.
 	MaxPull = 256
-
-	pullExpiry = time.Second
-	// A server cuts a client off when 64 MiB are waiting for it.
+	// maxPulledBytes bounds them in bytes. A server cuts a client off when 64 MiB are waiting for it.
 	maxPulledBytes = 32 << 20
+
+	// pullExpiry is how long the server keeps a pull request open.
+	pullExpiry = time.Second
+	// pullRequest is the request's name in JetStream's API.
+	pullRequest = "CONSUMER.MSG.NEXT"
+	// statusExpired ends a pull request that has simply run out of time.
+	statusExpired = "408"
 )
 
-// Reader pulls from a consumer no more messages than its caller has room for.
+// Reader pulls from a consumer no more messages than its caller can take.
 //
 // The client's Consume and Messages prefetch, and the acknowledgement timers run
 // while messages wait there unseen. Its Fetch loses what is in flight when it is
@@ -30,143 +35,187 @@ type Reader struct {
 	queue   *Queue
 	stream  *stream
 	config  jetstream.ConsumerConfig
-	ackWait atomic.Int64
+	ackWait atomic.Int64 // a time.Duration
 
-	doubted    atomic.Pointer[time.Time]
-	reconnects atomic.Uint64 // of the connection, when last looked at
+	lastDisruption atomic.Pointer[time.Time] // see noteDisruption
+	reconnects     atomic.Uint64             // the connection's count, when it was last looked at
 
-	arrivals chan *nats.Msg
-	pulls    [4]pull
-	largest  int  // of the recent messages
-	suspect  bool // the consumer may be gone
-	timer    *time.Timer
-
-	lastReply string // where the newest message is acknowledged
+	// The rest belongs to the goroutine that calls Next.
+	arrivals     chan *nats.Msg // from all the inboxes
+	pulls        [4]pull
+	messageBytes int  // the size of the largest recent message
+	mustAttach   bool // the consumer may be gone
+	timer        *time.Timer
+	lastReply    string // where the newest message is acknowledged
 }
 
-// pull is an inbox with at most one request open, so that what it still owes is known.
+// pull is an inbox with at most one request open, so that the messages still to come can be counted.
 type pull struct {
-	inbox     *nats.Subscription
-	owed      int
-	deadline  time.Time
-	lastError error // the connection's, before the request
+	inbox       *nats.Subscription
+	outstanding int       // messages that were asked for and have not come
+	deadline    time.Time // when the request counts as lost
+	errorBefore error     // the connection's last error when the request was sent
 }
+
+func (p *pull) extendDeadline() { p.deadline = time.Now().Add(pullExpiry + requestTimeout) }
 
 func (q *Queue) newReader(ctx context.Context, s *stream, config jetstream.ConsumerConfig) (*Reader, error) {
 	config.AckPolicy = jetstream.AckExplicitPolicy
 	r := &Reader{
-		queue: q, stream: s, config: config, arrivals: make(chan *nats.Msg, 4*MaxPull),
-		largest: s.current.Load().maxMessage, timer: time.NewTimer(pullExpiry),
+		queue:        q,
+		stream:       s,
+		config:       config,
+		arrivals:     make(chan *nats.Msg, 4*MaxPull),
+		messageBytes: s.state.Load().maxMessageBytes,
+		timer:        time.NewTimer(pullExpiry),
 	}
 	if err := q.retry(ctx, func() error { return r.attach(ctx) }); err != nil {
 		return nil, err
 	}
 	for i := range r.pulls {
-		var err error
-		if r.pulls[i].inbox, err = q.conn.ChanSubscribe(q.conn.NewInbox(), r.arrivals); err != nil {
+		inbox, err := q.conn.ChanSubscribe(q.conn.NewInbox(), r.arrivals)
+		if err != nil {
 			return nil, err
 		}
+		r.pulls[i].inbox = inbox
 	}
 	return r, nil
 }
 
-// Next returns the next message, or nil after a while or when wake has a value.
-// room is how many more messages the caller could take now.
-func (r *Reader) Next(ctx context.Context, room int, wake <-chan struct{}) (*Message, error) {
+// Next returns the next message. It returns nil if none comes for a while, or when wake has a value.
+// capacity is how many more messages the caller could take now.
+func (r *Reader) Next(ctx context.Context, capacity int, wake <-chan struct{}) (*Message, error) {
 	if len(r.arrivals) == 0 {
-		if err := r.recover(ctx); err != nil {
+		if err := r.dropLostPulls(); err != nil {
+			return nil, err
+		}
+		if err := r.reattach(ctx); err != nil {
 			return nil, err
 		}
 	}
-	r.ask(room)
+	r.topUp(capacity)
+
 	r.timer.Reset(pullExpiry / 4)
-	defer func(start time.Time) {
-		if time.Since(start) > trustedFor { // the process was frozen, and what arrives next may be old
-			r.doubt()
-		}
-	}(time.Now())
+	start := time.Now()
+	var message *Message
+	var err error
 	select {
 	case m := <-r.arrivals:
-		return r.arrived(m), nil
+		message = r.receive(m)
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		err = context.Cause(ctx)
 	case <-wake:
 	case <-r.timer.C:
 	}
-	return nil, nil
+	if time.Since(start) > streamTrustedFor { // the process was frozen, so what has arrived may be old
+		r.noteDisruption()
+	}
+	return message, err
 }
 
-// recover gives up requests that a dead server took with it, and brings back a consumer that is gone.
-func (r *Reader) recover(ctx context.Context) error {
+// dropLostPulls gives up the requests that the server never answered. It returns an error if they were denied.
+func (r *Reader) dropLostPulls() error {
 	now := time.Now()
 	for i := range r.pulls {
-		if p := &r.pulls[i]; p.owed > 0 && now.After(p.deadline) {
-			p.owed, r.suspect = 0, true
-			r.doubt()
-			if denial := DenialSince(r.queue.conn, p.lastError); denial != nil && strings.Contains(denial.Error(), "MSG.NEXT") {
-				return denial
-			}
+		p := &r.pulls[i]
+		if p.outstanding == 0 || !now.After(p.deadline) {
+			continue
+		}
+		p.outstanding = 0
+		r.mustAttach = true
+		r.noteDisruption()
+		denial, denied := errors.AsType[*denialError](DenialSince(r.queue.conn, p.errorBefore))
+		if denied && denial.isRequest(pullRequest) {
+			return denial
 		}
 	}
-	switch conn := r.queue.conn; {
-	case conn.IsClosed():
+	return nil
+}
+
+// reattach brings back a consumer that may be gone. It returns only errors that another try would not cure.
+func (r *Reader) reattach(ctx context.Context) error {
+	conn := r.queue.conn
+	if conn.IsClosed() {
 		return errors.Join(nats.ErrConnectionClosed, conn.LastError())
-	case !r.suspect || !conn.IsConnected():
+	}
+	if !r.mustAttach || !conn.IsConnected() {
 		return nil
 	}
-	err := r.queue.unlessDenied(func() error { return r.attach(ctx) })
-	if r.suspect = err != nil; err == nil || ctx.Err() != nil || passes(err) {
+	err := r.queue.detectDenial(func() error { return r.attach(ctx) })
+	r.mustAttach = err != nil
+	if err == nil || ctx.Err() != nil || isRetryable(err) {
 		return nil
 	}
 	return err
 }
 
-func (r *Reader) ask(room int) {
+// topUp sends a pull request if the caller could take many more messages than are on their way.
+func (r *Reader) topUp(capacity int) {
 	var idle *pull
-	owed := 0
+	outstanding := 0
 	for i := range r.pulls {
-		if owed += r.pulls[i].owed; r.pulls[i].owed == 0 {
-			idle = &r.pulls[i]
+		p := &r.pulls[i]
+		outstanding += p.outstanding
+		if p.outstanding == 0 {
+			idle = p
 		}
 	}
-	more := min(room, MaxPull, max(2, maxPulledBytes/r.largest)) - owed
-	if idle == nil || more < max(1, owed/2) || r.suspect || !r.queue.conn.IsConnected() {
+	wanted := min(capacity, MaxPull, max(2, maxPulledBytes/r.messageBytes))
+	more := wanted - outstanding
+	worthARequest := more >= max(1, outstanding/2)
+	conn := r.queue.conn
+	if idle == nil || !worthARequest || r.mustAttach || !conn.IsConnected() {
 		return
 	}
-	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + r.stream.name + "." + r.config.Durable
+	subject := jetstream.DefaultAPIPrefix + pullRequest + "." + r.stream.name + "." + r.config.Durable
 	request := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, more, pullExpiry)
-	if idle.lastError = r.queue.conn.LastError(); r.queue.conn.PublishRequest(subject, idle.inbox.Subject, request) == nil {
-		idle.owed, idle.deadline = more, time.Now().Add(pullExpiry+requestWait)
+	idle.errorBefore = conn.LastError()
+	if err := conn.PublishRequest(subject, idle.inbox.Subject, request); err == nil { // or else the next call tries again
+		idle.outstanding = more
+		idle.extendDeadline()
 	}
 }
 
-// arrived accounts for what came to an inbox, and returns it unless it is a status.
-func (r *Reader) arrived(m *nats.Msg) *Message {
+// receive counts what came to an inbox, and returns it. It returns nil for a status, which is not a stored message.
+func (r *Reader) receive(m *nats.Msg) *Message {
 	meta, err := m.Metadata()
-	for i := range r.pulls {
-		switch p := &r.pulls[i]; {
-		case err != nil && p.inbox == m.Sub: // a status ends its request
-			p.owed = 0
-		case p.inbox == m.Sub:
-			p.owed = max(0, p.owed-1)
-			fallthrough
-		case err == nil: // on a slow link, the other requests' messages wait behind this one
-			p.deadline = time.Now().Add(pullExpiry + requestWait)
-		}
-	}
 	if err != nil {
-		if m.Header.Get("Status") != "408" { // expired
-			r.suspect = true
-			r.doubt()
-		}
+		r.receiveStatus(m)
 		return nil
 	}
-	r.largest, r.lastReply = max(len(m.Data), r.largest/2, 1), m.Reply
+	for i := range r.pulls {
+		p := &r.pulls[i]
+		if p.inbox == m.Sub {
+			p.outstanding = max(0, p.outstanding-1)
+		}
+		p.extendDeadline() // on a slow link, the messages of the other requests wait behind this one
+	}
+	r.messageBytes = max(len(m.Data), r.messageBytes/2, 1)
+	r.lastReply = m.Reply
 	return &Message{
-		Msg: m, Tag: strings.TrimPrefix(m.Subject, r.stream.prefix), Attempt: int(meta.NumDelivered),
-		reader: r, sequence: meta.Sequence.Stream, stored: meta.Timestamp, Arrived: time.Now(),
-		// A stream that is created again counts from 1 again, hence the time.
-		Key: fmt.Sprintf("%s.%d.%d", r.queue.Name, meta.Sequence.Stream, meta.Timestamp.UnixNano()),
+		Data: m.Data,
+		Tag:  strings.TrimPrefix(m.Subject, r.stream.prefix),
+		// The key includes the time, because a stream that is created again counts from 1 again.
+		Key:      fmt.Sprintf("%s.%d.%d", r.queue.Name, meta.Sequence.Stream, meta.Timestamp.UnixNano()),
+		Attempt:  int(meta.NumDelivered),
+		Arrived:  time.Now(),
+		delivery: m,
+		reader:   r,
+		sequence: meta.Sequence.Stream,
+		stored:   meta.Timestamp,
+	}
+}
+
+// receiveStatus ends the request that the status answers.
+func (r *Reader) receiveStatus(m *nats.Msg) {
+	for i := range r.pulls {
+		if r.pulls[i].inbox == m.Sub {
+			r.pulls[i].outstanding = 0
+		}
+	}
+	if m.Header.Get("Status") != statusExpired {
+		r.mustAttach = true
+		r.noteDisruption()
 	}
 }
 
@@ -177,13 +226,13 @@ func (r *Reader) Close() {
 	}
 	r.queue.Flush()
 	for len(r.arrivals) > 0 {
-		if m := r.arrived(<-r.arrivals); m != nil {
-			_ = m.Nak() // if this is lost, the message comes back after AckWait
+		if m := r.receive(<-r.arrivals); m != nil {
+			m.Nak()
 		}
 	}
 }
 
 // Flush waits briefly until the server has read all that was sent, such as acknowledgements.
 func (q *Queue) Flush() {
-	_ = q.onTheWayOut(q.conn.FlushWithContext) // what is lost is delivered again
+	_ = q.tryBriefly(q.conn.FlushWithContext) // what is lost is delivered again
 }

@@ -12,19 +12,22 @@ import (
 	"go.uber.org/zap"
 )
 
-// requestWait is how long one request waits for its answer. During a leader change none comes.
-const requestWait = 2 * time.Second
+// requestTimeout is how long one request waits for its answer. During a leader change none comes.
+const requestTimeout = 2 * time.Second
+
+// maxTimeout bounds the time-outs that grow on a slow link.
+const maxTimeout = time.Minute
 
 // JetStream's error codes that its client does not name.
 const (
-	codeNoPeers     jetstream.ErrorCode = 10005
-	codeNoMemory    jetstream.ErrorCode = 10028
-	codeNoCluster   jetstream.ErrorCode = 10074
-	codeNoStorage   jetstream.ErrorCode = 10047
-	codeStoreFailed jetstream.ErrorCode = 10077 // also "full"
-	codeBadConfig   jetstream.ErrorCode = 10052
-	codeTagTaken    jetstream.ErrorCode = 10100
-	codeRepeatBusy  jetstream.ErrorCode = 10158 // the first copy is still being replicated
+	codeNoPeers             jetstream.ErrorCode = 10005
+	codeNoMemory            jetstream.ErrorCode = 10028
+	codeNoCluster           jetstream.ErrorCode = 10074
+	codeNoStorage           jetstream.ErrorCode = 10047
+	codeStoreFailed         jetstream.ErrorCode = 10077 // also means that the stream is full
+	codeBadConfig           jetstream.ErrorCode = 10052
+	codeFilterOverlaps      jetstream.ErrorCode = 10100
+	codeDuplicateInProgress jetstream.ErrorCode = 10158 // the first copy is still being replicated
 )
 
 func hasCode(err error, code jetstream.ErrorCode) bool {
@@ -32,20 +35,20 @@ func hasCode(err error, code jetstream.ErrorCode) bool {
 	return ok && api.ErrorCode == code
 }
 
-// passes reports whether trying again may help.
-func passes(err error) bool {
+// isRetryable reports whether trying again may help.
+func isRetryable(err error) bool {
 	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 		return false
 	}
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch api.ErrorCode {
-		case codeNoPeers, codeRepeatBusy, jetstream.JSErrCodeStreamNotFound, jetstream.JSErrCodeConsumerNotFound:
+		case codeNoPeers, codeDuplicateInProgress, jetstream.JSErrCodeStreamNotFound, jetstream.JSErrCodeConsumerNotFound:
 			return true
 		case codeNoMemory, codeNoStorage, codeNoCluster, codeBadConfig: // our settings are at fault
 			return false
 		}
 		// A server has many ways to say that it is starting, stopping, not the
-		// leader or offline. Waiting for ever, and saying why, loses less than giving up.
+		// leader or offline. Giving up could lose a job, so keep trying, and log why.
 		return api.Code >= 500 || api.Code == 429
 	}
 	for _, known := range []error{
@@ -63,8 +66,9 @@ func passes(err error) bool {
 // retry calls f until it succeeds, fails for good, or ctx ends.
 func (q *Queue) retry(ctx context.Context, f func() error) error {
 	pauses := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Second / 2}
-	for start := time.Now(); ; {
-		err := q.unlessDenied(f)
+	start := time.Now()
+	for {
+		err := q.detectDenial(f)
 		switch {
 		case err == nil:
 			return nil
@@ -72,10 +76,10 @@ func (q *Queue) retry(ctx context.Context, f func() error) error {
 			return context.Cause(ctx)
 		case q.conn.IsClosed():
 			return errors.Join(nats.ErrConnectionClosed, q.conn.LastError())
-		case !passes(err):
+		case !isRetryable(err):
 			return err
-		case time.Since(start) > requestWait:
-			q.note(err)
+		case time.Since(start) > requestTimeout:
+			q.warnWaiting(err)
 		}
 		if err := pause(ctx, pauses.NextBackOff()); err != nil {
 			return err
@@ -92,17 +96,21 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-type note struct{ when time.Time }
+// warningInterval is the least time between two warnings of one queue.
+const warningInterval = 30 * time.Second
 
-// note says what is being waited for, but not over and over.
-func (q *Queue) note(err error) {
-	last := q.lastNote.Load()
-	if last != nil && time.Since(last.when) < 30*time.Second || !q.lastNote.CompareAndSwap(last, &note{time.Now()}) {
+// warnWaiting logs what a call is waiting for, unless the queue has warned lately.
+func (q *Queue) warnWaiting(err error) {
+	last := q.lastWarning.Load()
+	if last != nil && time.Since(*last) < warningInterval {
 		return
 	}
-	if hasCode(err, codeStoreFailed) || errors.Is(err, errNoRoom) {
-		q.Log.Warn("waiting for room in a full stream", zap.String("queue", q.Name), zap.Error(err))
-	} else {
-		q.Log.Warn("waiting for JetStream", zap.String("queue", q.Name), zap.Error(err))
+	if !q.lastWarning.CompareAndSwap(last, new(time.Now())) {
+		return // another goroutine is warning
 	}
+	message := "waiting for JetStream"
+	if hasCode(err, codeStoreFailed) || errors.Is(err, errStreamFull) {
+		message = "waiting for room in a full stream"
+	}
+	q.config.Log.Warn(message, zap.String("queue", q.Name), zap.Error(err))
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A cluster gives most of these only for a moment, which no test can aim at.
-func TestWhichRefusalsAreWaitedOut(t *testing.T) {
+// A cluster gives most of these only for a moment, too short for a test to provoke them.
+func TestWhichRefusalsAreRetried(t *testing.T) {
 	closed := errors.New("closed")
 	for refusal, want := range map[*server.ApiError]bool{
 		server.NewJSClusterNotAvailError():             true,
@@ -28,7 +28,7 @@ func TestWhichRefusalsAreWaitedOut(t *testing.T) {
 		server.NewJSConsumerWQConsumerNotUniqueError(): false,
 		server.NewJSNotEnabledForAccountError():        false,
 	} {
-		if got := passes(&jetstream.APIError{Code: refusal.Code, ErrorCode: jetstream.ErrorCode(refusal.ErrCode)}); got != want {
+		if got := isRetryable(&jetstream.APIError{Code: refusal.Code, ErrorCode: jetstream.ErrorCode(refusal.ErrCode)}); got != want {
 			t.Errorf("%v: got %t, want %t", refusal, got, want)
 		}
 	}

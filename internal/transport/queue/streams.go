@@ -20,63 +20,88 @@ const (
 
 // streamState is a stream as it was last looked up.
 type streamState struct {
-	jetstream.Stream
-	replicas   int
-	bytes      int  // its size
-	maxMessage int  // the largest message, headers included, that can reach it and fit in it
-	lifetimes  bool // it takes Nats-TTL
-	shared     bool // it is no work queue, so its messages may have other readers
+	handle          jetstream.Stream
+	replicas        int
+	bytes           int  // its size; math.MaxInt if it has no limit
+	maxMessageBytes int  // the largest message, headers included, that can reach it and fit in it
+	allowsTTL       bool // a message can have its own lifetime
+	isWorkQueue     bool // a message has one reader, and goes when it is acknowledged
 }
 
 // ensure looks the stream up, and creates it if it is missing. It leaves an
 // existing one's settings alone, except to enlarge it.
 func (q *Queue) ensure(ctx context.Context, s *stream) error {
-	ctx, cancel := context.WithTimeout(ctx, requestWait)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	found, err := q.js.Stream(ctx, s.name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if found, err = q.js.CreateStream(ctx, q.streamConfig(s)); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			found, err = q.js.Stream(ctx, s.name) // someone else was faster
-		}
-	}
-	if err == nil {
-		if config := found.CachedInfo().Config; config.MaxBytes > 0 && config.MaxBytes < q.leastBytes(s) {
-			config.MaxBytes = q.leastBytes(s)
-			found, err = q.js.UpdateStream(ctx, config)
-		}
-	}
+	found, err := q.findOrCreate(ctx, s)
 	if err != nil {
 		return q.explain(s, err)
 	}
 	config := found.CachedInfo().Config
-	state := &streamState{Stream: found, replicas: config.Replicas, bytes: math.MaxInt, lifetimes: config.AllowMsgTTL, shared: config.Retention != jetstream.WorkQueuePolicy}
+	if config.MaxBytes > 0 && config.MaxBytes < q.minStreamBytes(s) {
+		config.MaxBytes = q.minStreamBytes(s)
+		found, err = q.js.UpdateStream(ctx, config)
+		if err != nil {
+			return q.explain(s, err)
+		}
+	}
+	s.state.Store(q.stateOf(found))
+	return nil
+}
+
+func (q *Queue) findOrCreate(ctx context.Context, s *stream) (jetstream.Stream, error) {
+	found, err := q.js.Stream(ctx, s.name)
+	if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return found, err
+	}
+	created, err := q.js.CreateStream(ctx, q.streamConfig(s))
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // someone else was faster
+		return q.js.Stream(ctx, s.name)
+	}
+	return created, err
+}
+
+func (q *Queue) stateOf(found jetstream.Stream) *streamState {
+	const (
+		maxStoredBytes = 32 << 20          // the server's limit on one stored message
+		subjectBytes   = MaxTagBytes + 256 // a stored message also holds its subject
+	)
+	config := found.CachedInfo().Config
+	state := &streamState{
+		handle:      found,
+		replicas:    config.Replicas,
+		bytes:       math.MaxInt,
+		allowsTTL:   config.AllowMsgTTL,
+		isWorkQueue: config.Retention == jetstream.WorkQueuePolicy,
+	}
 	if config.MaxBytes > 0 {
 		state.bytes = int(config.MaxBytes)
 	}
-	const maxStored, recordBytes = 32 << 20, MaxTagBytes + 256 // a stored message also holds its subject
-	state.maxMessage = min(int(q.conn.MaxPayload()), min(state.bytes, maxStored)-recordBytes)
+	storable := min(state.bytes, maxStoredBytes) - subjectBytes
+	state.maxMessageBytes = min(int(q.conn.MaxPayload()), storable)
 	if config.MaxMsgSize > 0 {
-		state.maxMessage = min(state.maxMessage, int(config.MaxMsgSize))
+		state.maxMessageBytes = min(state.maxMessageBytes, int(config.MaxMsgSize))
 	}
-	s.current.Store(state)
-	return nil
+	return state
 }
 
 var errNoJetStream = errors.New("the NATS server runs without JetStream; start it with -js, or use `fftq server`")
 
+// explain adds to an error about a stream what would help.
 func (q *Queue) explain(s *stream, err error) error {
-	// Once a stream has been found, silence only means that its servers are away.
-	if on, _ := q.conn.ConnectedServerJetStream(); !on && q.jobs.current.Load() == nil && q.conn.IsConnected() && errors.Is(err, nats.ErrNoResponders) {
+	hasJetStream, _ := q.conn.ConnectedServerJetStream()
+	foundBefore := q.jobs.state.Load() != nil // if so, silence only means that the stream's servers are away
+	if !hasJetStream && !foundBefore && q.conn.IsConnected() && errors.Is(err, nats.ErrNoResponders) {
 		return errNoJetStream
 	}
 	if hasCode(err, codeNoCluster) {
-		return fmt.Errorf("--replicas %d needs a cluster of as many servers, and this server is alone: %w", q.Replicas, err)
+		return fmt.Errorf("--replicas %d needs a cluster of as many servers, and this server is alone: %w", q.config.Replicas, err)
 	}
 	if hasCode(err, codeNoStorage) || hasCode(err, codeNoMemory) {
 		if s == q.Inputs.stream || s == q.Outputs.stream {
-			least := s.least.Swap(0) // smaller blobs may still fit
+			wanted := s.minBytes.Swap(0) // forget it, because smaller blobs may still fit
 			return fmt.Errorf("%w: the server has no room to reserve %d bytes for stream %s; raise its max_file_store: %w",
-				ErrTooLarge, max(least, q.streamConfig(s).MaxBytes), s.name, err)
+				ErrTooLarge, max(wanted, q.streamConfig(s).MaxBytes), s.name, err)
 		}
 		return fmt.Errorf("the server has no room to reserve %d bytes for stream %s; give a smaller --stream-bytes: %w",
 			q.streamConfig(s).MaxBytes, s.name, err)
@@ -84,41 +109,47 @@ func (q *Queue) explain(s *stream, err error) error {
 	return fmt.Errorf("stream %s: %w", s.name, err)
 }
 
-// leastBytes returns the size to which a smaller stream is enlarged.
-func (q *Queue) leastBytes(s *stream) int64 {
-	if s == q.marks {
+// minStreamBytes returns the size to which a smaller stream is enlarged.
+func (q *Queue) minStreamBytes(s *stream) int64 {
+	if s == q.crashes {
 		return 0
 	}
-	return max(q.StreamBytes, s.least.Load())
+	return max(q.config.StreamBytes, s.minBytes.Load())
 }
 
-// streamConfig describes a missing stream. Once the stream of jobs is known, it
-// is the pattern for the others, and for itself should it be deleted.
+// streamConfig describes a missing stream. Once the stream of jobs has been seen, its size and
+// replicas are used for the others, and for itself if it has to be created again.
 func (q *Queue) streamConfig(s *stream) jetstream.StreamConfig {
 	config := jetstream.StreamConfig{
-		Name: s.name, Subjects: []string{s.prefix + ">"},
-		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew,
-		MaxBytes: cmp.Or(q.StreamBytes, DefaultStreamBytes), Replicas: q.Replicas,
-		MaxConsumers: 1 << 16, // -1 would mean the server's 1,000
-		AllowMsgTTL:  s != q.jobs, AllowDirect: true,
-		// The server holds every id of this span in memory; later repeats are dropped by readers.
+		Name:         s.name,
+		Subjects:     []string{s.prefix + ">"},
+		Retention:    jetstream.WorkQueuePolicy,
+		Discard:      jetstream.DiscardNew,
+		MaxBytes:     cmp.Or(q.config.StreamBytes, DefaultStreamBytes),
+		Replicas:     q.config.Replicas,
+		MaxConsumers: 1 << 16, // -1 would mean the server's default of 1,000
+		AllowMsgTTL:  s != q.jobs,
+		AllowDirect:  true,
+		// The server keeps every message id in memory for this long. Readers drop the repeats that come later.
 		Duplicates: 30 * time.Second,
 	}
-	if jobs := q.jobs.current.Load(); jobs != nil {
-		config.Replicas = max(q.Replicas, jobs.replicas)
+	if jobs := q.jobs.state.Load(); jobs != nil {
+		config.Replicas = max(q.config.Replicas, jobs.replicas)
 		if jobs.bytes < math.MaxInt {
 			config.MaxBytes = int64(jobs.bytes)
 		}
 	}
-	config.MaxBytes = max(config.MaxBytes, q.leastBytes(s))
+	config.MaxBytes = max(config.MaxBytes, q.minStreamBytes(s))
 	switch s {
-	case q.marks:
-		config.Retention, config.Discard = jetstream.LimitsPolicy, jetstream.DiscardOld
-		config.MaxBytes, config.MaxAge = marksBytes, marksAge
+	case q.crashes:
+		config.Retention = jetstream.LimitsPolicy
+		config.Discard = jetstream.DiscardOld
+		config.MaxBytes = crashStreamBytes
+		config.MaxAge = crashRecordAge
 	case q.Inputs.stream, q.Outputs.stream:
 		config.Retention = jetstream.LimitsPolicy
 	default:
-		if q.InMemory {
+		if q.config.InMemory {
 			config.Storage = jetstream.MemoryStorage
 		}
 	}
@@ -133,8 +164,8 @@ type Limits struct {
 
 // Limits returns the limits as they were when the streams were last looked up.
 func (q *Queue) Limits() Limits {
-	jobs, results := q.jobs.current.Load(), q.results.current.Load()
-	return Limits{Job: jobs.maxMessage, Result: results.maxMessage, Stream: min(jobs.bytes, results.bytes)}
+	jobs, results := q.jobs.state.Load(), q.results.state.Load()
+	return Limits{Job: jobs.maxMessageBytes, Result: results.maxMessageBytes, Stream: min(jobs.bytes, results.bytes)}
 }
 
 // Refresh looks the streams up again, as someone may have enlarged them.

@@ -11,22 +11,24 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// once makes requests that are not tried again, for someone who wants to know how things are now.
-func (q *Queue) once(ctx context.Context, f func(context.Context) error) error {
-	if on, _ := q.conn.ConnectedServerJetStream(); !on && q.conn.IsConnected() {
+// requestOnce makes requests with no retry, for a caller that reports on the server and should not wait for it.
+func (q *Queue) requestOnce(ctx context.Context, f func(context.Context) error) error {
+	hasJetStream, _ := q.conn.ConnectedServerJetStream()
+	if !hasJetStream && q.conn.IsConnected() {
 		return errNoJetStream
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestWait)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return q.unlessDenied(func() error { return f(ctx) })
+	return q.detectDenial(func() error { return f(ctx) })
 }
 
 // Names returns the queues that the server has.
 func (q *Queue) Names(ctx context.Context) (names []string, err error) {
-	err = q.once(ctx, func(ctx context.Context) error {
+	err = q.requestOnce(ctx, func(ctx context.Context) error {
+		prefix := newStream("jobs", "").name
 		streams := q.js.StreamNames(ctx)
 		for stream := range streams.Name() {
-			if name, ok := strings.CutPrefix(stream, newStream("jobs", "").name); ok && CheckName(name) == nil {
+			if name, ok := strings.CutPrefix(stream, prefix); ok && CheckName(name) == nil {
 				names = append(names, name)
 			}
 		}
@@ -36,14 +38,14 @@ func (q *Queue) Names(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// Survey is how a queue stands. Its JSON is what `fftq status` prints.
+// Survey is the present state of a queue. Its JSON is what `fftq status` prints.
 type Survey struct {
 	Name    string                   `json:"name"`
 	Backlog int                      `json:"backlog"` // the jobs that are stored, those being worked on too
 	Streams map[string]*StreamSurvey `json:"streams"` // those that exist, of jobs, results, inputs and outputs
 }
 
-// StreamSurvey is how one of its streams stands.
+// StreamSurvey is the present state of one stream.
 type StreamSurvey struct {
 	Messages int     `json:"messages"`
 	Bytes    int     `json:"bytes"`
@@ -59,17 +61,26 @@ func (q *Queue) Survey(ctx context.Context) (*Survey, error) {
 	survey := &Survey{Name: q.Name, Streams: map[string]*StreamSurvey{}}
 	for kind, s := range map[string]*stream{"jobs": q.jobs, "results": q.results, "inputs": q.Inputs.stream, "outputs": q.Outputs.stream} {
 		var found jetstream.Stream
-		if err := q.once(ctx, func(ctx context.Context) (err error) {
+		err := q.requestOnce(ctx, func(ctx context.Context) (err error) {
 			found, err = q.lookUp(ctx, s)
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return nil, q.explain(s, err)
-		} else if found == nil {
+		}
+		if found == nil {
 			continue
 		}
 		info := found.CachedInfo()
-		one := &StreamSurvey{Messages: int(info.State.Msgs), Bytes: int(info.State.Bytes), MaxBytes: int(info.Config.MaxBytes), Replicas: info.Config.Replicas, Info: info}
-		if survey.Streams[kind] = one; one.MaxBytes > 0 {
+		one := &StreamSurvey{
+			Messages: int(info.State.Msgs),
+			Bytes:    int(info.State.Bytes),
+			MaxBytes: int(info.Config.MaxBytes),
+			Replicas: info.Config.Replicas,
+			Info:     info,
+		}
+		survey.Streams[kind] = one
+		if one.MaxBytes > 0 {
 			one.Fullness = float64(one.Bytes) / float64(one.MaxBytes)
 		}
 		if s == q.jobs {
@@ -80,13 +91,14 @@ func (q *Queue) Survey(ctx context.Context) (*Survey, error) {
 }
 
 // Probe finds out whether this user may publish jobs, and results, without storing any.
+// Its messages expect a stream of another name, so a stream that gets one refuses it.
 func (q *Queue) Probe(ctx context.Context) (jobs, results error) {
 	try := func(s *stream) error {
-		err := q.once(ctx, func(ctx context.Context) error {
+		err := q.requestOnce(ctx, func(ctx context.Context) error {
 			_, err := q.js.PublishMsg(ctx, &nats.Msg{Subject: s.prefix + "probe"}, jetstream.WithExpectStream("none"), jetstream.WithRetryAttempts(0))
 			return err
 		})
-		if errors.As(err, new(*jetstream.APIError)) { // the stream has answered that it is not the one expected
+		if errors.As(err, new(*jetstream.APIError)) { // the message has reached the stream
 			return nil
 		}
 		return err
@@ -99,9 +111,9 @@ func (q *Queue) Empty(ctx context.Context, tag string) error {
 	for _, s := range []*stream{q.jobs, q.Inputs.stream, q.results, q.Outputs.stream} {
 		pattern := cmp.Or(tag, ">")
 		if tag != "" && s != q.jobs && s != q.results {
-			pattern += ".*.*"
+			pattern += ".*.*" // a blob's id, and a chunk's index
 		}
-		if err := q.tidy(ctx, s, pattern); err != nil {
+		if err := q.purge(ctx, s, pattern); err != nil {
 			return q.explain(s, err)
 		}
 	}

@@ -35,16 +35,19 @@ type Server struct {
 
 // Start returns once the server takes connections.
 func Start(o Options) (*Server, error) {
-	options, err := o.resolve()
+	options, err := o.natsOptions()
 	if err != nil {
 		return nil, err
 	}
 	s, err := natsserver.NewServer(options)
-	if err == nil && !o.Insecure {
-		err = checkGuarded(options) // only now are its defaults filled in
-	}
 	if err != nil {
 		return nil, err
+	}
+	if !o.Insecure {
+		// This comes after NewServer, which fills in the default hosts and ports.
+		if err := checkAuthentication(options); err != nil {
+			return nil, err
+		}
 	}
 	log := cmp.Or(o.Log, zap.NewNop())
 	lock, err := lockStore(options.StoreDir)
@@ -58,7 +61,7 @@ func Start(o Options) (*Server, error) {
 	case err = <-l.fatal:
 	default:
 		if s.ReadyForConnections(time.Minute) {
-			return &Server{s, lock}, nil
+			return &Server{Server: s, lock: lock}, nil
 		}
 		err = errors.New("the server did not start")
 	}
@@ -66,7 +69,7 @@ func Start(o Options) (*Server, error) {
 	return nil, errors.Join(err, lock.Close())
 }
 
-// lockStore does what NATS does not: two servers on one store overwrite each other's jobs.
+// lockStore keeps a second server out of the store. NATS does not, and the two would overwrite each other's jobs.
 func lockStore(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -86,7 +89,7 @@ func (s *Server) Store() string { return filepath.Dir(s.lock.Path()) }
 func (s *Server) Stop() {
 	s.Shutdown()
 	s.WaitForShutdown()
-	_ = s.lock.Close() // it ends with the process at the latest
+	_ = s.lock.Close() // the lock ends with the process at the latest
 }
 
 // logger passes the server's lines to zap, but makes a failure to start an error and not an exit.

@@ -8,43 +8,58 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// Read returns the bytes that f names, in memory from room, which is called
-// once the file is known to have them. An error is a *schema.Error.
-func (s Set) Read(f *schema.File, room func(bytes int) []byte) ([]byte, error) {
-	file, info, err := s.open(f, false)
+// Read returns the bytes that f names. It gets their memory from allocate, which it
+// calls only once the file is known to have them. An error is a *schema.Error.
+func (s Set) Read(f *schema.File, allocate func(bytes int) []byte) ([]byte, error) {
+	file, before, err := s.open(f, false)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var data []byte
-	if !changed(f, info) {
-		data = room(f.Bytes)
-		if err = inParallel(data, func(part []byte, at int) error {
-			_, err := file.ReadAt(part, int64(f.Offset+at))
-			return err
-		}); err == nil {
-			info, err = file.Stat()
-		}
+	if err := checkUnchanged(f, before); err != nil {
+		return nil, err
 	}
+	data := allocate(f.Bytes)
+	err = inParallel(data, func(section []byte, offset int) error {
+		_, err := file.ReadAt(section, int64(f.Offset+offset))
+		return err
+	})
 	if err != nil {
-		return nil, refusal(schema.NotFound, f, "reading it: %v", cause(err))
-	} else if changed(f, info) {
-		return nil, refusal(schema.NotFound, f, "it has changed since the job was sent, or is another file on this worker")
+		return nil, refusal(schema.NotFound, f, "reading it: %v", withoutPath(err))
+	}
+	after, err := file.Stat()
+	if err != nil {
+		return nil, refusal(schema.NotFound, f, "reading it: %v", withoutPath(err))
+	}
+	if err := checkUnchanged(f, after); err != nil {
+		return nil, err
 	}
 	return data, nil
 }
 
-func changed(f *schema.File, now fs.FileInfo) bool {
-	return f.Size != 0 && int64(f.Size) != now.Size() || f.Modified != 0 && int64(f.Modified) != now.ModTime().UnixMicro()
+// checkUnchanged refuses a file whose size or time of change is not what the job says, if it says.
+func checkUnchanged(f *schema.File, info fs.FileInfo) error {
+	resized := f.Size != 0 && int64(f.Size) != info.Size()
+	modified := f.Modified != 0 && int64(f.Modified) != info.ModTime().UnixMicro()
+	if resized || modified {
+		return refusal(schema.NotFound, f, "it has changed since the job was sent, or is another file on this worker")
+	}
+	return nil
 }
 
-// inParallel calls f on a few stretches of data at once, since one thread copies far less than a GPU takes.
-func inParallel(data []byte, f func(part []byte, at int) error) error {
-	const threads, least = 4, 2 << 20
-	size := max(1, (len(data)+threads*least-1)/(threads*least)) * least
+// inParallel calls f on up to four sections of data at once, because one thread copies far slower than a GPU computes.
+// Each section begins at a multiple of 2 MiB.
+func inParallel(data []byte, f func(section []byte, offset int) error) error {
+	const (
+		threads    = 4
+		blockBytes = 2 << 20
+	)
+	blocksPerThread := (len(data) + threads*blockBytes - 1) / (threads * blockBytes)
+	sectionBytes := blocksPerThread * blockBytes
 	var group errgroup.Group
-	for at := 0; at < len(data); at += size {
-		group.Go(func() error { return f(data[at:min(at+size, len(data))], at) })
+	for offset := 0; offset < len(data); offset += sectionBytes {
+		section := data[offset:min(offset+sectionBytes, len(data))]
+		group.Go(func() error { return f(section, offset) })
 	}
 	return group.Wait()
 }

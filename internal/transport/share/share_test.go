@@ -34,7 +34,7 @@ func newShare(t *testing.T) (set share.Set, dir string) {
 	return share.Set{Readable: map[string]string{"r": dir}, Writable: map[string]string{"s": dir}}, dir
 }
 
-func room(bytes int) []byte { return make([]byte, bytes) }
+func allocate(bytes int) []byte { return make([]byte, bytes) }
 
 func wantCode(t *testing.T, f *schema.File, err error, want schema.Code, dir string) {
 	t.Helper()
@@ -45,7 +45,7 @@ func wantCode(t *testing.T, f *schema.File, err error, want schema.Code, dir str
 
 func TestReadStaysInItsShare(t *testing.T) {
 	set, dir := newShare(t)
-	if got, err := set.Read(&schema.File{Share: "r", Path: "in", Offset: 2, Bytes: 3}, room); string(got) != "234" {
+	if got, err := set.Read(&schema.File{Share: "r", Path: "in", Offset: 2, Bytes: 3}, allocate); string(got) != "234" {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for path, want := range map[string]schema.Code{
@@ -54,11 +54,11 @@ func TestReadStaysInItsShare(t *testing.T) {
 		"missing": schema.NotFound, "data/below": schema.NotFound,
 	} {
 		f := &schema.File{Share: "s", Path: path, Bytes: 1}
-		_, err := set.Read(f, room)
+		_, err := set.Read(f, allocate)
 		wantCode(t, f, err, want, dir)
 	}
 	unknown := &schema.File{Share: "other", Path: "data"}
-	_, err := set.Read(unknown, room)
+	_, err := set.Read(unknown, allocate)
 	wantCode(t, unknown, err, schema.Denied, dir)
 }
 
@@ -69,7 +69,7 @@ func TestShortOrChangedFileIsNotFound(t *testing.T) {
 	for name, change := range map[string]func(f *schema.File) func(int) []byte{
 		"short":  func(f *schema.File) func(int) []byte { f.Offset = 1 << 60; return nil },
 		"before": func(*schema.File) func(int) []byte { touch(); return nil },
-		"during": func(*schema.File) func(int) []byte { return func(n int) []byte { touch(); return room(n) } },
+		"during": func(*schema.File) func(int) []byte { return func(n int) []byte { touch(); return allocate(n) } },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := set.Locate(path, false)
@@ -112,7 +112,7 @@ func TestWriteTouchesOnlyATemporaryOutput(t *testing.T) {
 
 func TestLateWorkerCannotHarmAFinishedFile(t *testing.T) {
 	set, dir := newShare(t)
-	const offset, size = 12345, 9<<20 + 1 // several stretches, whose ends are on no page's
+	const offset, size = 12345, 9<<20 + 1 // several sections, and neither end is on a page boundary
 	want := make([]byte, offset+size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(want[offset:])
 	target := filepath.Join(dir, "result")
@@ -128,7 +128,7 @@ func TestLateWorkerCannotHarmAFinishedFile(t *testing.T) {
 		late, err := os.OpenFile(path, os.O_RDWR, 0)
 		must(t, err)
 		defer late.Close()
-		if frozen { // it has claimed the file, and wakes after the commit
+		if frozen { // it has locked the file, and wakes after the commit
 			must(t, atomicfile.Join(late))
 		}
 		must(t, out.Commit())
@@ -137,7 +137,7 @@ func TestLateWorkerCannotHarmAFinishedFile(t *testing.T) {
 			must(t, err)
 		}
 		wantCode(t, f, set.Write(f, make([]byte, size)), schema.NotFound, dir)
-		if got, err := set.Read(&schema.File{Share: "s", Path: "result", Bytes: len(want)}, room); !bytes.Equal(got, want) {
+		if got, err := set.Read(&schema.File{Share: "s", Path: "result", Bytes: len(want)}, allocate); !bytes.Equal(got, want) {
 			t.Errorf("with a frozen worker %v, the file is not as it was written: %v", frozen, err)
 		}
 	}

@@ -10,19 +10,21 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// claim makes sure that a file is an unfinished output, and keeps it one until it is closed.
-func claim(root *os.Root, f *schema.File, file *os.File, info fs.FileInfo) error {
+// lockOutput checks that a file is a producer's unfinished output, and locks it until it is closed.
+// The lock tells the producer that a worker may still write to the file.
+func lockOutput(root *os.Root, f *schema.File, file *os.File, info fs.FileInfo) error {
 	if !atomicfile.IsTemporary(path.Base(f.Path)) {
 		return refusal(schema.Denied, f, "a worker writes only to a producer's temporary output, .fftq-*.tmp")
 	}
 	if err := atomicfile.Join(file); err != nil {
 		return refusal(schema.Denied, f, "it cannot be locked: %v", err)
 	}
-	// It may have been finished since it was opened.
-	switch now, err := root.Lstat(f.Path); {
-	case err != nil:
-		return refusal(schema.NotFound, f, "%v", cause(err))
-	case !os.SameFile(now, info):
+	// The producer may have finished and renamed the file since it was opened.
+	now, err := root.Lstat(f.Path)
+	if err != nil {
+		return refusal(schema.NotFound, f, "%v", withoutPath(err))
+	}
+	if !os.SameFile(now, info) {
 		return refusal(schema.Denied, f, "it is a link")
 	}
 	return nil
@@ -34,9 +36,10 @@ func (s Set) Write(f *schema.File, data []byte) error {
 	if err != nil {
 		return err
 	}
-	// A network file system may report a failure only at the close.
-	if err := cmp.Or(writeAt(file, data, f.Offset), file.Close()); err != nil {
-		return refusal(schema.Denied, f, "writing it: %v", cause(err))
+	writeErr := writeAt(file, data, f.Offset)
+	closeErr := file.Close() // a network file system may report a failure only here
+	if err := cmp.Or(writeErr, closeErr); err != nil {
+		return refusal(schema.Denied, f, "writing it: %v", withoutPath(err))
 	}
 	return nil
 }

@@ -1,45 +1,65 @@
 package share
 
 import (
-	"cmp"
 	"os"
 	"runtime/debug"
 
 	"golang.org/x/sys/unix"
 )
 
-// writeAt maps the file, since plain writes to one file take turns. It maps only
-// pages that are wholly its own: a network file system writes a mapped page back
-// whole, over what another machine has put in the rest of it.
+// writeAt writes through a mapping, because Linux lets only one plain write to a file run at a time.
+//
+// It maps only the pages that data covers wholly. A network file system writes a
+// mapped page back whole, over what another machine has put in the rest of it.
 func writeAt(file *os.File, data []byte, offset int) error {
-	const page = 64 << 10 // a multiple of every system's
-	plain := func(part []byte, at int) error {
-		_, err := file.WriteAt(part, int64(offset+at))
+	const (
+		pageBytes      = 64 << 10 // a multiple of every system's page size
+		minMappedBytes = 1 << 20
+	)
+	headBytes := (pageBytes - offset%pageBytes) % pageBytes
+	mappedBytes := (len(data) - headBytes) / pageBytes * pageBytes
+	if mappedBytes < minMappedBytes {
+		return writePlain(file, data, offset)
+	}
+	tailStart := headBytes + mappedBytes
+	if err := writePlain(file, data[:headBytes], offset); err != nil {
 		return err
 	}
-	first := -offset & (page - 1)
-	end := first + (len(data)-first)&^(page-1)
-	if end-first < 1<<20 {
-		return plain(data, 0)
+	if err := writePlain(file, data[tailStart:], offset+tailStart); err != nil {
+		return err
 	}
-	return cmp.Or(plain(data[:first], 0), plain(data[end:], end), inParallel(data[first:end], func(part []byte, at int) error {
-		if writeMapped(file, part, offset+first+at) {
+	return inParallel(data[headBytes:tailStart], func(section []byte, sectionOffset int) error {
+		position := offset + headBytes + sectionOffset
+		if writeMapped(file, section, position) {
 			return nil
 		}
-		return plain(part, first+at) // which works, or says why not
-	}))
+		return writePlain(file, section, position) // this either works, or gives an error that says why not
+	})
 }
 
-func writeMapped(file *os.File, data []byte, offset int) (ok bool) {
+func writePlain(file *os.File, data []byte, offset int) error {
+	_, err := file.WriteAt(data, int64(offset))
+	return err
+}
+
+// writeMapped reports whether it could write data through a mapping.
+func writeMapped(file *os.File, data []byte, offset int) bool {
 	mapped, err := unix.Mmap(int(file.Fd()), int64(offset), len(data), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return false
 	}
-	// A full disk, or a file that someone has cut short, is a fault in the copy.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() { ok = recover() == nil && ok }()
-	defer func() { ok = unix.Munmap(mapped) == nil }()
-	_ = unix.Madvise(mapped, unix.MADV_POPULATE_WRITE) // it only saves a fault for each page
+	_ = unix.Madvise(mapped, unix.MADV_POPULATE_WRITE) // it only saves a page fault for each page
+	copied := copyToMapping(mapped, data)
+	err = unix.Munmap(mapped)
+	return copied && err == nil
+}
+
+// copyToMapping reports whether the copy succeeded. A full disk, or a file that
+// someone has cut short, causes a memory fault, which would otherwise end the process.
+func copyToMapping(mapped, data []byte) (copied bool) {
+	previous := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(previous)
+	defer func() { _ = recover() }() // copied then stays false
 	copy(mapped, data)
 	return true
 }

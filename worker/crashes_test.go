@@ -12,14 +12,14 @@ import (
 	"github.com/fftq/fftq/worker"
 )
 
-const marks = "FFT_MARKS_default"
+const crashRecords = "FFT_MARKS_default"
 
 func TestOnlyTheJobThatFaultsFiveWorkersIsPoisoned(t *testing.T) {
 	t.Parallel()
 	const innocents = 7
-	s := newSite(t, 0)
-	s.work(worker.Options{AckWait: time.Hour})()
-	deadly := zeros(marked)
+	s := newFixture(t, 0)
+	s.startWorker(worker.Options{AckWait: time.Hour})()
+	deadly := zeros(testLength)
 	deadly.ID, deadly.Meta = "deadly", []byte{0x80}
 	s.send("tag", encode(deadly))
 	for i := range innocents {
@@ -27,8 +27,8 @@ func TestOnlyTheJobThatFaultsFiveWorkersIsPoisoned(t *testing.T) {
 		job.ID = fmt.Sprint(i)
 		s.send("tag", encode(job))
 	}
-	faulty := worker.Options{Device: newFake(func(l *device.Launch) error {
-		if isMarked(l) {
+	faulty := worker.Options{Device: newHookedDevice(func(l *device.Launch) error {
+		if hasTestLength(l) {
 			return device.ErrFault
 		}
 		return nil
@@ -39,9 +39,9 @@ func TestOnlyTheJobThatFaultsFiveWorkersIsPoisoned(t *testing.T) {
 		}
 	}
 
-	s.work(faulty)
+	s.startWorker(faulty)
 	for answered := map[string]bool{}; len(answered) <= innocents; {
-		r, _ := s.next()
+		r, _ := s.nextResult()
 		answered[r.ID] = true
 		if r.ID != "deadly" && r.Status != schema.OK {
 			t.Errorf("job %q is %s: %v", r.ID, r.Status, r.Error)
@@ -50,27 +50,27 @@ func TestOnlyTheJobThatFaultsFiveWorkersIsPoisoned(t *testing.T) {
 		}
 	}
 	s.AwaitEmpty(natstest.Jobs)
-	s.AwaitEmpty(marks)
+	s.AwaitEmpty(crashRecords)
 }
 
 func TestJobHandedBackOftenIsNotBlamed(t *testing.T) {
 	t.Parallel()
 	const handBacks = 12
-	s := newSite(t, 0)
+	s := newFixture(t, 0)
 	for i := range handBacks {
 		// Each worker starts the job, and stops while the launch still hangs.
-		g, stop := s.workGated(worker.Options{AckWait: time.Hour, DrainTimeout: time.Millisecond})
+		g, stop := s.startGatedWorker(worker.Options{AckWait: time.Hour, DrainTimeout: time.Millisecond})
 		if i == 0 {
-			s.send("tag", encode(zeros(marked)))
+			s.send("tag", encode(zeros(testLength)))
 		}
 		natstest.Receive(t, g.entered)
 		stop()
 	}
-	if left := s.State(marks).Msgs; left != 0 {
-		t.Errorf("%d marks are left", left)
+	if left := s.State(crashRecords).Msgs; left != 0 {
+		t.Errorf("%d crash records are left", left)
 	}
-	s.work(worker.Options{})
-	if r, _ := s.next(); r.Status != schema.OK || r.Run.Attempt <= handBacks {
+	s.startWorker(worker.Options{})
+	if r, _ := s.nextResult(); r.Status != schema.OK || r.Run.Attempt <= handBacks {
 		t.Errorf("the job is %s at attempt %d: %v", r.Status, r.Run.Attempt, r.Error)
 	}
 }

@@ -1,0 +1,4 @@
+package queue
+
+// AckSubject returns the subject on which the message is acknowledged.
+func (m *Message) AckSubject() string { return m.delivery.Reply }

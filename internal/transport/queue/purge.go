@@ -1,0 +1,74 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Withdraw removes the jobs, the results and the blobs whose tag matches a
+// pattern, also after ctx has ended. Results that may have other readers stay.
+func (q *Queue) Withdraw(ctx context.Context, pattern string) error {
+	if err := q.purge(ctx, q.jobs, pattern); err != nil {
+		return err
+	}
+	if err := q.Inputs.Remove(ctx, pattern, "*"); err != nil {
+		return err
+	}
+	if q.SharesResults() {
+		return nil
+	}
+	if err := q.purge(ctx, q.results, pattern); err != nil {
+		return err
+	}
+	return q.Outputs.Remove(ctx, pattern, "*")
+}
+
+// purgeTimeout outlasts the election of a leader.
+const purgeTimeout = 15 * time.Second
+
+// purge removes the messages whose subject matches a pattern. Once ctx has ended it still tries, but only briefly.
+func (q *Queue) purge(ctx context.Context, s *stream, pattern string) error {
+	retrying, cancel := context.WithTimeout(ctx, purgeTimeout)
+	defer cancel()
+	err := q.retry(retrying, func() error {
+		if !q.conn.IsConnected() {
+			return nats.ErrDisconnected
+		}
+		return q.purgeOnce(retrying, s, pattern)
+	})
+	if err != nil && ctx.Err() != nil {
+		return q.tryBriefly(func(ctx context.Context) error { return q.purgeOnce(ctx, s, pattern) })
+	}
+	return err
+}
+
+func (q *Queue) purgeOnce(ctx context.Context, s *stream, pattern string) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	found, err := q.lookUp(ctx, s)
+	if found == nil {
+		return err
+	}
+	return found.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+pattern))
+}
+
+// tryBriefly makes one try, for a caller that is shutting down. It makes none if the server is gone,
+// or if such a try has just timed out: with a server that is switched off, each would wait in turn.
+func (q *Queue) tryBriefly(f func(context.Context) error) error {
+	last := q.lastTimeout.Load()
+	justTimedOut := last != nil && time.Since(*last) < requestTimeout
+	if justTimedOut || !q.conn.IsConnected() {
+		return nats.ErrDisconnected
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	defer cancel()
+	err := f(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		q.lastTimeout.Store(new(time.Now()))
+	}
+	return err
+}
