@@ -117,7 +117,7 @@ func checkChoices(released, today shell, command, flag string) {
 				t.Errorf("a released choice is gone: fftq %s %s=%s gives %s", command, flag, choice, after.stderr)
 			}
 		}
-		t.Logf("compared the choices of %s: %q", flag, checked)
+		logVerbose(t, "compared the choices of %s: %q", flag, checked)
 		return
 	}
 }

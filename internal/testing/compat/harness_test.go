@@ -257,7 +257,15 @@ func checkKept(t *testing.T, kind string, released, today []string) {
 			t.Errorf("a released %s is gone: %s", kind, name)
 		}
 	}
-	t.Logf("compared each released %s, %d in all:\n%s", kind, len(released), strings.Join(released, "\n"))
+	logVerbose(t, "compared each released %s, %d in all:\n%s", kind, len(released), strings.Join(released, "\n"))
+}
+
+// logVerbose logs only under -v. A failed test prints its log, in which a long list would hide the failure.
+func logVerbose(t *testing.T, format string, args ...any) {
+	t.Helper()
+	if testing.Verbose() {
+		t.Logf(format, args...)
+	}
 }
 
 func decodeJSON[T any](t *testing.T, text string) T {
