@@ -46,7 +46,8 @@ func TestDetachedBatchOutlivesItsProducerUntilRemoved(t *testing.T) {
 			t.Parallel()
 			sender := newFixture(t, producer.Options{})
 			job, _ := noise(shape...)
-			job.Op, job.Meta = schema.IFFT, []byte{0x80}
+			job.Op = schema.IFFT
+			job.Meta = []byte{0x80}
 			id, err := sender.detach(job)
 			natstest.Must(t, err)
 			sender.Close()

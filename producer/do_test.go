@@ -18,7 +18,8 @@ import (
 // applied to x's packed arrays of the given length.
 func wantDFT(t *testing.T, r *schema.Result, x []complex128, length int) {
 	t.Helper()
-	n, arrays := r.Output.Shape[len(r.Output.Shape)-1], len(x)/length
+	n := r.Output.Shape[len(r.Output.Shape)-1]
+	arrays := len(x) / length
 	got := make([]complex128, arrays*n)
 	_, err := binary.Decode(r.Output.Data, binary.LittleEndian, got)
 	natstest.Must(t, err)
@@ -73,7 +74,8 @@ func TestDoReadsLayouts(t *testing.T) {
 	s.startWorker()
 	for _, l := range []schema.Layout{{Stride: arrays, Dist: 1}, {Stride: 2, Dist: 25}, {Stride: 1, Dist: 3}, {Stride: 1, Dist: 0}} {
 		job, data := noise((arrays-1)*l.Dist + (length-1)*l.Stride + 1)
-		job.Input.Shape, job.Layout = []int{arrays, length}, &l
+		job.Input.Shape = []int{arrays, length}
+		job.Layout = &l
 		x := make([]complex128, arrays*length)
 		for i := range x {
 			x[i] = data[i/length*l.Dist+i%length*l.Stride]

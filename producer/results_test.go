@@ -55,7 +55,8 @@ func TestBadResultFailsTheBatch(t *testing.T) {
 		spoil func(*schema.Result)
 	}{
 		{"device_error: on fire", func(r *schema.Result) {
-			r.Status, r.Error = schema.Failed, &schema.Error{Code: schema.DeviceError, Message: "on fire"}
+			r.Status = schema.Failed
+			r.Error = &schema.Error{Code: schema.DeviceError, Message: "on fire"}
 		}},
 		{"sent [2 256]", func(r *schema.Result) { r.Output.Shape = []int{2, 256} }},
 		{"with 0 statuses", func(r *schema.Result) { r.Metrics.Status = nil }},

@@ -24,7 +24,8 @@ func (s *fixture) byReference(dir string, job schema.Job) (r *schema.Result, inP
 	file, err := os.OpenFile(out, os.O_WRONLY, 0)
 	natstest.Must(s.t, err)
 	defer file.Close()
-	job.Input.File, job.Output = &schema.File{Path: in, Offset: header}, &schema.File{Path: out, Offset: header}
+	job.Input.File = &schema.File{Path: in, Offset: header}
+	job.Output = &schema.File{Path: out, Offset: header}
 	err = s.Producer.Stream(natstest.Context(s.t), &job, nil, func(p producer.Part) error {
 		if p.Output.File != nil {
 			inPlace++
@@ -38,7 +39,8 @@ func (s *fixture) byReference(dir string, job schema.Job) (r *schema.Result, inP
 
 func TestJobsByReferenceGiveTheSameNumbers(t *testing.T) {
 	t.Parallel()
-	dir, elsewhere := t.TempDir(), filepath.Join(t.TempDir(), "mount")
+	dir := t.TempDir()
+	elsewhere := filepath.Join(t.TempDir(), "mount")
 	natstest.Must(t, os.Symlink(dir, elsewhere))
 	s := newFixture(t, producer.Options{WritableShares: map[string]string{"data": dir}, MaxJobBytes: 256 << 10})
 	s.startWorkerWith(worker.Options{WritableShares: map[string]string{"data": elsewhere}})

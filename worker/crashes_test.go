@@ -20,7 +20,8 @@ func TestOnlyTheJobThatFaultsFiveWorkersIsPoisoned(t *testing.T) {
 	s := newFixture(t, 0)
 	s.startWorker(worker.Options{AckWait: time.Hour})()
 	deadly := zeros(testLength)
-	deadly.ID, deadly.Meta = "deadly", []byte{0x80}
+	deadly.ID = "deadly"
+	deadly.Meta = []byte{0x80}
 	s.send("tag", encode(deadly))
 	for i := range innocents {
 		job := zeros(8)

@@ -28,7 +28,8 @@ func newHookedDevice(after func(*device.Launch) error) *worker.Device {
 
 func (f *hookedDevice) Info() device.Info {
 	info := f.Device.Info()
-	info.Engine, info.Lanes = "cuda", 1
+	info.Engine = "cuda"
+	info.Lanes = 1
 	return info
 }
 

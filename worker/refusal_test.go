@@ -92,7 +92,8 @@ func TestTooLargeNamesABatchThatFits(t *testing.T) {
 		batch := func(arrays int) *schema.Job {
 			// Arrays of one point leave no slack when the count is rounded down.
 			job := zeros(append([]int{arrays}, slices.Repeat([]int{1}, c.axes-1)...)...)
-			job.ID, job.Meta = strings.Repeat("i", 128), c.meta
+			job.ID = strings.Repeat("i", 128)
+			job.Meta = c.meta
 			return job
 		}
 		r := s.resultOf(batch(10_000))

@@ -72,7 +72,8 @@ func TestKeepIsTheResultsLifetime(t *testing.T) {
 		{"refused", 2 * time.Hour, 2 * time.Hour},
 	} {
 		job := zeros(8)
-		job.Op, job.Keep = c.op, c.keep
+		job.Op = c.op
+		job.Keep = c.keep
 		s.send("tag", encode(job))
 		_, m := s.nextResult()
 		if got, err := time.ParseDuration(m.Header.Get(jetstream.MsgTTLHeader)); err != nil || got != c.want {
