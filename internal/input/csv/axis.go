@@ -3,117 +3,115 @@ package csv
 import (
 	"fmt"
 	"math"
-	"time"
 )
 
-// Rounding moves a step by up to a half, and a missing row doubles it. These
-// are multiples of the median step.
+// These limits are multiples of the usual step. They accept a step that rounding
+// has changed by up to a half, and refuse one that a missing row has doubled.
 const (
-	shortStep = 0.6
-	longStep  = 1.6
-	maxDrift  = 0.75
+	minStepRatio  = 0.6
+	maxStepRatio  = 1.6
+	maxDriftRatio = 0.75
 )
 
-// An axis follows a time or index column, and checks that it is evenly spaced.
+// An axis reads a time or index column row by row, and checks that it is evenly spaced.
 type axis struct {
-	column *column
-	date   *column // the dates that go with a column of times of day, or nil
-	unit   float64 // in seconds; 0 for an index
+	column     *column
+	dateColumn *column // the dates that go with a column of times of day, or nil
+	unit       float64 // in seconds; 0 for an index
 
-	step, shortest, longest, drift float64
+	// The limits, in the column's unit.
+	usualStep        float64
+	minStep, maxStep float64
+	maxDrift         float64 // how far a time may be from a straight line through the first
 
-	stamps             stampReader
+	// What has been read so far.
+	timestamps         timestampReader
 	rows               int
 	first, last        float64
 	lastCell           string
-	minSlope, maxSlope float64 // of the lines that pass near every time so far
+	minSlope, maxSlope float64 // of the lines that pass within maxDrift of every time
 }
 
-// calibrate takes the usual step from the head, and reports whether the times
-// are too coarse to show every gap.
-func (a *axis) calibrate(h *head) (coarse bool) {
-	values := h.values(a.column.index)
-	if a.column.kind == stamp {
-		var stamps stampReader
-		values = nil
-		for _, r := range h.data {
-			if v, err := stamps.read(r, a.column, a.date); err == nil {
-				values = append(values, v)
-			}
-		}
-	}
-	t := trendOf(values)
-	a.step, a.maxSlope = t.median, math.Inf(1)
-	if q := t.quantum(); q > 0 && a.unit > 0 {
-		a.shortest, a.longest, a.drift = t.steps[0]-q/2, t.steps[0]+1.5*q, 1.01*q
+func (a *axis) isIndex() bool { return a.unit == 0 }
+
+// setLimits works out the limits from the steps in the head. It reports whether
+// the times are rounded too coarsely to show every gap.
+func (a *axis) setLimits(h *head) (coarse bool) {
+	t := trendOf(a.valuesIn(h))
+	a.usualStep = t.median
+	a.maxSlope = math.Inf(1)
+	if resolution := t.coarseResolution(); resolution > 0 && !a.isIndex() {
+		// Accept both sizes of step that the rounding gives.
+		a.minStep = t.steps[0] - resolution/2
+		a.maxStep = t.steps[0] + 1.5*resolution
+		a.maxDrift = 1.01 * resolution
 		return true
 	}
-	a.shortest, a.longest, a.drift = max(0, shortStep*t.median), longStep*t.median, maxDrift*t.median
+	a.minStep = max(0, minStepRatio*t.median)
+	a.maxStep = maxStepRatio * t.median
+	a.maxDrift = maxDriftRatio * t.median
 	return false
 }
 
-func (a *axis) add(r row, n *numbers) (err error) {
+// valuesIn returns the column's times in the head, without its bad cells.
+func (a *axis) valuesIn(h *head) []float64 {
+	if a.column.kind != kindTimestamp {
+		return h.values(a.column.index)
+	}
+	var timestamps timestampReader
+	var values []float64
+	for _, r := range h.data {
+		if v, err := timestamps.read(r, a.column, a.dateColumn); err == nil {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// add reads and checks the time of the next row.
+func (a *axis) add(r row, numbers *numberReader) (err error) {
 	var t float64
-	if a.column.kind == stamp {
-		t, err = a.stamps.read(r, a.column, a.date)
+	if a.column.kind == kindTimestamp {
+		t, err = a.timestamps.read(r, a.column, a.dateColumn)
 	} else {
-		t, err = n.read(r, a.column)
+		t, err = numbers.read(r, a.column)
 	}
 	if err != nil {
 		return err
 	}
-	cell := r.cell(a.column.index)
 	if a.rows == 0 {
 		a.first = t
-	} else {
-		if step := t - a.last; !(step > a.shortest && step < a.longest) {
-			return fmt.Errorf("%s is not evenly spaced: row %d goes from %s to %s, where the usual step is %.6g",
-				a.column, r.line, quote(a.lastCell), quote(cell), a.step)
-		}
-		a.minSlope = max(a.minSlope, (t-a.first-a.drift)/float64(a.rows))
-		a.maxSlope = min(a.maxSlope, (t-a.first+a.drift)/float64(a.rows))
-		if a.minSlope > a.maxSlope {
-			return fmt.Errorf("%s is not evenly spaced: by row %d, at %s, its step has changed", a.column, r.line, quote(cell))
-		}
+	} else if err := a.checkSpacing(r, t); err != nil {
+		return err
 	}
-	a.last, a.lastCell = t, cell
+	a.last = t
+	a.lastCell = r.cell(a.column.index)
 	a.rows++
 	return nil
 }
 
+func (a *axis) checkSpacing(r row, t float64) error {
+	cell := r.cell(a.column.index)
+	step := t - a.last
+	withinLimits := step > a.minStep && step < a.maxStep
+	if !withinLimits {
+		return fmt.Errorf("%s is not evenly spaced: row %d goes from %s to %s, where the usual step is %.6g",
+			a.column, r.line, quote(a.lastCell), quote(cell), a.usualStep)
+	}
+	// A small change of rate keeps each step within its limits, but soon no straight line fits all the times.
+	a.minSlope = max(a.minSlope, (t-a.first-a.maxDrift)/float64(a.rows))
+	a.maxSlope = min(a.maxSlope, (t-a.first+a.maxDrift)/float64(a.rows))
+	if a.minSlope > a.maxSlope {
+		return fmt.Errorf("%s is not evenly spaced: by row %d, at %s, its step has changed", a.column, r.line, quote(cell))
+	}
+	return nil
+}
+
+// rate returns the sample rate in Hz, or 0 if the column gives none, as an index does not.
 func (a *axis) rate() float64 {
 	rate := float64(a.rows-1) / ((a.last - a.first) * a.unit)
-	if math.IsNaN(rate) || math.IsInf(rate, 0) {
+	if !isFinite(rate) {
 		return 0
 	}
 	return rate
-}
-
-// A stampReader counts seconds from the first stamp, as a float64 counted from
-// 1970 would lose the nanoseconds.
-type stampReader struct {
-	started            bool
-	first, last        time.Time
-	days               time.Duration
-	layout, dateLayout int
-}
-
-func (s *stampReader) read(r row, c, date *column) (float64, error) {
-	t, ok := parseStampFrom(r.cell(c.index), &s.layout)
-	if ok && date != nil {
-		var day time.Time
-		day, ok = parseStampFrom(r.cell(date.index), &s.dateLayout)
-		t, c = day.Add(t.Sub(time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC))), date
-	}
-	if !ok {
-		return 0, fmt.Errorf("row %d has %s in %s, not a date or a time", r.line, quote(r.cell(c.index)), c)
-	}
-	if !s.started {
-		s.started, s.first, s.last = true, t, t
-	}
-	if isTimeOfDay(t) && s.last.Sub(t) > 12*time.Hour {
-		s.days += 24 * time.Hour
-	}
-	s.last = t
-	return float64(t.Unix()-s.first.Unix()) + s.days.Seconds() + float64(t.Nanosecond()-s.first.Nanosecond())/1e9, nil
 }

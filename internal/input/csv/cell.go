@@ -2,49 +2,56 @@ package csv
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
 )
 
+// A kind is what a cell holds, or what most cells of a column hold.
 type kind byte
 
 const (
-	empty kind = iota
-	text
-	damaged // meant as a number: "N/A", "1.5 V", "1,234.5"
-	number
-	stamp // a date, a time of day or both
-	kinds
+	kindEmpty kind = iota
+	kindText
+	kindBadNumber // meant as a number, but not readable as one: "N/A", "1.5 V", "1,234.5"
+	kindNumber
+	kindTimestamp // a date, a time of day or both
+	kindCount
 )
 
 var (
-	numberLike = regexp.MustCompile(`^[\s"'(<>~$€£+−–-]*[.,]?\p{Nd}`)
-	missing    = regexp.MustCompile(`(?i)^(#?n/?a|null|none|nil|err(or)?|overload|over|ovl?d?|[-–—?*]+|#[\pL/0]+[!?]|#{2,})$`)
-	grouped    = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
+	startsLikeNumber = regexp.MustCompile(`^[\s"'(<>~$€£+−–-]*[.,]?\p{Nd}`)
+	// missingValue matches what instruments and spreadsheets write in place of a number.
+	missingValue = regexp.MustCompile(`(?i)^(#?n/?a|null|none|nil|err(or)?|overload|over|ovl?d?|[-–—?*]+|#[\pL/0]+[!?]|#{2,})$`)
 )
 
 func kindOf(cell string) kind {
 	if cell == "" {
-		return empty
+		return kindEmpty
 	}
 	if _, ok := parseNumber(cell); ok {
-		return number
+		return kindNumber
 	}
-	if _, ok := parseStamp(cell); ok {
-		return stamp
+	if _, ok := parseTimestamp(cell); ok {
+		return kindTimestamp
 	}
-	if missing.MatchString(cell) || numberLike.MatchString(cell) && strings.Count(cell, " ") < 3 {
-		return damaged
+	if missingValue.MatchString(cell) {
+		return kindBadNumber
 	}
-	return text
+	// With three spaces or more, it is a sentence that starts with a number.
+	if startsLikeNumber.MatchString(cell) && strings.Count(cell, " ") < 3 {
+		return kindBadNumber
+	}
+	return kindText
 }
 
-func isText(cell string) bool { return kindOf(cell) == text }
+func isText(cell string) bool { return kindOf(cell) == kindText }
 
-func (k kind) isValue() bool { return k == number || k == stamp }
+// isValue reports whether k is a number or a timestamp, which this package calls a value.
+func (k kind) isValue() bool { return k == kindNumber || k == kindTimestamp }
 
+// parseNumber is strconv.ParseFloat, but also takes a decimal comma and Unicode's
+// minus sign, and refuses Go's underscores.
 func parseNumber(cell string) (float64, bool) {
 	if rest, ok := strings.CutPrefix(cell, "−"); ok {
 		cell = "-" + rest
@@ -59,54 +66,7 @@ func parseNumber(cell string) (float64, bool) {
 	return v, err == nil && strings.IndexByte(cell, '_') < 0
 }
 
-// numbers holds a table to one decimal mark, since the other one would
-// separate thousands.
-type numbers struct {
-	mark     byte
-	first    string // the first cell with the mark
-	line     int
-	decimal  bool // some cell's mark cannot be one of thousands
-	hundreds bool // some cell is a whole number of three digits
-}
-
-func (n *numbers) read(r row, c *column) (float64, error) {
-	cell := r.cell(c.index)
-	v, ok := parseNumber(cell)
-	if !ok || math.IsNaN(v) || math.IsInf(v, 0) {
-		return 0, fmt.Errorf("row %d has %s in %s, not a finite number", r.line, quote(cell), c)
-	}
-	var mark byte
-	switch {
-	case strings.IndexByte(cell, '.') >= 0:
-		mark = '.'
-	case strings.IndexByte(cell, ',') >= 0:
-		mark = ','
-	default:
-		n.hundreds = n.hundreds || math.Abs(v) >= 100 && math.Abs(v) < 1000
-		return v, nil
-	}
-	if n.mark == 0 {
-		n.mark, n.first, n.line = mark, cell, r.line
-	}
-	if mark != n.mark {
-		return 0, fmt.Errorf("row %d has %s in %s but row %d has %s: points and commas are mixed",
-			r.line, quote(cell), c, n.line, quote(n.first))
-	}
-	n.decimal = n.decimal || !grouped.MatchString(cell)
-	return v, nil
-}
-
-func (n *numbers) checkThousands(separator rune) error {
-	if n.mark == 0 || n.decimal {
-		return nil
-	}
-	if n.mark == ',' && (separator == ',' || n.hundreds) || n.mark == '.' && separator == ';' && n.hundreds {
-		return fmt.Errorf("row %d has %s, and no cell shows whether %q marks decimals or thousands; "+
-			"save the table without thousands separators, or with another number of decimals", n.line, quote(n.first), n.mark)
-	}
-	return nil
-}
-
+// quote formats a cell for a message.
 func quote(cell string) string {
 	if cell == "" {
 		return "nothing"

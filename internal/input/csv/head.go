@@ -8,18 +8,20 @@ import (
 	"strings"
 )
 
+// A head ends at whichever of these comes first.
 const (
 	headRows  = 2000
 	headBytes = 2 << 20
 )
 
-// A head is the first rows of a table, cut at one separator.
+// A head is the first rows of a table, split at one separator. Every guess about the table is made from it.
 type head struct {
-	separator    rune
-	header, data []row
+	separator rune
+	header    []row // the rows above the data: titles, settings, names and units
+	data      []row
 }
 
-func readHead(ctx context.Context, in source, separator rune) (*head, error) {
+func readHead(ctx context.Context, in input, separator rune) (*head, error) {
 	r, err := in.open(ctx, separator)
 	if err != nil {
 		return nil, err
@@ -33,99 +35,117 @@ func readHead(ctx context.Context, in source, separator rune) (*head, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, row{next.line, slices.Clone(next.cells)})
+		rows = append(rows, row{line: next.line, cells: slices.Clone(next.cells)})
 	}
 	start := dataStart(rows)
-	return &head{separator, append(r.skipped, rows[:start]...), rows[start:]}, nil
+	return &head{
+		separator: separator,
+		header:    append(r.skippedLabels, rows[:start]...),
+		data:      rows[start:],
+	}, nil
 }
 
-// dataStart finds the first row that is laid out like the last ones. Rows just
-// above it that may be damaged data count as data, to be refused, not lost.
+// dataStart returns the index of the first row of data. That is the first row with the same pattern as the last rows.
 func dataStart(rows []row) int {
-	usual := usualShape(rows)
+	usual := usualPattern(rows)
 	if usual == "" {
 		return len(rows)
 	}
-	start := slices.IndexFunc(rows, func(r row) bool { return r.shape() == usual })
+	start := slices.IndexFunc(rows, func(r row) bool { return r.pattern() == usual })
+	// Damaged rows at the top of the data count as data, so that they are refused and not silently lost.
 	for start > 0 && rows[start-1].mayBeData(usual) {
 		start--
 	}
-	// Were most of the head taken for a header, the usual shape is a footer's.
-	for i := range max(0, start-3) {
-		if s := rows[i].shape(); rows[i].leadsWithValue() && s == rows[i+1].shape() && s == rows[i+2].shape() && s == rows[i+3].shape() {
+	// If there are several rows of data further up, the last rows were a footer.
+	const run = 4
+	for i := 0; i+run <= start; i++ {
+		if rows[i].startsWithValue() && haveOnePattern(rows[i:i+run]) {
 			return i
 		}
 	}
 	return start
 }
 
-// usualShape is the commonest among the last rows with values. Those that lead
-// with a value weigh more, since a short table has more settings than data.
-func usualShape(rows []row) string {
+func haveOnePattern(rows []row) bool {
+	pattern := rows[0].pattern()
+	return !slices.ContainsFunc(rows[1:], func(r row) bool { return r.pattern() != pattern })
+}
+
+// usualPattern returns the commonest pattern among the last rows that have values.
+func usualPattern(rows []row) string {
+	const voters = 7
 	votes := map[string]int{}
 	var usual string
-	for i, seen := len(rows)-1, 0; i >= 0 && seen < 7; i-- {
-		s := rows[i].shape()
-		if s == "" {
+	voted := 0
+	for i := len(rows) - 1; i >= 0 && voted < voters; i-- {
+		pattern := rows[i].pattern()
+		if pattern == "" {
 			continue
 		}
-		seen++
-		if votes[s]++; rows[i].leadsWithValue() {
-			votes[s] += 3
+		voted++
+		// A short table may have more rows of settings, such as "Gain,10", than of data.
+		// So a row that starts with a value has more votes.
+		if rows[i].startsWithValue() {
+			votes[pattern] += 4
+		} else {
+			votes[pattern]++
 		}
-		if votes[s] > votes[usual] {
-			usual = s
+		if votes[pattern] > votes[usual] {
+			usual = pattern
 		}
 	}
 	return usual
 }
 
-// shape has a 'v' for each value and a space for each other cell before one,
-// but a 't' if that cell is a label at the start of the row.
-func (r row) shape() string {
-	s := make([]byte, len(r.cells))
+// pattern says which of the row's cells are values. It has one letter for each cell up to the last
+// value: 'v' for a value, 't' for a first cell that holds something else, and a space for any other.
+func (r row) pattern() string {
+	letters := make([]byte, len(r.cells))
 	for i, cell := range r.cells {
-		if s[i] = ' '; kindOf(cell).isValue() {
-			s[i] = 'v'
+		letters[i] = ' '
+		if kindOf(cell).isValue() {
+			letters[i] = 'v'
 		}
 	}
-	shape := strings.TrimRight(string(s), " ")
-	if shape != "" && shape[0] == ' ' && r.cells[0] != "" {
-		return "t" + shape[1:]
+	pattern := strings.TrimRight(string(letters), " ")
+	if pattern != "" && pattern[0] == ' ' && r.cells[0] != "" {
+		return "t" + pattern[1:]
 	}
-	return shape
+	return pattern
 }
 
-func (r row) lead() string {
-	return r.cells[slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })]
-}
-
-func (r row) leadsWithValue() bool { return kindOf(r.lead()).isValue() }
-
+// mayBeData reports whether r may be a damaged row of data, where a sound one has the usual pattern.
 func (r row) mayBeData(usual string) bool {
-	lead := r.lead()
-	if kindOf(lead) == text && (lead[0] == '#' || strings.ContainsAny(lead, ":=") || isTimeName(lead)) {
+	first := r.firstFilled()
+	if isText(first) {
+		isComment := first[0] == '#'
+		isSetting := strings.ContainsAny(first, ":=")
+		if isComment || isSetting || isTimeName(first) {
+			return false
+		}
+	}
+	isTitle := len(r.cells) == 1 && strings.Count(usual, "v") > 1 && kindOf(first) != kindNumber
+	if isTitle {
 		return false
 	}
-	if len(r.cells) == 1 && strings.Count(usual, "v") > 1 && kindOf(lead) != number {
-		return false
-	}
-	var texts, broken int
+
+	// Look at the cells where the data has its values.
+	var texts, badNumbers int
 	for i := range usual {
 		if usual[i] != 'v' {
 			continue
 		}
 		switch kindOf(r.cell(i)) {
-		case number, stamp:
+		case kindNumber, kindTimestamp:
 			return true
-		case text:
+		case kindText:
 			texts++
-		case damaged:
-			// Across several columns, dashes stand for no unit.
+		case kindBadNumber:
+			// Above a table of several columns, a dash means that its column has no unit.
 			if r.cell(i) != "-" || len(usual) == 1 {
-				broken++
+				badNumbers++
 			}
 		}
 	}
-	return broken > 0 && texts == 0
+	return badNumbers > 0 && texts == 0
 }

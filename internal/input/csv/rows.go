@@ -17,15 +17,16 @@ import (
 const (
 	maxLine    = 1 << 20 // bytes
 	maxColumns = 16384   // as many as a spreadsheet has
-	readAhead  = 1 << 16
+	readAhead  = 1 << 16 // bytes
 )
 
-// A row has at least one cell, and its last is not empty.
+// A row has at least one cell, and its last cell is not empty.
 type row struct {
-	line  int
+	line  int // where it starts in the file, from 1
 	cells []string
 }
 
+// cell returns the cell in column i, or "" if the row is shorter.
 func (r row) cell(i int) string {
 	if i < len(r.cells) {
 		return r.cells[i]
@@ -33,76 +34,100 @@ func (r row) cell(i int) string {
 	return ""
 }
 
-type source struct {
-	io.ReaderAt
-	size int64
-	skip int
+// firstFilled returns the first cell that is not empty.
+func (r row) firstFilled() string {
+	i := slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
+	return r.cells[i]
 }
 
+func (r row) startsWithValue() bool { return kindOf(r.firstFilled()).isValue() }
+
+// An input is a table's file, which can be read from its start any number of times.
+type input struct {
+	file     io.ReaderAt
+	size     int64
+	skipRows int
+}
+
+// A rowReader splits a file into rows and cells.
 type rowReader struct {
-	ctx     context.Context
-	csv     *csv.Reader
-	budget  *io.LimitedReader // encoding/csv would hold a line of any length
-	skip    int
-	line    int
-	skipped []row // the last skipped rows of text, lest a unit of time be lost
+	ctx      context.Context
+	csv      *csv.Reader
+	skipRows int
+	line     int // of the last row that was read
+
+	// limit is reset for each row. Without it, encoding/csv would buffer a line of any length.
+	limit *io.LimitedReader
+	// skippedLabels is the last few skipped rows that do not start with a value.
+	// They may name the columns, or give the unit of time.
+	skippedLabels []row
 }
 
-func (s source) open(ctx context.Context, separator rune) (*rowReader, error) {
-	text := transform.NewReader(io.NewSectionReader(s, 0, s.size), unicode.BOMOverride(transform.Nop))
-	r := &rowReader{ctx: ctx, budget: &io.LimitedReader{R: text}, skip: s.skip}
-	lines := bufio.NewReaderSize(r.budget, readAhead)
-	for ; r.line < s.skip; r.line++ {
-		r.budget.N = maxLine + readAhead
+// open returns a reader that is past the rows to skip.
+func (in input) open(ctx context.Context, separator rune) (*rowReader, error) {
+	text := transform.NewReader(io.NewSectionReader(in.file, 0, in.size), unicode.BOMOverride(transform.Nop))
+	r := &rowReader{ctx: ctx, limit: &io.LimitedReader{R: text}, skipRows: in.skipRows}
+	lines := bufio.NewReaderSize(r.limit, readAhead)
+	for r.line < in.skipRows {
+		r.limit.N = maxLine + readAhead
 		line, err := lines.ReadString('\n')
-		if err = r.check(err); errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("--skip-rows %d leaves no rows", s.skip)
-		} else if err != nil {
+		err = r.readError(err)
+		if errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("--skip-rows %d leaves no rows", in.skipRows)
+		}
+		if err != nil {
 			return nil, err
 		}
-		cells, _ := newCSV(strings.NewReader(line), separator).Read() // an empty line has no cells
-		if skipped := (row{r.line + 1, trim(cells)}); len(skipped.cells) > 0 && !skipped.leadsWithValue() {
-			r.skipped = append(r.skipped[max(0, len(r.skipped)-labelRows):], skipped)
+		r.line++
+		cells, _ := newCSVReader(strings.NewReader(line), separator).Read() // an empty line has no cells
+		skipped := row{line: r.line, cells: trimCells(cells)}
+		if len(skipped.cells) > 0 && !skipped.startsWithValue() {
+			r.skippedLabels = append(lastRows(r.skippedLabels, maxLabelRows), skipped)
 		}
 	}
-	r.csv = newCSV(lines, separator)
+	r.csv = newCSVReader(lines, separator)
 	return r, nil
 }
 
-func newCSV(text io.Reader, separator rune) *csv.Reader {
+// lastRows returns the last n rows, or all if there are fewer.
+func lastRows(rows []row, n int) []row { return rows[max(0, len(rows)-n):] }
+
+func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	r := csv.NewReader(text)
 	r.Comma = separator
 	r.FieldsPerRecord = -1
 	r.LazyQuotes = true
 	r.ReuseRecord = true
-	r.TrimLeadingSpace = separator != '\t' // it would swallow empty cells
+	r.TrimLeadingSpace = separator != '\t' // a tab is a space too, so empty cells would be lost
 	return r
 }
 
-// next returns the next row that is not empty, valid until the next call.
+// next returns the next row that is not empty. Its cells are valid until the next call.
 func (r *rowReader) next() (row, error) {
 	for {
-		r.budget.N = maxLine + readAhead
+		r.limit.N = maxLine + readAhead
 		cells, err := r.csv.Read()
-		if err := r.check(err); err != nil {
+		if err := r.readError(err); err != nil {
 			return row{}, err
 		}
 		line, _ := r.csv.FieldPos(0)
-		r.line = r.skip + line
-		if slices.ContainsFunc(cells, swallowsRows) {
+		r.line = r.skipRows + line
+		if slices.ContainsFunc(cells, containsDataRows) {
 			return row{}, fmt.Errorf("row %d opens a quote that it does not close; mend it, or pass it with --skip-rows", r.line)
 		}
-		if cells = trim(cells); len(cells) > maxColumns {
+		cells = trimCells(cells)
+		if len(cells) > maxColumns {
 			return row{}, fmt.Errorf("row %d has %d columns, and the limit is %d; each channel must be a column", r.line, len(cells), maxColumns)
 		}
 		if len(cells) > 0 {
-			return row{r.line, cells}, nil
+			return row{line: r.line, cells: cells}, nil
 		}
 	}
 }
 
-func (r *rowReader) check(err error) error {
-	if r.budget.N == 0 {
+// readError returns the error to report for a read that gave err, which may be nil.
+func (r *rowReader) readError(err error) error {
+	if r.limit.N == 0 {
 		return fmt.Errorf("row %d is longer than %d bytes, or opens a quote that it does not close", r.line+1, maxLine)
 	}
 	if r.ctx.Err() != nil {
@@ -111,15 +136,19 @@ func (r *rowReader) check(err error) error {
 	return err
 }
 
-func swallowsRows(cell string) bool {
-	_, rest, found := strings.Cut(cell, "\n")
-	return found && slices.ContainsFunc(strings.Split(rest, "\n"), numberLike.MatchString)
+// containsDataRows reports whether a quoted cell runs on over lines that look like data.
+// Its closing quote is then missing.
+func containsDataRows(cell string) bool {
+	_, laterLines, found := strings.Cut(cell, "\n")
+	return found && slices.ContainsFunc(strings.Split(laterLines, "\n"), startsLikeNumber.MatchString)
 }
 
-func trim(cells []string) []string {
+// trimCells removes the spaces around each cell, and the empty cells at the end.
+func trimCells(cells []string) []string {
 	end := 0
 	for i := range cells {
-		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
+		cells[i] = strings.TrimSpace(cells[i])
+		if cells[i] != "" {
 			end = i + 1
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/fftq/fftq/internal/testing/samples"
 )
 
-// A sample is NumPy's account of a file that another program wrote.
+// A sample is a file that another program wrote, with what NumPy reads from it.
 type sample struct {
 	File, Refuse      string
 	Channels, Samples int
@@ -23,7 +23,7 @@ type sample struct {
 func TestSampleFiles(t *testing.T) {
 	for _, entry := range samples.Expected[json.RawMessage](t) {
 		var s sample
-		err := json.Unmarshal(entry, &s) // complex samples, of other readers, do not fit
+		err := json.Unmarshal(entry, &s) // this fails for the complex samples of other formats, which are skipped
 		if !strings.HasPrefix(s.File, "csv/") && !strings.HasPrefix(s.File, "ref/") {
 			continue
 		}

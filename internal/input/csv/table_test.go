@@ -28,10 +28,10 @@ func read(t *testing.T, table, flags string) (*Info, []float64, error) {
 			o.SkipRows = &n
 		}
 	}
-	var spool bytes.Buffer
-	info, err := Read(t.Context(), strings.NewReader(table), int64(len(table)), o, &spool)
-	values := make([]float64, spool.Len()/8)
-	return info, values, errors.Join(err, binary.Read(&spool, binary.LittleEndian, values))
+	var samples bytes.Buffer
+	info, err := Read(t.Context(), strings.NewReader(table), int64(len(table)), o, &samples)
+	values := make([]float64, samples.Len()/8)
+	return info, values, errors.Join(err, binary.Read(&samples, binary.LittleEndian, values))
 }
 
 func near(got, want float64) bool { return math.Abs(got-want) <= 1e-6*math.Abs(want) }
@@ -137,7 +137,8 @@ func TestLimits(t *testing.T) {
 	wantError(t, err, "row 1", "limit")
 }
 
-func timed(rows int, format string, at func(i float64) float64) string {
+// timedTable returns a table whose row i has the time at(i), printed in the given format.
+func timedTable(rows int, format string, at func(i float64) float64) string {
 	var table strings.Builder
 	table.WriteString("time,a\n")
 	for i := range rows {
@@ -149,8 +150,11 @@ func timed(rows int, format string, at func(i float64) float64) string {
 func TestRoundedTimes(t *testing.T) {
 	for _, format := range []string{"%.4f", "%.5f", "%.6f", "%.6g", "%.4e"} {
 		for _, rate := range []float64{8000, 44100, 48000} {
-			info, _, err := read(t, timed(9000, format, func(i float64) float64 { return i / rate }), "")
-			if err != nil && (format != "%.4e" || rate != 8000) || err == nil && math.Abs(info.Rate/rate-1) > 1e-3 {
+			info, _, err := read(t, timedTable(9000, format, func(i float64) float64 { return i / rate }), "")
+			if err != nil && format == "%.4e" && rate == 8000 {
+				continue // from 1 s on, these times are too coarse for the step, and may be refused
+			}
+			if err != nil || math.Abs(info.Rate/rate-1) > 1e-3 {
 				t.Errorf("%s at %v Hz: got %+v, %v", format, rate, info, err)
 			}
 		}
@@ -158,9 +162,9 @@ func TestRoundedTimes(t *testing.T) {
 }
 
 func TestUnevenTimesBeyondTheHead(t *testing.T) {
-	_, _, err := read(t, timed(9000, "%.5f", func(i float64) float64 { return (i + math.Floor(i/5000)) / 44100 }), "")
+	_, _, err := read(t, timedTable(9000, "%.5f", func(i float64) float64 { return (i + math.Floor(i/5000)) / 44100 }), "")
 	wantError(t, err, "row 5002")
-	_, _, err = read(t, timed(9000, "%.5f", func(i float64) float64 { return (i + max(0, i-5000)/10) / 100 }), "")
+	_, _, err = read(t, timedTable(9000, "%.5f", func(i float64) float64 { return (i + max(0, i-5000)/10) / 100 }), "")
 	wantError(t, err, "step has changed")
 }
 
@@ -188,7 +192,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func BenchmarkRead(b *testing.B) {
-	table := timed(1e6, "%.6f", func(i float64) float64 { return i / 48000 })
+	table := timedTable(1e6, "%.6f", func(i float64) float64 { return i / 48000 })
 	b.SetBytes(int64(len(table)))
 	for b.Loop() {
 		if _, err := Read(b.Context(), strings.NewReader(table), int64(len(table)), Options{}, io.Discard); err != nil {

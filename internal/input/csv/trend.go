@@ -5,19 +5,22 @@ import (
 	"slices"
 )
 
-// A trend is how a column moves over the head of the table.
+// minSteps is how many steps must show a pattern before chance is ruled out.
+const minSteps = 7
+
+// A trend describes the steps from each value of a column to the next, in the head of the table.
 type trend struct {
 	steps  []float64 // sorted
-	median float64
-	whole  bool // every value is a whole number
-	first  float64
+	median float64   // of the steps
+	first  float64   // the column's first value
+	whole  bool      // every value is a whole number
 }
 
-// values leaves out bad cells, which the pass over all rows will report.
+// values returns the numbers in one column. It leaves out bad cells, which the pass over all rows will report.
 func (h *head) values(index int) []float64 {
 	var values []float64
 	for _, r := range h.data {
-		if v, ok := parseNumber(r.cell(index)); ok && !math.IsNaN(v) && !math.IsInf(v, 0) {
+		if v, ok := parseNumber(r.cell(index)); ok && isFinite(v) {
 			values = append(values, v)
 		}
 	}
@@ -25,51 +28,71 @@ func (h *head) values(index int) []float64 {
 }
 
 func trendOf(values []float64) trend {
-	t := trend{whole: !slices.ContainsFunc(values, func(v float64) bool { return v != math.Trunc(v) })}
+	hasFraction := func(v float64) bool { return v != math.Trunc(v) }
+	t := trend{whole: !slices.ContainsFunc(values, hasFraction)}
+	if len(values) < 2 {
+		return t
+	}
 	for i := 1; i < len(values); i++ {
 		t.steps = append(t.steps, values[i]-values[i-1])
 	}
-	if slices.Sort(t.steps); len(t.steps) > 0 {
-		t.first, t.median = values[0], t.steps[(len(t.steps)-1)/2]
-	}
+	slices.Sort(t.steps)
+	t.first = values[0]
+	t.median = t.steps[(len(t.steps)-1)/2]
 	return t
 }
 
-func (t trend) within(low, high float64) int {
+// countSteps returns how many steps are at least low and less than high.
+func (t trend) countSteps(low, high float64) int {
 	from, _ := slices.BinarySearch(t.steps, low)
 	to, _ := slices.BinarySearch(t.steps, high)
 	return to - from
 }
 
-// even allows a few odd steps, so that a time column with gaps is refused
-// rather than taken for a channel.
-func (t trend) even() bool {
-	regular := t.within(shortStep*t.median, longStep*t.median)
-	rises := t.within(0, math.Inf(1))
-	return t.median > 0 && 3*regular >= 2*len(t.steps) && len(t.steps)-rises <= (len(t.steps)+12)/20 || t.quantum() > 0
+// rises reports whether the column rises as a time might, evenly or not.
+func (t trend) rises() bool {
+	neverFalls := len(t.steps) > 0 && t.steps[0] >= 0
+	risingSteps := t.countSteps(math.SmallestNonzeroFloat64, math.Inf(1))
+	return t.risesEvenly() || (neverFalls && risingSteps >= minSteps)
 }
 
-func (t trend) counts() bool { return t.whole && t.median == 1 && t.even() && t.quantum() == 0 }
-
-// climbs is true of a column that never falls, over more rows than chance
-// would explain.
-func (t trend) climbs() bool {
-	return len(t.steps) > 0 && t.steps[0] >= 0 && t.within(math.SmallestNonzeroFloat64, math.Inf(1)) >= 7
-}
-
-// quantum is the last printed digit of times that are rounded so coarsely that
-// their steps look like gaps or repeats, as 800 Hz does in whole milliseconds.
-// It is 0 for all others.
-func (t trend) quantum() float64 {
+// risesEvenly allows some odd steps. That way a time column with gaps is still
+// recognised, and then refused, and is not taken for a channel.
+func (t trend) risesEvenly() bool {
+	if t.coarseResolution() > 0 {
+		return true
+	}
 	n := len(t.steps)
-	if n == 0 || t.steps[0] < 0 || t.steps[n-1] < longStep*t.steps[0] || t.steps[n-1] == 0 {
+	regular := t.countSteps(minStepRatio*t.median, maxStepRatio*t.median)
+	falling := n - t.countSteps(0, math.Inf(1))
+	// Two thirds of the steps must be regular, and about one in twenty may fall.
+	return t.median > 0 && 3*regular >= 2*n && falling <= (n+12)/20
+}
+
+// countsRows reports whether the column goes up by one in each row.
+func (t trend) countsRows() bool {
+	return t.whole && t.median == 1 && t.risesEvenly() && t.coarseResolution() == 0
+}
+
+// coarseResolution recognises times that are rounded so coarsely that their steps look like gaps
+// or repeats. For example, 800 Hz in whole milliseconds has steps of 1 and of 2 ms. It returns
+// the value of the last printed digit, here 1 ms. For any other column it returns 0.
+func (t trend) coarseResolution() float64 {
+	n := len(t.steps)
+	if n == 0 {
 		return 0
 	}
-	low, high := t.steps[0], t.steps[n-1]
-	q := math.Pow(10, math.Round(math.Log10(high-low)))
-	lows, highs := t.within(low, low+q/100), t.within(high-q/100, math.Inf(1))
-	if math.Abs(high-low-q) > q/100 || lows+highs != n || min(lows, highs) < max(8, n/50) {
+	shortest, longest := t.steps[0], t.steps[n-1]
+	if shortest < 0 || longest == 0 || longest < maxStepRatio*shortest {
 		return 0
 	}
-	return q
+	// Rounding gives only two sizes of step. They differ by a power of ten, and both are common.
+	resolution := math.Pow(10, math.Round(math.Log10(longest-shortest)))
+	tolerance := resolution / 100
+	short := t.countSteps(shortest, shortest+tolerance)
+	long := t.countSteps(longest-tolerance, math.Inf(1))
+	if math.Abs(longest-shortest-resolution) > tolerance || short+long != n || min(short, long) < max(8, n/50) {
+		return 0
+	}
+	return resolution
 }

@@ -1,0 +1,159 @@
+package csv
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// noTimeColumn is the value of --time-column that turns the search off.
+const noTimeColumn = "none"
+
+// A role is what a column of values seems to be for.
+type role int
+
+const (
+	roleChannel role = iota
+	roleIndex        // it numbers the rows
+	roleTime
+	roleUnclear // it may be a time or a channel, so the user has to say
+)
+
+// findAxis sets l.axis to the time column or, failing that, to an index column. key is
+// the value of --time-column. It returns all the columns of times, dates and indexes.
+func (l *layout) findAxis(key string) (notChannels []*column, err error) {
+	if key == noTimeColumn {
+		return nil, nil
+	}
+	var timeColumn *column
+	if key != "" {
+		timeColumn, err = lookUpColumn(l.columns, "--time-column", key)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	var indexes []*column
+	candidates := slices.DeleteFunc(slices.Clone(l.columns), func(c *column) bool { return !c.kind.isValue() })
+	for i, c := range candidates {
+		// A table's only column of values has to be the signal.
+		if len(candidates) == 1 || slices.Contains(l.channels, c) || c == timeColumn || l.holdsDatesForNext(c) {
+			continue
+		}
+		// A time column usually stands here: after nothing but indexes, and before some channel.
+		leading := timeColumn == nil && i == len(indexes) && i < len(candidates)-1
+		switch l.roleOf(c, leading) {
+		case roleIndex:
+			indexes = append(indexes, c)
+			l.note("%s counts the rows, so it is not a channel", c)
+		case roleTime:
+			if timeColumn == nil {
+				timeColumn = c
+			} else if !l.userChoseChannels && c.kind == kindNumber {
+				return nil, fmt.Errorf("%s and %s both look like time; name one with --time-column and the channels with --columns", timeColumn, c)
+			}
+		case roleUnclear:
+			if !l.userChoseChannels {
+				return nil, fmt.Errorf("%s rises like a time, but may be a channel; give --time-column %d or --time-column none, "+
+					"or leave it out with --columns", c, c.index+1)
+			}
+		}
+	}
+
+	notChannels = indexes
+	switch {
+	case timeColumn != nil:
+		l.axis = &axis{column: timeColumn, unit: 1}
+		notChannels = append(notChannels, timeColumn)
+	case len(indexes) > 0:
+		l.axis = &axis{column: indexes[0]}
+	default:
+		return nil, nil
+	}
+	if i := l.axis.column.index; i > 0 && l.holdsDatesForNext(l.columns[i-1]) {
+		l.axis.dateColumn = l.columns[i-1]
+		notChannels = append(notChannels, l.axis.dateColumn)
+	}
+	return notChannels, nil
+}
+
+// holdsDatesForNext reports whether c holds dates, and the next column the times of day that go with them.
+func (l *layout) holdsDatesForNext(c *column) bool {
+	r := l.head.data[len(l.head.data)/2]
+	date, ok := parseTimestamp(r.cell(c.index))
+	if !ok || isTimeOfDay(date) || strings.Contains(r.cell(c.index), ":") {
+		return false
+	}
+	clock, ok := parseTimestamp(r.cell(c.index + 1))
+	return ok && isTimeOfDay(clock)
+}
+
+// roleOf guesses a column's role from its labels and its values. leading says that the
+// column stands where a time column usually does. Only then can its values alone decide.
+func (l *layout) roleOf(c *column, leading bool) role {
+	if c.kind == kindTimestamp {
+		return roleTime
+	}
+	if !leading && len(c.labels) == 0 {
+		return roleChannel
+	}
+	t := trendOf(l.head.values(c.index))
+	if r, ok := l.roleByLabels(c, t, leading); ok {
+		return r
+	}
+	if !leading {
+		return roleChannel
+	}
+	return roleByValues(c, t)
+}
+
+// roleByLabels finds a time or an index column by its labels, where its position or its values agree with them.
+func (l *layout) roleByLabels(c *column, t trend, leading bool) (role, bool) {
+	seconds, unitOK := c.timeUnit()
+	rises := t.rises()
+	manySteps := len(t.steps) >= minSteps
+	namedLikeAxis := c.hasLabel(axisName) // "t" or "x", either of which may also be a channel
+	switch {
+	case c.hasTimeName() && (leading || rises):
+		return roleTime, true
+	case c.mentionsTime() && leading && rises:
+		return roleTime, true
+	case seconds > 0 && rises && (leading || namedLikeAxis):
+		return roleTime, true
+	case c.hasLabel(indexName) && t.whole && t.risesEvenly() && (leading || t.countsRows()):
+		return roleIndex, true
+	case !namedLikeAxis:
+		return roleChannel, false
+	case t.countsRows() && !strings.EqualFold(c.name, "t") && (leading || manySteps):
+		return roleIndex, true
+	case rises && l.repeatsEarlierName(c): // as in "t,a,t,b", where each channel has its own times
+		return roleTime, true
+	case unitOK && leading && rises, unitOK && manySteps && t.risesEvenly():
+		return roleTime, true
+	}
+	return roleChannel, false
+}
+
+func (l *layout) repeatsEarlierName(c *column) bool {
+	return slices.ContainsFunc(l.columns[:c.index], func(earlier *column) bool { return earlier.name == c.name })
+}
+
+// roleByValues guesses the role of a leading column whose labels, if it has any, do not say.
+func roleByValues(c *column, t trend) role {
+	severalSteps := len(t.steps) > 1
+	if c.name != "" {
+		if severalSteps && t.risesEvenly() {
+			return roleUnclear
+		}
+		return roleChannel
+	}
+	switch {
+	case !t.rises():
+		return roleChannel
+	case severalSteps && t.countsRows() && c.index == 0:
+		return roleIndex
+	case severalSteps && t.risesEvenly() && !t.whole:
+		return roleTime
+	}
+	return roleUnclear
+}
