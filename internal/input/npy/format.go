@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	maxElementSize = 16
-	wantNumbers    = "save an array of integers, floats or complex numbers"
+	maxSampleBytes = 16
+	saveNumbers    = "save an array of integers, floats or complex numbers"
 )
 
 // A format is the way that a file stores one sample.
 type format struct {
-	name      string // NumPy's
-	code      string // the type string, without its byte order
-	size      int
+	name      string // NumPy's, such as "float32"
+	code      string // the type string without its byte order, such as "f4"
+	size      int    // bytes
 	bigEndian bool
 }
 
@@ -57,14 +57,14 @@ func parseFormat(descr string) (format, error) {
 		}
 	}
 
-	found, remedy := "an unknown type", wantNumbers
+	found, remedy := "an unknown type", saveNumbers
 	switch {
 	case code == "f12", code == "f16":
 		found, remedy = "long doubles", "convert them with astype('float64')"
 	case code == "c24", code == "c32":
 		found, remedy = "complex long doubles", "convert them with astype('complex128')"
 	case strings.HasPrefix(code, "O"):
-		found, remedy = "pickled Python objects", wantNumbers+", with rows of equal length"
+		found, remedy = "pickled Python objects", saveNumbers+", with rows of equal length"
 	case strings.IndexAny(code, "SUa") == 0:
 		found = "strings"
 	case strings.IndexAny(code, "Mm") == 0:
@@ -75,8 +75,8 @@ func parseFormat(descr string) (format, error) {
 	return format{}, fmt.Errorf("the file holds %s (dtype %.40q); %s", found, descr, remedy)
 }
 
-// result names the type that convert returns.
-func (f format) result() string {
+// convertedName is NumPy's name for the type that convert returns.
+func (f format) convertedName() string {
 	switch f.name {
 	case "float16":
 		return "float32"
@@ -86,24 +86,23 @@ func (f format) result() string {
 	return f.name
 }
 
-// asStored reports whether convert would change nothing.
-func (f format) asStored() bool {
-	return !f.bigEndian && f.result() == f.name
+func (f format) needsConversion() bool {
+	return f.bigEndian || f.convertedName() != f.name
 }
 
-// convert turns whole samples into little-endian ones of the result type, in
+// convert turns whole samples into little-endian ones of the converted type, in
 // place. For float16, p needs a capacity of twice its length.
 func (f format) convert(p []byte) []byte {
 	if f.bigEndian {
 		width := f.size
 		if f.code[0] == 'c' {
-			width /= 2
+			width /= 2 // the real and the imaginary part are swapped separately
 		}
 		strided.Swap(p, width)
 	}
 	switch f.name {
 	case "float16":
-		return widenHalves(p)
+		return widenFloat16(p)
 	case "bool":
 		for i, b := range p {
 			p[i] = min(b, 1)
@@ -112,8 +111,8 @@ func (f format) convert(p []byte) []byte {
 	return p
 }
 
-// widenHalves works from the end, so that it overwrites only what it has read.
-func widenHalves(p []byte) []byte {
+// widenFloat16 converts to float32 in place. It works from the end, so that it overwrites only what it has read.
+func widenFloat16(p []byte) []byte {
 	wide := p[:2*len(p)]
 	for i := len(p) - 2; i >= 0; i -= 2 {
 		x := float16.Frombits(binary.LittleEndian.Uint16(p[i:])).Float32()

@@ -15,7 +15,7 @@ import (
 	"github.com/fftq/fftq/internal/testing/samples"
 )
 
-// A sample is NumPy's account of a file that another program wrote.
+// A sample is a file that another program wrote, with what NumPy reads from it.
 type sample struct {
 	File              string
 	Channels, Samples int
@@ -51,8 +51,8 @@ func (s sample) check(t *testing.T) {
 		}
 		return
 	}
-	if r.Shape[len(r.Shape)-1] != s.Samples || len(x) != s.Channels*s.Samples {
-		t.Fatalf("got shape %v and %d samples, want %d channels of %d", r.Shape, len(x), s.Channels, s.Samples)
+	if r.info.Shape[len(r.info.Shape)-1] != s.Samples || len(x) != s.Channels*s.Samples {
+		t.Fatalf("got shape %v and %d samples, want %d channels of %d", r.info.Shape, len(x), s.Channels, s.Samples)
 	}
 	for i, raw := range s.First {
 		var want [2]float64
@@ -74,8 +74,8 @@ func (s sample) check(t *testing.T) {
 	}
 }
 
-func values(t *testing.T, r *Reader) []complex128 {
-	switch r.DType {
+func values(t *testing.T, r *opened) []complex128 {
+	switch r.info.DType {
 	case "int8":
 		return decode(t, r, func(v int8) complex128 { return complex(float64(v), 0) })
 	case "int16":
@@ -87,12 +87,12 @@ func values(t *testing.T, r *Reader) []complex128 {
 	case "complex128":
 		return decode(t, r, func(v complex128) complex128 { return v })
 	}
-	t.Fatalf("this test cannot decode %s", r.DType)
+	t.Fatalf("this test cannot decode %s", r.info.DType)
 	return nil
 }
 
-func decode[T any](t *testing.T, r *Reader, widen func(T) complex128) []complex128 {
-	data, err := io.ReadAll(r)
+func decode[T any](t *testing.T, r *opened, widen func(T) complex128) []complex128 {
+	data, err := io.ReadAll(r.samples)
 	if err != nil {
 		t.Fatal(err)
 	}

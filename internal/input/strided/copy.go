@@ -1,91 +1,95 @@
 package strided
 
-// cachedSamples is few enough that both sides of a copy stay in the processor's cache.
-const cachedSamples = 2048
+// maxBlockSamples is few enough that a block's source and destination both stay in the processor's cache.
+const maxBlockSamples = 2048
 
-// A span is one axis of a copy, with its strides on both sides.
-type span struct{ n, dst, src int }
+// A copyAxis is one axis of a block to copy. Its strides are in bytes.
+type copyAxis struct{ len, dstStride, srcStride int }
 
-// Copy fills dst, in C order, with the array that axes describe in src.
+// Copy fills dst, in C order, with the array that axes describe in src. Each sample has size bytes.
 func Copy(dst, src []byte, axes []Axis, size int) {
 	axes = simplify(axes)
 	if InOrder(axes, size) {
 		copy(dst, src[:Count(axes)*size])
 		return
 	}
-	spans := make([]span, len(axes))
-	for i, stride := len(axes)-1, size; i >= 0; i-- {
-		spans[i] = span{axes[i].Len, stride, axes[i].Stride}
-		stride *= axes[i].Len
+	block := make([]copyAxis, len(axes))
+	dstStride := size
+	for i := len(axes) - 1; i >= 0; i-- {
+		block[i] = copyAxis{len: axes[i].Len, dstStride: dstStride, srcStride: axes[i].Stride}
+		dstStride *= axes[i].Len
 	}
-	copyHalves(dst, src, spans, size)
+	copyBlock(dst, src, block, size)
 }
 
-// copyHalves halves the longest axis until the box fits in the cache.
-func copyHalves(dst, src []byte, spans []span, size int) {
-	longest, count := 0, 1
-	for i, s := range spans {
-		if s.n >= spans[longest].n {
+// copyBlock halves the block along its longest axis until it fits in the cache, and then copies it
+// in lines along that axis. It changes block as it goes, and restores it before it returns.
+func copyBlock(dst, src []byte, block []copyAxis, size int) {
+	longest, samples := 0, 1
+	for i, a := range block {
+		if a.len >= block[longest].len {
 			longest = i
 		}
-		count *= s.n
+		samples *= a.len
 	}
-	s := spans[longest]
-	if count <= cachedSamples || count == s.n {
-		spans[longest].n = 1
-		copyLines(dst, src, spans, s, size)
+	axis := block[longest]
+	isOneLine := samples == axis.len
+	if samples <= maxBlockSamples || isOneLine {
+		block[longest].len = 1
+		copyLines(dst, src, block, axis, size)
 	} else {
-		half := s.n / 2
-		spans[longest].n = half
-		copyHalves(dst, src, spans, size)
-		spans[longest].n = s.n - half
-		copyHalves(dst[half*s.dst:], src[half*s.src:], spans, size)
+		half := axis.len / 2
+		block[longest].len = half
+		copyBlock(dst, src, block, size)
+		block[longest].len = axis.len - half
+		copyBlock(dst[half*axis.dstStride:], src[half*axis.srcStride:], block, size)
 	}
-	spans[longest] = s
+	block[longest] = axis
 }
 
-func copyLines(dst, src []byte, outer []span, line span, size int) {
+// copyLines copies one line for each position on the outer axes.
+func copyLines(dst, src []byte, outer []copyAxis, line copyAxis, size int) {
 	if len(outer) == 0 {
 		copyLine(dst, src, line, size)
 		return
 	}
-	s := outer[0]
-	for i := range s.n {
-		copyLines(dst[i*s.dst:], src[i*s.src:], outer[1:], line, size)
+	a := outer[0]
+	for i := range a.len {
+		copyLines(dst[i*a.dstStride:], src[i*a.srcStride:], outer[1:], line, size)
 	}
 }
 
-// copyLine has a case for each common size, which makes every copy one move, not a call.
-func copyLine(dst, src []byte, s span, size int) {
-	end := s.n * s.dst
+// copyLine has a case for each common size, so that copying a sample compiles to a move and not to a call.
+func copyLine(dst, src []byte, line copyAxis, size int) {
+	end := line.len * line.dstStride
 	switch size {
 	case 1:
-		for d, o := 0, 0; d < end; d, o = d+s.dst, o+s.src {
-			dst[d] = src[o]
+		for d, s := 0, 0; d < end; d, s = d+line.dstStride, s+line.srcStride {
+			dst[d] = src[s]
 		}
 	case 2:
-		for d, o := 0, 0; d < end; d, o = d+s.dst, o+s.src {
-			*(*[2]byte)(dst[d : d+2]) = [2]byte(src[o : o+2])
+		for d, s := 0, 0; d < end; d, s = d+line.dstStride, s+line.srcStride {
+			*(*[2]byte)(dst[d : d+2]) = [2]byte(src[s : s+2])
 		}
 	case 3:
-		for d, o := 0, 0; d < end; d, o = d+s.dst, o+s.src {
-			*(*[3]byte)(dst[d : d+3]) = [3]byte(src[o : o+3])
+		for d, s := 0, 0; d < end; d, s = d+line.dstStride, s+line.srcStride {
+			*(*[3]byte)(dst[d : d+3]) = [3]byte(src[s : s+3])
 		}
 	case 4:
-		for d, o := 0, 0; d < end; d, o = d+s.dst, o+s.src {
-			*(*[4]byte)(dst[d : d+4]) = [4]byte(src[o : o+4])
+		for d, s := 0, 0; d < end; d, s = d+line.dstStride, s+line.srcStride {
+			*(*[4]byte)(dst[d : d+4]) = [4]byte(src[s : s+4])
 		}
 	case 8:
-		for d, o := 0, 0; d < end; d, o = d+s.dst, o+s.src {
-			*(*[8]byte)(dst[d : d+8]) = [8]byte(src[o : o+8])
+		for d, s := 0, 0; d < end; d, s = d+line.dstStride, s+line.srcStride {
+			*(*[8]byte)(dst[d : d+8]) = [8]byte(src[s : s+8])
 		}
 	case 16:
-		for d, o := 0, 0; d < end; d, o = d+s.dst, o+s.src {
-			*(*[16]byte)(dst[d : d+16]) = [16]byte(src[o : o+16])
+		for d, s := 0, 0; d < end; d, s = d+line.dstStride, s+line.srcStride {
+			*(*[16]byte)(dst[d : d+16]) = [16]byte(src[s : s+16])
 		}
 	default:
-		for d, o := 0, 0; d < end; d, o = d+s.dst, o+s.src {
-			copy(dst[d:d+size], src[o:])
+		for d, s := 0, 0; d < end; d, s = d+line.dstStride, s+line.srcStride {
+			copy(dst[d:d+size], src[s:])
 		}
 	}
 }

@@ -7,13 +7,13 @@ import (
 	"os"
 )
 
-// Scratch returns a temporary file that not even a kill leaves behind.
+// Scratch returns a temporary file that disappears when it is closed, or when the process ends, even by a kill.
 func Scratch() (*os.File, error) {
 	f, err := createScratch()
 	return f, ScratchError(err)
 }
 
-// ScratchError explains a failure to make or write a temporary file. It keeps nil as nil.
+// ScratchError explains a failure to make or write a temporary file. It returns nil if err is nil.
 func ScratchError(err error) error {
 	if err == nil {
 		return nil
@@ -21,8 +21,8 @@ func ScratchError(err error) error {
 	return fmt.Errorf("this input needs a temporary file: %w; set TMPDIR to a folder with room", err)
 }
 
-// ReadFull reads bytes that the file's size promised. It never returns or wraps
-// an end-of-file error, which a caller would take for the end of the samples.
+// ReadFull fills p from a range that the caller knows to be within the file. If the file has shrunk since,
+// the error neither is nor wraps io.EOF, which a caller would take for the normal end of the samples.
 func ReadFull(r io.ReaderAt, p []byte, off int64) error {
 	n, err := r.ReadAt(p, off)
 	switch {

@@ -11,6 +11,7 @@ import (
 	"testing"
 )
 
+// naive computes what a Reader should give, one sample at a time.
 func naive(src []byte, axes []Axis, size int) (dst []byte) {
 	if len(axes) == 0 {
 		return src[:size]
@@ -21,9 +22,9 @@ func naive(src []byte, axes []Axis, size int) (dst []byte) {
 	return dst
 }
 
-func TestEveryWayMatchesNaive(t *testing.T) {
+func TestEveryMethodMatchesNaive(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
-	ways := map[string]int{}
+	methods := map[method]int{}
 	for seed := range uint64(3000) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		size := []int{1, 2, 3, 4, 5, 8, 16}[rng.IntN(7)]
@@ -37,7 +38,8 @@ func TestEveryWayMatchesNaive(t *testing.T) {
 			src[i] = byte(rng.Uint32())
 		}
 		rng.Shuffle(len(axes), func(i, j int) { axes[i], axes[j] = axes[j], axes[i] })
-		if last := &axes[len(axes)-1]; rng.IntN(4) == 0 {
+		if rng.IntN(4) == 0 {
+			last := &axes[len(axes)-1]
 			last.Len = 1 + rng.IntN(last.Len)
 		}
 		want := naive(src[7:], axes, size)
@@ -45,23 +47,29 @@ func TestEveryWayMatchesNaive(t *testing.T) {
 		copied := make([]byte, len(want))
 		Copy(copied, src[7:], axes, size)
 		r := NewReader(t.Context(), bytes.NewReader(src), 7, axes, size)
-		r.limits = limits{size + rng.IntN(len(src)), size + rng.IntN(len(src)), rng.IntN(64), 4}
-		inOrder := r.inOrder
+		r.limits = limits{
+			tileBytes:     size + rng.IntN(len(src)),
+			passTileBytes: size + rng.IntN(len(src)),
+			minRunBytes:   rng.IntN(64),
+			maxPasses:     4,
+		}
 		got, err := io.ReadAll(r)
 		if err != nil || !bytes.Equal(got, want) || !bytes.Equal(copied, want) {
 			t.Fatalf("seed %d: wrong samples for %v of %d bytes (error %v)", seed, axes, size, err)
 		}
-		ways[fmt.Sprint(inOrder, r.inOrder, r.across >= 0)]++
+		methods[r.method]++
 	}
-	if len(ways) != 4 {
-		t.Errorf("the cases took the ways %v, want plain reads, tiles, passes and a temporary file", ways)
+	for _, m := range []method{direct, byTiles, byPasses, viaTempFile} {
+		if methods[m] == 0 {
+			t.Errorf("no case took method %d; the counts are %v", m, methods)
+		}
 	}
 	if left, _ := os.ReadDir(os.TempDir()); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
 }
 
-// blankFile counts what is asked of it.
+// blankFile has no contents, and counts the reads and their bytes.
 type blankFile struct{ calls, bytes int }
 
 func (f *blankFile) ReadAt(p []byte, _ int64) (int, error) {
@@ -77,14 +85,14 @@ func TestReadsInBulkWithBoundedMemory(t *testing.T) {
 	}{{[]int{2, 1e6}, 2}, {[]int{64, 3e4}, 1}, {[]int{3e4, 64}, 1}, {[]int{100, 110, 120}, 1}, {[]int{2, 3, 3e5}, 1}} {
 		f, axes := &blankFile{}, Axes(c.shape, 4, true)
 		r := NewReader(t.Context(), f, 0, axes, 4)
-		r.limits.tile = 1 << 20
-		if _, err := r.Read(make([]byte, 1)); err != nil || cap(r.in)+cap(r.out) > 3*r.limits.tile {
-			t.Errorf("shape %v: %d bytes held (error %v)", c.shape, cap(r.in)+cap(r.out), err)
+		r.limits.tileBytes = 1 << 20
+		if _, err := r.Read(make([]byte, 1)); err != nil || cap(r.stored)+cap(r.reordered) > 3*r.limits.tileBytes {
+			t.Errorf("shape %v: %d bytes held (error %v)", c.shape, cap(r.stored)+cap(r.reordered), err)
 		}
 		if _, err := io.Copy(io.Discard, r); err != nil {
 			t.Fatal(err)
 		}
-		if f.bytes != c.passes*4*Count(axes) || f.calls > f.bytes/r.limits.run {
+		if f.bytes != c.passes*4*Count(axes) || f.calls > f.bytes/r.limits.minRunBytes {
 			t.Errorf("shape %v: %d bytes in %d calls, want %d passes in long runs", c.shape, f.bytes, f.calls, c.passes)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 )
 
+// createScratch removes the file's name at once. The file itself lasts while it is open.
 func createScratch() (*os.File, error) {
 	f, err := os.CreateTemp("", "fftq-")
 	if err != nil {

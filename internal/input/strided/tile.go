@@ -2,16 +2,17 @@ package strided
 
 import "slices"
 
-// A tile is a box within an array: where it starts, and how long it is, on each axis.
+// A tile is a rectangular block of an array. It has a start and a length on each axis.
 type tile struct{ start, shape []int }
 
-// firstTile returns the tile of the array's first sample.
+// firstTile returns a tile that holds only the array's first sample.
 func firstTile(rank int) tile {
-	return tile{make([]int, rank), slices.Repeat([]int{1}, rank)}
+	return tile{start: make([]int, rank), shape: slices.Repeat([]int{1}, rank)}
 }
 
-func (t tile) clone() tile { return tile{slices.Clone(t.start), slices.Clone(t.shape)} }
+func (t tile) clone() tile { return tile{start: slices.Clone(t.start), shape: slices.Clone(t.shape)} }
 
+// count returns the number of samples in the tile.
 func (t tile) count() int {
 	count := 1
 	for _, n := range t.shape {
@@ -20,10 +21,13 @@ func (t tile) count() int {
 	return count
 }
 
-// grow lengthens the tile, up to room samples, along the axes that are fastest in the given layout.
-func (t tile) grow(axes []Axis, room int) tile {
+// grow enlarges the tile in place to at most maxSamples, and returns it. It lengthens the tile
+// along the fastest of the given axes, and goes on to the next only when the tile spans that one.
+func (t tile) grow(axes []Axis, maxSamples int) tile {
 	for _, i := range fastestFirst(axes) {
-		t.shape[i] = max(t.shape[i], min(axes[i].Len, room/(t.count()/t.shape[i])))
+		crossSection := t.count() / t.shape[i]
+		longest := min(axes[i].Len, maxSamples/crossSection)
+		t.shape[i] = max(t.shape[i], longest)
 		if t.shape[i] < axes[i].Len {
 			break
 		}
@@ -31,10 +35,11 @@ func (t tile) grow(axes []Axis, room int) tile {
 	return t
 }
 
-// advance moves to the next tile in C order, and reports whether there is one.
+// advance moves the tile to its next position in C order, and reports whether there is one.
 func (t tile) advance(axes []Axis) bool {
 	for i := len(axes) - 1; i >= 0; i-- {
-		if t.start[i] += t.shape[i]; t.start[i] < axes[i].Len {
+		t.start[i] += t.shape[i]
+		if t.start[i] < axes[i].Len {
 			return true
 		}
 		t.start[i] = 0
@@ -51,39 +56,42 @@ func (t tile) clip(axes []Axis) tile {
 	return t
 }
 
-// run returns the length in bytes of the tile's contiguous pieces in the given
-// layout, and the axes that lead from piece to piece, fastest first.
-func (t tile) run(axes []Axis, size int) (bytes int, outer []Axis) {
-	bytes = size
+// runs describes the runs of consecutive bytes that the tile has in an array with the given axes.
+// It returns the length of a run, and the axes that lead from run to run, fastest first.
+func (t tile) runs(axes []Axis, size int) (runBytes int, outer []Axis) {
+	runBytes = size
 	for _, i := range fastestFirst(axes) {
-		if len(outer) == 0 && axes[i].Stride == bytes {
-			bytes *= t.shape[i]
+		if len(outer) == 0 && axes[i].Stride == runBytes {
+			runBytes *= t.shape[i]
 		} else {
-			outer = append(outer, Axis{t.shape[i], axes[i].Stride})
+			outer = append(outer, Axis{Len: t.shape[i], Stride: axes[i].Stride})
 		}
 	}
-	return bytes, outer
+	return runBytes, outer
 }
 
-// transfer calls move for each contiguous piece of the tile, with its part of p and its offset in the layout.
-func (t tile) transfer(p []byte, axes []Axis, size int, move func(piece []byte, off int) error) error {
-	off := 0
+// eachRun calls f for each of the tile's runs in an array with the given axes. buffer has the
+// size of the tile. f gets the run's part of buffer, and the run's offset in the array.
+func (t tile) eachRun(buffer []byte, axes []Axis, size int, f func(run []byte, offset int) error) error {
+	offset := 0
 	for i, a := range axes {
-		off += t.start[i] * a.Stride
+		offset += t.start[i] * a.Stride
 	}
-	bytes, outer := t.run(axes, size)
+	runBytes, outer := t.runs(axes, size)
 	index := make([]int, len(outer))
-	for piece := range slices.Chunk(p, bytes) {
-		if err := move(piece, off); err != nil {
+	for run := range slices.Chunk(buffer, runBytes) {
+		if err := f(run, offset); err != nil {
 			return err
 		}
+		// Step along the fastest outer axis, and carry into the next one at its end.
 		for i, a := range outer {
-			off += a.Stride
-			if index[i]++; index[i] < a.Len {
+			index[i]++
+			offset += a.Stride
+			if index[i] < a.Len {
 				break
 			}
 			index[i] = 0
-			off -= a.Len * a.Stride
+			offset -= a.Len * a.Stride
 		}
 	}
 	return nil

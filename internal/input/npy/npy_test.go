@@ -2,6 +2,7 @@ package npy
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,8 +13,11 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/fftq/fftq/internal/input/strided"
 )
 
+// file returns a .npy file with the given header text and samples.
 func file(version byte, text string, data []byte) []byte {
 	b := append([]byte(magic), version, 0)
 	if version == 1 {
@@ -35,11 +39,25 @@ func dict(descr string, fortran bool, shape ...int) string {
 	return fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }\n", descr, order, tuple)
 }
 
-func open(b []byte) (*Reader, error) {
-	return NewReader(bytes.NewReader(b), int64(len(b)))
+// An opened file has been parsed, and its samples are ready to stream.
+type opened struct {
+	info    *Info
+	samples io.Reader
 }
 
-func mustOpen(t testing.TB, b []byte) *Reader {
+func open(b []byte) (*opened, error) { return openWithSize(b, len(b)) }
+
+func openWithSize(b []byte, size int) (*opened, error) {
+	f := bytes.NewReader(b)
+	info, err := Parse(f, int64(size))
+	if err != nil {
+		return nil, err
+	}
+	stored := strided.NewReader(context.Background(), f, info.Start, info.Axes, info.Size)
+	return &opened{info: info, samples: info.Convert.Reader(stored, strided.Count(info.Axes), info.Size)}, nil
+}
+
+func mustOpen(t testing.TB, b []byte) *opened {
 	t.Helper()
 	r, err := open(b)
 	if err != nil {
@@ -48,7 +66,7 @@ func mustOpen(t testing.TB, b []byte) *Reader {
 	return r
 }
 
-// naive computes what Read should return, one sample at a time.
+// naive computes the samples that a file should give, one sample at a time.
 func naive(data []byte, f format, fortran bool, shape []int) []byte {
 	var out []byte
 	for i := range len(data) / f.size {
@@ -71,14 +89,14 @@ func naive(data []byte, f format, fortran bool, shape []int) []byte {
 			x[0] = 1
 		}
 		if f.name == "float16" {
-			x = binary.LittleEndian.AppendUint32(nil, naiveHalf(binary.LittleEndian.Uint16(x)))
+			x = binary.LittleEndian.AppendUint32(nil, naiveFloat16(binary.LittleEndian.Uint16(x)))
 		}
 		out = append(out, x...)
 	}
 	return out
 }
 
-func naiveHalf(h uint16) uint32 {
+func naiveFloat16(h uint16) uint32 {
 	sign, exp, frac := uint32(h>>15)<<31, int(h>>10&31), uint32(h&1023)
 	switch {
 	case exp == 31 && frac == 0:
@@ -96,7 +114,8 @@ func TestReadMatchesNaive(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		f := formats()[rng.IntN(len(formats()))]
 		descr := "<" + f.code
-		if f.bigEndian = rng.IntN(2) == 0; f.bigEndian {
+		f.bigEndian = rng.IntN(2) == 0
+		if f.bigEndian {
 			descr = ">" + f.code
 		}
 		shape, count := make([]int, 1+rng.IntN(5)), 1
@@ -115,9 +134,9 @@ func TestReadMatchesNaive(t *testing.T) {
 
 		r := mustOpen(t, append(file(byte(1+rng.IntN(3)), dict(descr, fortran, shape...), data), "tail"...))
 		var got bytes.Buffer
-		_, err := io.CopyBuffer(struct{ io.Writer }{&got}, r, make([]byte, 1+rng.IntN(300)))
-		if err != nil || !slices.Equal(r.Shape, shape) || !bytes.Equal(got.Bytes(), naive(data, f, fortran, shape)) {
-			t.Fatalf("seed %d: %s %v, fortran %v: wrong samples or shape %v (error %v)", seed, descr, shape, fortran, r.Shape, err)
+		_, err := io.CopyBuffer(struct{ io.Writer }{&got}, r.samples, make([]byte, 1+rng.IntN(300)))
+		if err != nil || !slices.Equal(r.info.Shape, shape) || !bytes.Equal(got.Bytes(), naive(data, f, fortran, shape)) {
+			t.Fatalf("seed %d: %s %v, fortran %v: wrong samples or shape %v (error %v)", seed, descr, shape, fortran, r.info.Shape, err)
 		}
 	}
 }
@@ -129,11 +148,11 @@ func TestHeaderDialects(t *testing.T) {
 		"{u'descr': u'|b1', u'fortran_order': False, u'shape': (2, 3)}",
 		`{"shape":(2,3,),"fortran_order":False,"descr":"u1"}`,
 	} {
-		if r := mustOpen(t, file(1, text, data)); r.DType != "uint8" || !slices.Equal(r.Shape, []int{2, 3}) {
-			t.Errorf("%s: got %s %v", text, r.DType, r.Shape)
+		if r := mustOpen(t, file(1, text, data)); r.info.DType != "uint8" || !slices.Equal(r.info.Shape, []int{2, 3}) {
+			t.Errorf("%s: got %s %v", text, r.info.DType, r.info.Shape)
 		}
 	}
-	if err := iotest.TestReader(mustOpen(t, file(1, dict("<u2", false, 3), data)), data); err != nil {
+	if err := iotest.TestReader(mustOpen(t, file(1, dict("<u2", false, 3), data)).samples, data); err != nil {
 		t.Error(err)
 	}
 }
@@ -192,12 +211,12 @@ func TestEveryCutIsRefused(t *testing.T) {
 func TestShrinkingFileIsAnError(t *testing.T) {
 	for _, text := range []string{dict("<f4", false, 2, 3), dict(">f4", false, 2, 3), dict("<f4", true, 2, 3)} {
 		whole := file(1, text, make([]byte, 24))
-		r, err := NewReader(bytes.NewReader(whole[:len(whole)-4]), int64(len(whole)))
+		r, err := openWithSize(whole[:len(whole)-4], len(whole))
 		if err != nil {
 			t.Fatal(err)
 		}
 		for range 2 {
-			if _, err := io.ReadAll(r); err == nil || errors.Is(err, io.ErrUnexpectedEOF) {
+			if _, err := io.ReadAll(r.samples); err == nil || errors.Is(err, io.ErrUnexpectedEOF) {
 				t.Errorf("%s: got error %v, want one that is no end of file", text, err)
 			}
 		}
@@ -215,17 +234,17 @@ func FuzzReader(f *testing.F) {
 		if err != nil {
 			return
 		}
-		got, err := io.ReadAll(r)
+		got, err := io.ReadAll(r.samples)
 		text, _, _ := readHeader(bytes.NewReader(b), int64(len(b)))
 		h, _ := parseHeader(text)
 		stored, _ := parseFormat(h.descr)
-		count, _ := elements(h.shape)
-		want := naive(b[r.Start:][:int(count)*r.Size], stored, h.fortran, r.Shape)
+		count, _ := countSamples(h.shape)
+		want := naive(b[r.info.Start:][:int(count)*r.info.Size], stored, h.fortran, r.info.Shape)
 		if err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("got %x (error %v), want %x", got, err, want)
 		}
-		if again := mustOpen(t, append(Header(r.DType, r.Shape), got...)); int(count)*again.Size != len(got) {
-			t.Fatalf("%s %v came as %d bytes, want %d", r.DType, r.Shape, len(got), int(count)*again.Size)
+		if again := mustOpen(t, append(Header(r.info.DType, r.info.Shape), got...)); int(count)*again.info.Size != len(got) {
+			t.Fatalf("%s %v came as %d bytes, want %d", r.info.DType, r.info.Shape, len(got), int(count)*again.info.Size)
 		}
 	})
 }

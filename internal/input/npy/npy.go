@@ -1,9 +1,9 @@
-// Package npy streams NumPy's .npy files: it reads any numeric array as
-// little-endian samples in C order, and makes the header for writing one.
+// Package npy reads and writes the headers of NumPy's .npy files. Parse describes
+// any numeric array so that package strided can stream it as little-endian
+// samples in C order. Header makes the header for writing such samples.
 package npy
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +12,8 @@ import (
 	"github.com/fftq/fftq/internal/input/strided"
 )
 
-// MaxStart is the most bytes that Parse reads.
-const MaxStart = 12 + maxHeader
+// MaxStart is the largest offset that the first sample can have. Parse reads no further.
+const MaxStart = longPrefixBytes + maxHeader
 
 // Info is what a file's header says about its samples.
 type Info struct {
@@ -26,25 +26,7 @@ type Info struct {
 	Start   int64              // the offset of the first sample
 	Size    int                // bytes in a stored sample
 	Axes    []strided.Axis     // how the samples lie in the file
-	Convert strided.Conversion // nil if they are stored as DType, little-endian
-}
-
-// A Reader streams the samples of one .npy file in C order, little-endian,
-// whatever the file's order. A file that has shrunk since NewReader gives an
-// error that is neither io.EOF nor io.ErrUnexpectedEOF.
-type Reader struct {
-	io.Reader
-	Info
-}
-
-// NewReader parses a file of size bytes, as Parse does, and reads its samples.
-func NewReader(r io.ReaderAt, size int64) (*Reader, error) {
-	in, err := Parse(r, size)
-	if err != nil {
-		return nil, err
-	}
-	stored := strided.NewReader(context.Background(), r, in.Start, in.Axes, in.Size)
-	return &Reader{in.Convert.Reader(stored, strided.Count(in.Axes), in.Size), *in}, nil
+	Convert strided.Conversion // nil if they are already stored as little-endian DType
 }
 
 // Parse reads the header of a file of size bytes, in format 1.0, 2.0 or 3.0,
@@ -66,7 +48,7 @@ func Parse(r io.ReaderAt, size int64) (*Info, error) {
 	if len(h.shape) == 0 {
 		return nil, errors.New("the file holds a scalar (shape ()); a signal needs at least one axis")
 	}
-	count, ok := elements(h.shape)
+	count, ok := countSamples(h.shape)
 	if !ok {
 		return nil, fmt.Errorf("the header is damaged: shape %v is larger than any file", h.shape)
 	}
@@ -76,18 +58,25 @@ func Parse(r io.ReaderAt, size int64) (*Info, error) {
 			have, h.shape, f.name, need)
 	}
 
-	in := &Info{DType: f.result(), Shape: h.shape, Start: start, Size: f.size, Axes: strided.Axes(h.shape, f.size, h.fortran)}
-	if !f.asStored() {
-		in.Convert = f.convert
+	info := &Info{
+		DType: f.convertedName(),
+		Shape: h.shape,
+		Start: start,
+		Size:  f.size,
+		Axes:  strided.Axes(h.shape, f.size, h.fortran),
 	}
-	return in, nil
+	if f.needsConversion() {
+		info.Convert = f.convert
+	}
+	return info, nil
 }
 
-// elements returns the product of shape, or false if its bytes could overflow.
-// A zero does not excuse the other axes, since callers multiply some of them.
-func elements(shape []int) (int64, bool) {
-	const limit = math.MaxInt64 / maxElementSize
-	product, empty := int64(1), false
+// countSamples returns the product of shape, or false if the samples' size in bytes could overflow.
+// The other axes are checked even if one has length 0, since callers multiply some of the axes.
+func countSamples(shape []int) (int64, bool) {
+	const limit = math.MaxInt64 / maxSampleBytes
+	product := int64(1)
+	empty := false
 	for _, d := range shape {
 		switch {
 		case d == 0:

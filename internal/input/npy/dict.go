@@ -12,7 +12,7 @@ const maxAxes = 64
 
 // A header is what a file says about its array.
 type header struct {
-	descr   string
+	descr   string // the type string, such as "<f4"
 	fortran bool
 	shape   []int
 }
@@ -39,7 +39,7 @@ func parseHeader(text string) (header, error) {
 			p.fail(fmt.Errorf("the header has the key %.40q; only descr, fortran_order and shape belong there", key))
 		}
 	})
-	if strings.Trim(p.rest, space+"\x00") != "" {
+	if strings.Trim(p.rest, whitespace+"\x00") != "" {
 		p.unexpected("the end")
 	}
 	for _, key := range []string{"descr", "fortran_order", "shape"} {
@@ -50,11 +50,11 @@ func parseHeader(text string) (header, error) {
 	return h, p.err
 }
 
-const space = " \t\r\n"
+const whitespace = " \t\r\n"
 
-// A parser keeps its first error, so that its caller need check only once.
+// A parser keeps its first error, so that its caller has to check only once.
 type parser struct {
-	rest string
+	rest string // the text that is still to be parsed
 	err  error
 }
 
@@ -65,12 +65,13 @@ func (p *parser) fail(err error) {
 }
 
 func (p *parser) unexpected(want string) {
-	p.fail(fmt.Errorf("the header is damaged: found %.20q where %s belongs", strings.Trim(p.rest, space), want))
+	p.fail(fmt.Errorf("the header is damaged: found %.20q where %s belongs", strings.Trim(p.rest, whitespace), want))
 }
 
+// accept consumes token if it comes next, and reports whether it did.
 func (p *parser) accept(token string) bool {
 	var ok bool
-	p.rest, ok = strings.CutPrefix(strings.TrimLeft(p.rest, space), token)
+	p.rest, ok = strings.CutPrefix(strings.TrimLeft(p.rest, whitespace), token)
 	return ok
 }
 
@@ -80,7 +81,7 @@ func (p *parser) expect(token string) {
 	}
 }
 
-// items calls item for each member of a list, whose last comma is optional.
+// items calls item to parse each member of a list, up to closer. A comma after the last member is optional.
 func (p *parser) items(closer string, item func()) {
 	for p.err == nil && !p.accept(closer) {
 		item()
@@ -92,7 +93,7 @@ func (p *parser) items(closer string, item func()) {
 }
 
 func (p *parser) quoted() string {
-	p.accept("u") // Python 2's mark for text
+	p.accept("u") // Python 2 writes u'text'
 	for _, quote := range []string{`'`, `"`} {
 		if !p.accept(quote) {
 			continue
@@ -131,19 +132,20 @@ func (p *parser) shape() []int {
 		if len(shape) == maxAxes {
 			p.fail(fmt.Errorf("the shape has too many axes; at most %d are read", maxAxes))
 		}
-		shape = append(shape, p.length())
+		shape = append(shape, p.axisLength())
 	})
 	return shape
 }
 
-func (p *parser) length() int {
-	p.rest = strings.TrimLeft(p.rest, space)
+func (p *parser) axisLength() int {
+	p.rest = strings.TrimLeft(p.rest, whitespace)
 	rest := strings.TrimLeft(p.rest, "0123456789")
-	n, err := strconv.Atoi(p.rest[:len(p.rest)-len(rest)])
+	digits := strings.TrimSuffix(p.rest, rest)
+	n, err := strconv.Atoi(digits)
 	if err != nil {
 		p.unexpected("the length of an axis")
 		return 0
 	}
-	p.rest = strings.TrimPrefix(rest, "L") // Python 2's long integer
+	p.rest = strings.TrimPrefix(rest, "L") // Python 2 writes a long integer as 2L
 	return n
 }
