@@ -43,6 +43,7 @@ func (f files) write(t testing.TB, dir string) {
 	}
 }
 
+// le encodes the fields as little-endian bytes.
 func le(fields ...any) string {
 	var p []byte
 	for _, f := range fields {
@@ -51,12 +52,13 @@ func le(fields ...any) string {
 	return string(p)
 }
 
-// wav returns the header of integer samples at 8 kHz, with an odd-sized chunk in it.
-func wav(channels, slot uint16, riffBytes, dataBytes uint32) string {
+// wav returns a WAV header for integer samples at 8 kHz. It includes a chunk of an odd size.
+func wav(channels, sampleBytes uint16, riffBytes, dataBytes uint32) string {
 	return "RIFF" + le(riffBytes) + "WAVEodd " + le(uint32(1)) + "x\x00fmt " +
-		le(uint32(16), uint16(1), channels, uint32(8000), uint32(0), channels*slot, 8*slot) + "data" + le(dataBytes)
+		le(uint32(16), uint16(1), channels, uint32(8000), uint32(0), channels*sampleBytes, 8*sampleBytes) + "data" + le(dataBytes)
 }
 
+// bytesNpy returns a .npy file of uint8.
 func bytesNpy(data string, shape ...int) string { return string(npy.Header("uint8", shape)) + data }
 
 func npz(method uint16, keysAndFiles ...string) string {
@@ -70,18 +72,21 @@ func npz(method uint16, keysAndFiles ...string) string {
 	return b.String()
 }
 
+// meta returns SigMF metadata.
 func meta(global, captures string) string {
 	return `{"global": {` + global + `}, "captures": [` + captures + `]}`
 }
 
-// smallFiles makes a folder of them the current one.
-func smallFiles(t *testing.T) {
+// enterExamples writes the examples to a new folder, and makes that the working directory.
+func enterExamples(t *testing.T) {
 	t.Chdir(t.TempDir())
 	examples().write(t, ".")
 }
 
 func examples() files {
-	cube, packed := bytesNpy("abcdefghijkl", 2, 3, 2), npz(zip.Deflate, "a", bytesNpy("abcdef", 2, 3))
+	cube := bytesNpy("abcdefghijkl", 2, 3, 2)
+	packed := npz(zip.Deflate, "a", bytesNpy("abcdef", 2, 3))
+	// The archive's directory has the member's checksum at this offset, and its size 8 bytes later.
 	sum := strings.LastIndex(packed, "PK\x01\x02") + 16
 	return files{
 		"cube.npy": cube, "odd.npz:name.NPY": bytesNpy("abc", 3), "huge.npy": bytesNpy("", 1e9, 1e6),

@@ -12,7 +12,7 @@ func FuzzWAV(f *testing.F)   { fuzz(f, ".wav") }
 func FuzzNpz(f *testing.F)   { fuzz(f, ".npz") }
 func FuzzSigMF(f *testing.F) { fuzz(f, ".sigmf-meta") }
 
-// fuzz checks that a file is refused or gives all that it promises, and the same when read live.
+// fuzz checks that a file is either refused or read in full, and that Load, Open and OpenLive give the same samples.
 func fuzz(f *testing.F, ext string) {
 	for name, data := range examples() {
 		if filepath.Ext(name) == ext {

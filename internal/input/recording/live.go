@@ -13,20 +13,20 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// Live gives a recording one stretch of time after another, with all its channels.
+// Live reads a recording one interval of time after another, with all its channels in each.
 type Live struct {
 	Array        schema.Array // Shape is [channels]
 	Rate, Center float64
 	Channels     []string
 	IQ           bool
 
-	source *source
-	pipe   io.Reader // nil for a regular file
-	frames bytes.Buffer
+	source      *source
+	pipe        io.Reader    // nil for a regular file
+	interleaved bytes.Buffer // one interval, as it came from the pipe
 }
 
-// OpenLive opens a regular file of any format, or raw samples or a WAV from
-// "-" or a named pipe, which it reads as they arrive. ctx must last until Close.
+// OpenLive opens a regular file of any format. It also opens standard input ("-") or a named
+// pipe, if that holds raw samples or a WAV, and reads it as it arrives. ctx must last until Close.
 func OpenLive(ctx context.Context, name string, o Options) (*Live, error) {
 	s := &source{ctx: ctx, options: o}
 	l := &Live{source: s}
@@ -34,8 +34,12 @@ func OpenLive(ctx context.Context, name string, o Options) (*Live, error) {
 		s.close()
 		return nil, err
 	}
-	l.Array, l.Rate, l.Center, l.Channels, l.IQ = s.Array, s.Rate, s.Center, s.Channels, s.IQ
+	r := s.recording
+	l.Array = r.Array
 	l.Array.Shape = []int{strided.Count(s.axes[:len(s.axes)-1])}
+	l.Rate, l.Center = r.Rate, r.Center
+	l.Channels = r.Channels
+	l.IQ = r.IQ
 	return l, nil
 }
 
@@ -47,40 +51,42 @@ func (l *Live) open(name string) error {
 	if s.options.Length != 0 {
 		return errors.New("--length does not go with --every, which cuts the recording itself")
 	}
-	// A file that is not there is describe's to report.
-	switch pipe, _ := isPipe(s.path); {
+	pipe, _ := isPipe(s.path) // if the file is missing, describe reports that
+	switch {
 	case !pipe:
 		if err := s.describe(); err != nil {
 			return err
 		}
-		return s.inflate()
+		return s.decompressToTempFile()
 	case s.format == "wav":
-		return l.openWAV()
+		return l.openWAVPipe()
 	case rawType(s.format) != "":
-		return l.openRaw()
+		return l.openRawPipe()
 	}
 	return fmt.Errorf("%s cannot be read as it arrives; --every takes a pipe of --format wav, %s", s.format, rawFormats)
 }
 
-func (l *Live) openWAV() error {
+func (l *Live) openWAVPipe() error {
 	s := l.source
 	pipe := s.openPipe(s.path)
 	h, err := readWAVHeader(pipe)
 	if err != nil {
 		return err
 	}
-	h.apply(s)
-	s.interleave(h.channels, 0)
-	l.pipe = io.LimitReader(pipe, h.bytes)
+	s.useWAVFormat(h.format)
+	s.setInterleavedAxes(h.format.channels, 0)
+	l.pipe = io.LimitReader(pipe, h.dataBytes)
 	return nil
 }
 
-func (l *Live) openRaw() error {
-	s, o := l.source, l.source.options
-	frame, err := s.useRawType()
+func (l *Live) openRawPipe() error {
+	s := l.source
+	o := s.options
+	bytesPerStep, err := s.useRawType()
 	if err != nil {
 		return err
 	}
+	// A pipe's length is not known, so the -1 in --shape becomes 0.
 	shape := []int{0}
 	if len(o.Shape) > 0 {
 		shape = slices.Clone(o.Shape)
@@ -88,63 +94,88 @@ func (l *Live) openRaw() error {
 			shape[i] = max(shape[i], 0)
 		}
 	}
-	s.axes = strided.Axes(shape, s.size, o.Order == "F")
+	s.axes = strided.Axes(shape, s.sampleBytes, o.Order == "F")
 	if err := s.moveAxis(); err != nil {
 		return err
 	}
-	if time := s.axes[len(s.axes)-1]; time.Len != 0 || int64(time.Stride) != frame {
+	// One step in time must pass over one sample of every channel.
+	timeAxis := s.axes[len(s.axes)-1]
+	if timeAxis.Len != 0 || int64(timeAxis.Stride) != bytesPerStep {
 		return errors.New("a pipe's channels must be interleaved, and its length -1: give --shape CHANNELS,-1 --order F")
 	}
 	l.pipe = s.openPipe(s.path)
-	if n, err := io.CopyN(io.Discard, l.pipe, o.Offset); errors.Is(err, io.EOF) {
-		return fmt.Errorf("--offset is %d, and there are only %d bytes", o.Offset, n)
-	} else if err != nil {
-		return err
+	skipped, err := io.CopyN(io.Discard, l.pipe, o.Offset)
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("--offset is %d, and there are only %d bytes", o.Offset, skipped)
 	}
-	return nil
+	return err
 }
 
-// Next waits for so many samples of each channel, and returns them packed as
-// [channels, got] in a new slice. At the end got is less, and err is io.EOF.
+// Next waits for the given number of samples of each channel, and returns them in a new slice,
+// packed as [channels, got]. At the end of the input, got is less than samples and err is io.EOF.
 func (l *Live) Next(samples int) (data []byte, got int, err error) {
-	s, channels := l.source, l.Array.Shape[0]
-	if samples < 1 || samples > math.MaxInt/(2*s.size)/max(channels, 1) {
+	s := l.source
+	channels := l.Array.Shape[0]
+	maxSamples := math.MaxInt / (2 * s.sampleBytes) / max(channels, 1) // converting may double the bytes
+	if samples < 1 || samples > maxSamples {
 		return nil, 0, fmt.Errorf("cannot read %d samples of %d channels at a time", samples, channels)
 	}
 	if err := s.ctx.Err(); err != nil {
 		return nil, 0, err
 	}
-	axes := slices.Clone(s.axes)
-	time := &axes[len(axes)-1]
 	if l.pipe == nil {
-		time.Len = min(time.Len, samples)
+		data, got, err = l.nextFromFile(samples)
 	} else {
-		// The buffer grows with what arrives, not with what a header claims.
-		l.frames.Reset()
-		if _, err := l.frames.ReadFrom(io.LimitReader(l.pipe, int64(samples*time.Stride))); err != nil {
-			return nil, 0, err
-		}
-		time.Len = l.frames.Len() / time.Stride
+		data, got, err = l.nextFromPipe(samples)
 	}
-
-	got = time.Len
-	data = make([]byte, got*channels*s.size, got*channels*s.Array.DType.Size())
-	if l.pipe == nil {
-		if _, err := io.ReadFull(strided.NewReader(s.ctx, s.file, s.start, axes, s.size), data); err != nil {
-			return nil, 0, err
-		}
-		s.start += int64(got * time.Stride)
-		s.axes[len(axes)-1].Len -= got
-	} else {
-		strided.Copy(data, l.frames.Bytes(), axes, s.size)
+	if err != nil {
+		return nil, 0, err
 	}
 	if s.convert != nil {
 		data = s.convert(data)
 	}
 	if got < samples {
-		err = io.EOF
+		return data, got, io.EOF
 	}
-	return data, got, err
+	return data, got, nil
+}
+
+// nextFromFile reads an interval, and then shortens the source to what follows it.
+func (l *Live) nextFromFile(samples int) (data []byte, got int, err error) {
+	s := l.source
+	timeAxis := &s.axes[len(s.axes)-1]
+	got = min(timeAxis.Len, samples)
+	data, axes := l.newInterval(got)
+	if _, err := io.ReadFull(strided.NewReader(s.ctx, s.file, s.start, axes, s.sampleBytes), data); err != nil {
+		return nil, 0, err
+	}
+	s.start += int64(got * timeAxis.Stride)
+	timeAxis.Len -= got
+	return data, got, nil
+}
+
+func (l *Live) nextFromPipe(samples int) (data []byte, got int, err error) {
+	s := l.source
+	bytesPerStep := s.axes[len(s.axes)-1].Stride
+	// The buffer grows only as bytes arrive, so a false header cannot cause a huge allocation.
+	l.interleaved.Reset()
+	if _, err := l.interleaved.ReadFrom(io.LimitReader(l.pipe, int64(samples*bytesPerStep))); err != nil {
+		return nil, 0, err
+	}
+	got = l.interleaved.Len() / bytesPerStep
+	data, axes := l.newInterval(got)
+	strided.Copy(data, l.interleaved.Bytes(), axes, s.sampleBytes)
+	return data, got, nil
+}
+
+// newInterval returns a buffer for an interval of that many samples, and the axes that the interval
+// has in the input. The buffer has the capacity for the samples to be converted in place.
+func (l *Live) newInterval(samples int) ([]byte, []strided.Axis) {
+	s := l.source
+	axes := slices.Clone(s.axes)
+	axes[len(axes)-1].Len = samples
+	count := strided.Count(axes)
+	return make([]byte, count*s.sampleBytes, count*l.Array.DType.Size()), axes
 }
 
 // Close closes the input.

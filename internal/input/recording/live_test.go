@@ -30,7 +30,7 @@ func pipeIn(t *testing.T, data string) *os.File {
 }
 
 func TestLive(t *testing.T) {
-	smallFiles(t)
+	enterExamples(t)
 	for _, c := range []struct {
 		name        string
 		o           Options
@@ -69,7 +69,7 @@ func TestLive(t *testing.T) {
 	wantError(t, err, "as it arrives")
 }
 
-func TestNamedPipeIsSpooledWithoutATrace(t *testing.T) {
+func TestNamedPipeLeavesNoTemporaryFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("TMPDIR", t.TempDir())
 	if err := syscall.Mkfifo("x.wav", 0o600); err != nil {
@@ -88,7 +88,7 @@ func TestCancellingEndsTheWaitForAPipe(t *testing.T) {
 	w := pipeIn(t, "")
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
-		// More than a pipe holds, so that Open is reading by the time it returns.
+		// This is more than a pipe holds, so Open has begun to read by the time the write returns.
 		_, _ = w.Write(make([]byte, 2<<20))
 		cancel()
 	}()

@@ -15,19 +15,22 @@ import (
 )
 
 const (
-	// maxInflation is the most that Deflate can make of one byte.
-	maxInflation = 1032
-	maxKeysShown = 20
+	// maxDeflateRatio is the most bytes that one byte can decompress to, with Deflate.
+	maxDeflateRatio = 1032
+	maxKeysShown    = 20
 )
 
+// describeNpy reads the header of a .npy file, which may be a member of an archive. Its offsets count from s.start.
 func (s *source) describeNpy(r io.ReaderAt, size int64) error {
 	info, err := npy.Parse(r, size)
 	if err != nil {
 		return err
 	}
-	s.Array.DType = schema.DType(info.DType)
+	s.recording.Array.DType = schema.DType(info.DType)
 	s.start += info.Start
-	s.size, s.axes, s.convert = info.Size, info.Axes, info.Convert
+	s.sampleBytes = info.Size
+	s.axes = info.Axes
+	s.convert = info.Convert
 	return nil
 }
 
@@ -42,41 +45,55 @@ func (s *source) describeNpz() error {
 	}
 	start, err := member.DataOffset()
 	if err != nil {
-		return damaged(err)
+		return archiveDamaged(err)
 	}
 	stored, size := member.CompressedSize64, member.UncompressedSize64
-	if start < 0 || start > s.fileSize || stored > uint64(s.fileSize-start) ||
-		size/maxInflation > stored || member.Method == zip.Store && size != stored {
+	compressed := member.Method != zip.Store
+	withinFile := start >= 0 && start <= s.fileSize && stored <= uint64(s.fileSize-start)
+	sizesAgree := size == stored || (compressed && size/maxDeflateRatio <= stored)
+	if !withinFile || !sizesAgree {
 		return fmt.Errorf("the archive is damaged: %.60q claims %d bytes, stored as %d, in a file of %d", member.Name, size, stored, s.fileSize)
 	}
-	if member.Method == zip.Store {
-		s.start = start
-		return s.describeNpy(io.NewSectionReader(s.file, start, int64(size)), int64(size))
+	if compressed {
+		return s.describeCompressed(member)
 	}
+	s.start = start
+	return s.describeNpy(io.NewSectionReader(s.file, start, int64(size)), int64(size))
+}
 
+// describeCompressed reads the header of a compressed member, and sets s.decompressor to give its samples.
+func (s *source) describeCompressed(member *zip.File) error {
+	size := member.UncompressedSize64
 	r, err := member.Open()
 	if err != nil {
 		return fmt.Errorf("%.60q cannot be read: %s; save it with numpy.savez or savez_compressed", member.Name, err.Error())
 	}
 	s.closers = append(s.closers, r)
+	// The member has no random access, so decompress enough of it for any header.
 	head := make([]byte, min(size, npy.MaxStart))
-	if _, err := io.ReadFull(&inflater{r, len(head), false}, head); err != nil {
+	if _, err := io.ReadFull(&memberReader{src: r, remaining: len(head)}, head); err != nil {
 		return err
 	}
 	if err := s.describeNpy(bytes.NewReader(head), int64(size)); err != nil {
 		return err
 	}
-	s.inflating = &inflater{io.MultiReader(bytes.NewReader(head[s.start:]), r), strided.Count(s.axes) * s.size, true}
+	s.decompressor = &memberReader{
+		src:       io.MultiReader(bytes.NewReader(head[s.start:]), r),
+		remaining: strided.Count(s.axes) * s.sampleBytes,
+		verify:    true,
+	}
 	s.extentPath = ""
 	return nil
 }
 
+// chooseMember returns the array that the key names or, with no key, the first.
 func (s *source) chooseMember(files []*zip.File) (*zip.File, error) {
 	var keys []string
 	var arrays []*zip.File
 	for _, f := range files {
 		if key, ok := strings.CutSuffix(f.Name, ".npy"); ok {
-			keys, arrays = append(keys, key), append(arrays, f)
+			keys = append(keys, key)
+			arrays = append(arrays, f)
 		}
 	}
 	if len(keys) == 0 {
@@ -92,7 +109,7 @@ func (s *source) chooseMember(files []*zip.File) (*zip.File, error) {
 			return arrays[i], nil
 		}
 		return nil, fmt.Errorf("the archive has no array %q; it holds %s", s.key, list)
-	case len(keys) > 1 && s.whole:
+	case len(keys) > 1 && s.forLoad:
 		return nil, fmt.Errorf("the archive holds %s; choose one with FILE.npz:KEY", list)
 	case len(keys) > 1:
 		s.note("reading the first of the arrays %s; FILE.npz:KEY chooses another", list)
@@ -100,38 +117,41 @@ func (s *source) chooseMember(files []*zip.File) (*zip.File, error) {
 	return arrays[0], nil
 }
 
-// inflate gives random access to a compressed member, if that is what the source is.
-func (s *source) inflate() error {
-	if s.inflating == nil {
+// decompressToTempFile gives random access to compressed samples. It does nothing if they are not compressed.
+func (s *source) decompressToTempFile() error {
+	if s.decompressor == nil {
 		return nil
 	}
-	return s.spoolFrom(s.inflating)
+	return s.copyToTempFile(s.decompressor)
 }
 
-// An inflater gives exactly the next bytes of a compressed member.
-type inflater struct {
-	src  io.Reader
-	left int
-	last bool // read on to the end, where the checksum is, before giving the last bytes
+// A memberReader gives an exact number of bytes from a compressed member of an archive.
+type memberReader struct {
+	src       io.Reader
+	remaining int
+	// verify makes the reader go on to the member's end before it returns its
+	// last bytes, because only then does archive/zip check the checksum.
+	verify bool
 }
 
-func (f *inflater) Read(p []byte) (int, error) {
-	if f.left == 0 {
+func (m *memberReader) Read(p []byte) (int, error) {
+	if m.remaining == 0 {
 		return 0, io.EOF
 	}
-	n, err := f.src.Read(p[:min(len(p), f.left)])
-	if n == f.left && errors.Is(err, io.EOF) {
+	n, err := m.src.Read(p[:min(len(p), m.remaining)])
+	complete := n == m.remaining
+	if complete && errors.Is(err, io.EOF) {
 		err = nil
 	}
-	if n == f.left && err == nil && f.last {
-		_, err = io.Copy(io.Discard, f.src)
+	if complete && err == nil && m.verify {
+		_, err = io.Copy(io.Discard, m.src)
 	}
 	if err != nil {
-		return 0, damaged(err)
+		return 0, archiveDamaged(err)
 	}
-	f.left -= n
+	m.remaining -= n
 	return n, nil
 }
 
-// damaged does not wrap err, since a caller would take io.EOF for the end of the samples.
-func damaged(err error) error { return errors.New("the archive is damaged: " + err.Error()) }
+// archiveDamaged does not wrap err, since a caller would take io.EOF for the normal end of the samples.
+func archiveDamaged(err error) error { return errors.New("the archive is damaged: " + err.Error()) }

@@ -28,24 +28,26 @@ func checkRawOptions(o Options) error {
 	case o.Offset < 0:
 		return fmt.Errorf("--offset is %d; it must be 0 or more", o.Offset)
 	}
-	free := slices.Index(o.Shape, -1)
+	inferred := slices.Index(o.Shape, -1)
 	for i, n := range o.Shape {
-		if n < 1 && i != free {
+		if n < 1 && i != inferred {
 			return fmt.Errorf("--shape is %v; each length must be 1 or more, except that one may be -1", o.Shape)
 		}
 	}
 	return nil
 }
 
-// useRawType sets what follows from the format alone. It returns the bytes in
-// --shape, with a length of -1 taken as 1.
+// useRawType sets the samples' type, which follows from the format alone.
+// It returns the size in bytes of an array of --shape, taking a length of -1 as 1.
 func (s *source) useRawType() (int64, error) {
 	t := rawType(s.format)
-	s.Array, s.size, s.IQ = fullScale(t), t.Size(), t.IsComplex()
+	s.recording.Array = fullScale(t)
+	s.recording.IQ = t.IsComplex()
+	s.sampleBytes = t.Size()
 	if s.options.Axis != nil && len(s.options.Shape) == 0 {
 		return 0, errors.New("--axis needs --shape, since raw samples are otherwise one channel")
 	}
-	bytes := int64(s.size)
+	bytes := int64(s.sampleBytes)
 	for _, n := range s.options.Shape {
 		if int64(n) > math.MaxInt64/bytes {
 			return 0, fmt.Errorf("--shape %v is larger than any file", s.options.Shape)
@@ -70,18 +72,18 @@ func (s *source) describeRaw() error {
 	}
 	s.start = o.Offset
 	if len(o.Shape) == 0 {
-		s.interleave(1, have)
+		s.setInterleavedAxes(1, have)
 		return nil
 	}
 	shape := slices.Clone(o.Shape)
-	if free := slices.Index(shape, -1); free >= 0 {
+	if inferred := slices.Index(shape, -1); inferred >= 0 {
 		if have%need != 0 {
 			return fmt.Errorf("there are %d bytes of samples; --shape %v of %s needs a multiple of %d", have, shape, s.format, need)
 		}
-		shape[free] = int(have / need)
+		shape[inferred] = int(have / need)
 	} else if have != need {
 		return fmt.Errorf("there are %d bytes of samples; --shape %v of %s needs %d (--offset skips a header)", have, shape, s.format, need)
 	}
-	s.axes = strided.Axes(shape, s.size, o.Order == "F")
+	s.axes = strided.Axes(shape, s.sampleBytes, o.Order == "F")
 	return nil
 }

@@ -1,6 +1,6 @@
-// Package recording opens the files that people have (NumPy, WAV, SigMF, raw
-// samples and tables) as streams of packed samples, in bounded memory.
-// Integers stay integers, with the offset and scale that the device applies.
+// Package recording opens NumPy, WAV, SigMF, raw and table files as streams of
+// packed samples. It uses a bounded amount of memory, whatever the file's size.
+// Integers stay integers, and come with an offset and a scale for the device to apply.
 package recording
 
 import (
@@ -15,14 +15,14 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// Options are the flags that say how to read a file. One that does not apply to its format is refused.
+// Options are the flags that say how to read a file. An option that does not apply to the file's format is refused.
 type Options struct {
 	Format string // "" (by extension), npy, npz, wav, sigmf, csv, or raw cu8, cs8, cs16, cf32, cf64, f32 or f64
 	Shape  []int  // raw only; one length may be -1
 	Order  string // "", C or F; raw only
 	Offset int64  // bytes to skip; raw only
 	Axis   *int   // the axis of a NumPy or raw array that is time; it is moved last, and the others keep their order
-	Length int    // cuts each channel into arrays of this length: [channels..., count, Length]
+	Length int    // if not 0, splits each channel into arrays of this length: [channels..., count, Length]
 	Table  csv.Options
 }
 
@@ -36,12 +36,12 @@ type Recording struct {
 	Channels  []string     // names, where the file has them; else nil
 	IQ        bool         // a raw or SigMF complex recording
 	Notes     []string     // for the user
-	Extent    *Extent      // non-nil if Reader's bytes are exactly a range of a regular file
+	Extent    *Extent      // not nil if Reader gives a range of a regular file unchanged
 
 	source *source
 }
 
-// An Extent is where a recording's bytes start in a file.
+// An Extent says where a recording's samples start in its file, so that jobs can name the file and need not carry them.
 type Extent struct {
 	Path   string
 	Offset int64
@@ -59,12 +59,12 @@ func (r *Recording) Close() error { return r.source.close() }
 // Load reads a whole small file, such as a kernel, into its Array's Data, and closes it.
 // An archive of several arrays needs a key.
 func Load(ctx context.Context, name string, maxBytes int) (*Recording, error) {
-	r, err := open(&source{ctx: ctx, whole: true, maxBytes: maxBytes}, name)
+	r, err := open(&source{ctx: ctx, forLoad: true, maxBytes: maxBytes}, name)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	r.Array.Data = make([]byte, r.source.bytes())
+	r.Array.Data = make([]byte, r.source.convertedBytes())
 	if _, err := io.ReadFull(r, r.Array.Data); err != nil {
 		return nil, err
 	}
@@ -72,59 +72,90 @@ func Load(ctx context.Context, name string, maxBytes int) (*Recording, error) {
 }
 
 func open(s *source, name string) (*Recording, error) {
-	err := s.identify(name)
-	if err == nil {
-		err = s.describe()
-	}
-	if err == nil {
-		err = s.stream()
-	}
-	if err != nil {
+	if err := s.open(name); err != nil {
 		s.close()
 		return nil, err
 	}
-	r := s.Recording
+	r := s.recording
 	r.source = s
 	return &r, nil
 }
 
-// stream sets the Reader, and the shape and extent that go with it.
-func (s *source) stream() error {
-	if s.whole && s.bytes() > s.maxBytes {
-		return fmt.Errorf("shape %v of %s has %d bytes; at most %d are allowed here", s.shape(), s.Array.DType, s.bytes(), s.maxBytes)
+func (s *source) open(name string) error {
+	if err := s.identify(name); err != nil {
+		return err
 	}
-	s.Array.Shape = s.shape()
-	count, last := strided.Count(s.axes), len(s.axes)-1
-	samples, leftover := s.axes[last].Len, 0
-	if n := s.options.Length; n > 0 {
-		if n > samples {
-			return fmt.Errorf("--length is %d, and each channel has only %d samples", n, samples)
-		}
-		s.Array.Shape = append(s.Array.Shape[:last], samples/n, n)
-		if leftover = samples % n; leftover > 0 {
-			s.note("--length %d leaves out the last %d of the %d samples in each channel", n, leftover, samples)
-		}
+	if err := s.describe(); err != nil {
+		return err
+	}
+	return s.stream()
+}
+
+// stream sets the recording's Reader, and the shape and the extent that go with it.
+func (s *source) stream() error {
+	array := &s.recording.Array
+	array.Shape = strided.Shape(s.axes)
+	if s.forLoad && s.convertedBytes() > s.maxBytes {
+		return fmt.Errorf("shape %v of %s has %d bytes; at most %d are allowed here", array.Shape, array.DType, s.convertedBytes(), s.maxBytes)
+	}
+	total := strided.Count(s.axes)
+	perChannel := s.axes[len(s.axes)-1].Len
+	leftover, err := s.splitByLength()
+	if err != nil {
+		return err
 	}
 
-	inOrder := strided.InOrder(s.axes, s.size)
-	if s.inflating != nil && inOrder {
-		s.Reader = s.inflating
-	} else {
-		if err := s.inflate(); err != nil {
-			return err
-		}
-		r := strided.NewReader(s.ctx, s.file, s.start, s.axes, s.size)
-		s.Reader, s.closers = r, append(s.closers, r)
+	stored, err := s.storedSamples()
+	if err != nil {
+		return err
 	}
-	s.Reader = s.convert.Reader(s.Reader, count, s.size)
+	samples := s.convert.Reader(stored, total, s.sampleBytes)
 	if leftover > 0 {
-		size := s.Array.DType.Size()
-		s.Reader = &trimmer{src: s.Reader, keep: (samples - leftover) * size, drop: leftover * size}
+		size := array.DType.Size()
+		samples = &trimmer{src: samples, keep: (perChannel - leftover) * size, drop: leftover * size}
 	}
-	if s.extentPath != "" && inOrder && s.convert == nil && (leftover == 0 || count == samples) {
-		s.Extent = &Extent{s.extentPath, s.start}
+	s.recording.Reader = samples
+
+	unchanged := strided.InOrder(s.axes, s.sampleBytes) && s.convert == nil
+	// What is left over makes a gap between channels, unless there is only one.
+	contiguous := leftover == 0 || total == perChannel
+	if s.extentPath != "" && unchanged && contiguous {
+		s.recording.Extent = &Extent{Path: s.extentPath, Offset: s.start}
 	}
 	return nil
+}
+
+// splitByLength applies --length to the recording's shape. It returns how many samples of each channel are left over.
+func (s *source) splitByLength() (leftover int, err error) {
+	length := s.options.Length
+	if length == 0 {
+		return 0, nil
+	}
+	array := &s.recording.Array
+	last := len(array.Shape) - 1
+	perChannel := array.Shape[last]
+	if length > perChannel {
+		return 0, fmt.Errorf("--length is %d, and each channel has only %d samples", length, perChannel)
+	}
+	array.Shape = append(array.Shape[:last], perChannel/length, length)
+	leftover = perChannel % length
+	if leftover > 0 {
+		s.note("--length %d leaves out the last %d of the %d samples in each channel", length, leftover, perChannel)
+	}
+	return leftover, nil
+}
+
+// storedSamples returns a reader of the samples in C order, before any conversion.
+func (s *source) storedSamples() (io.Reader, error) {
+	if s.decompressor != nil && strided.InOrder(s.axes, s.sampleBytes) {
+		return s.decompressor, nil
+	}
+	if err := s.decompressToTempFile(); err != nil {
+		return nil, err
+	}
+	r := strided.NewReader(s.ctx, s.file, s.start, s.axes, s.sampleBytes)
+	s.closers = append(s.closers, r)
+	return r, nil
 }
 
 // moveAxis makes the axis that --axis names the last.
@@ -134,22 +165,22 @@ func (s *source) moveAxis() error {
 	}
 	i, rank := *s.options.Axis, len(s.axes)
 	if i < -rank || i >= rank {
-		return fmt.Errorf("--axis is %d; shape %v has the axes 0 to %d, or %d to -1", i, s.shape(), rank-1, -rank)
+		return fmt.Errorf("--axis is %d; shape %v has the axes 0 to %d, or %d to -1", i, strided.Shape(s.axes), rank-1, -rank)
 	}
 	i = (i + rank) % rank
 	s.axes = slices.Concat(s.axes[:i], s.axes[i+1:], s.axes[i:i+1])
 	return nil
 }
 
-// fullScale describes integers that span ±1. Unsigned ones are centred between
-// two codes, so that no false carrier appears at DC.
+// fullScale returns an array of type t with the offset and scale that bring its integers to ±1.
+// The zero of an unsigned type is halfway between its two middle values, so that no false carrier appears at DC.
 func fullScale(t schema.DType) schema.Array {
-	half := math.Ldexp(1, 8*t.Part().Size()-1)
+	halfRange := math.Ldexp(1, 8*t.Part().Size()-1)
 	switch t.Part() {
 	case schema.Float32, schema.Float64:
 		return schema.Array{DType: t}
 	case schema.Uint8, schema.Uint16, schema.Uint32:
-		return schema.Array{DType: t, Offset: half - 0.5, Scale: 1 / (half - 0.5)}
+		return schema.Array{DType: t, Offset: halfRange - 0.5, Scale: 1 / (halfRange - 0.5)}
 	}
-	return schema.Array{DType: t, Scale: 1 / half}
+	return schema.Array{DType: t, Scale: 1 / halfRange}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestOpen(t *testing.T) {
-	smallFiles(t)
+	enterExamples(t)
 	for _, c := range []struct {
 		name             string
 		o                Options
@@ -43,7 +43,9 @@ func TestOpen(t *testing.T) {
 		{"UP.SIGMF-DATA", Options{}, "int8[1 3]", "abc", "", true},
 	} {
 		r := mustOpen(t, c.name, c.o)
-		form, data, notes := fmt.Sprintf("%s%v", r.Array.DType, r.Array.Shape), readAll(t, r), strings.Join(r.Notes, "\n")
+		form := fmt.Sprintf("%s%v", r.Array.DType, r.Array.Shape)
+		data := readAll(t, r)
+		notes := strings.Join(r.Notes, "\n")
 		if form != c.form || string(data) != c.data || (r.Extent != nil) != c.extent ||
 			!strings.Contains(notes, c.note) || c.note == "" && notes != "" {
 			t.Errorf("got %s %q, notes %q, extent %v; want %+v", form, data, notes, r.Extent, c)
@@ -52,7 +54,7 @@ func TestOpen(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	smallFiles(t)
+	enterExamples(t)
 	for _, c := range []struct {
 		name  string
 		o     Options
@@ -100,7 +102,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestLoad(t *testing.T) {
-	smallFiles(t)
+	enterExamples(t)
 	if a, err := Load(t.Context(), "packed.npz", 6); err != nil || string(a.Array.Data) != "abcdef" {
 		t.Errorf("got %+v, %v", a, err)
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// A sample is NumPy's account of a file that another program wrote.
+// A sample is a file that another program wrote, with what NumPy reads from it.
 type sample struct {
 	File              string
 	Channels, Samples int
@@ -126,13 +126,15 @@ func readAll(t testing.TB, r *Recording) []byte {
 	return data
 }
 
-// values returns what the samples stand for.
+// values decodes the samples, and applies their offset and scale.
 func values(t testing.TB, r *Recording) (x []complex128) {
 	t.Helper()
 	a, part := r.Array, r.Array.DType.Part()
 	number := func(p []byte) float64 {
+		// Put the number in the high bytes, so that shifting it down extends its sign.
 		var top [8]byte
-		shift := 8 * (8 - copy(top[8-len(p):], p))
+		copy(top[8-len(p):], p)
+		shift := 8 * (8 - len(p))
 		bits := binary.LittleEndian.Uint64(top[:])
 		v := float64(int64(bits) >> shift)
 		switch {

@@ -15,10 +15,11 @@ import (
 )
 
 const (
-	maxMetadata = 256 << 20
-	maxChannels = 1 << 16
+	maxMetadataBytes = 256 << 20
+	maxChannels      = 1 << 16
 )
 
+// sigmfType splits a datatype such as "ci16_le" into real or complex, the type of a number, and the byte order.
 var sigmfType = regexp.MustCompile(`^([rc])(f32|f64|[iu](?:8|16|32))(_le|_be)?$`)
 
 // sigmfMeta is the part of the metadata that says how to read the samples.
@@ -45,7 +46,8 @@ func sigmfPair(path string) (meta, data string) {
 		ext = filepath.Ext(path)
 		stem = strings.TrimSuffix(path, ext)
 	}
-	other := func(want string) string {
+	// A file name keeps its case, and the other file's extension is in capitals if this one's is.
+	withExtension := func(want string) string {
 		switch {
 		case strings.EqualFold(ext, want):
 			return path
@@ -54,7 +56,7 @@ func sigmfPair(path string) (meta, data string) {
 		}
 		return stem + want
 	}
-	return other(".sigmf-meta"), other(".sigmf-data")
+	return withExtension(".sigmf-meta"), withExtension(".sigmf-data")
 }
 
 func (s *source) describeSigMF() error {
@@ -77,38 +79,43 @@ func (s *source) describeSigMF() error {
 	case g.Dataset != "" && g.Dataset != filepath.Base(g.Dataset):
 		return fmt.Errorf("core:dataset is %.80q; it must name a file beside the metadata, with no folder", g.Dataset)
 	case g.Dataset != "":
-		// Joining would turn "./-" into standard input.
+		// filepath.Join would shorten "./-" to "-", which means standard input.
 		dataPath = filepath.Dir(metaPath) + string(filepath.Separator) + g.Dataset
 	}
 	if err := s.useSigMFType(g.Datatype); err != nil {
 		return err
 	}
-	header, err := s.useCaptures(m)
+	headerBytes, err := s.useCaptures(m)
 	if err != nil {
 		return err
 	}
-	if err := s.openFile(dataPath); errors.Is(err, fs.ErrNotExist) {
+	err = s.openFile(dataPath)
+	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no data file %.200q beside the metadata", filepath.Base(dataPath))
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("the data file %.200q: %w", filepath.Base(dataPath), err)
 	}
-	if header < 0 || g.TrailingBytes < 0 || g.TrailingBytes > s.fileSize-header {
-		return fmt.Errorf("core:header_bytes is %d and core:trailing_bytes is %d, and the data file has %d bytes", header, g.TrailingBytes, s.fileSize)
+	if headerBytes < 0 || g.TrailingBytes < 0 || g.TrailingBytes > s.fileSize-headerBytes {
+		return fmt.Errorf("core:header_bytes is %d and core:trailing_bytes is %d, and the data file has %d bytes", headerBytes, g.TrailingBytes, s.fileSize)
 	}
-	s.Rate, s.start = g.SampleRate, header
-	s.interleave(g.Channels, s.fileSize-header-g.TrailingBytes)
+	s.recording.Rate = g.SampleRate
+	s.start = headerBytes
+	s.setInterleavedAxes(g.Channels, s.fileSize-headerBytes-g.TrailingBytes)
 	return nil
 }
 
 func (s *source) readSigMFMeta(path string) (*sigmfMeta, error) {
 	if err := s.openFile(path); err != nil {
-		if _, missing := isPipe(s.path); path == s.path || missing != nil {
+		// The advice below is for a user who named a data file that exists.
+		_, namedFileErr := isPipe(s.path)
+		if path == s.path || namedFileErr != nil {
 			return nil, err
 		}
 		return nil, fmt.Errorf("its metadata %q: %w; to read the samples alone give --format %s", filepath.Base(path), err, rawFormats)
 	}
-	if s.fileSize > maxMetadata {
-		return nil, fmt.Errorf("the metadata has %d bytes; at most %d are read", s.fileSize, maxMetadata)
+	if s.fileSize > maxMetadataBytes {
+		return nil, fmt.Errorf("the metadata has %d bytes; at most %d are read", s.fileSize, maxMetadataBytes)
 	}
 	var m sigmfMeta
 	m.Global.Channels = 1
@@ -119,47 +126,64 @@ func (s *source) readSigMFMeta(path string) (*sigmfMeta, error) {
 }
 
 func (s *source) useSigMFType(datatype string) error {
-	m := sigmfType.FindStringSubmatch(datatype)
-	if m == nil || m[3] == "" && m[2][1:] != "8" {
-		return fmt.Errorf("core:datatype is %.40q; SigMF's are r or c, then i8, u8, or one of f32, f64, i16, u16, i32 and u32 with _le or _be", datatype)
+	invalid := fmt.Errorf("core:datatype is %.40q; SigMF's are r or c, then i8, u8, or one of f32, f64, i16, u16, i32 and u32 with _le or _be", datatype)
+	match := sigmfType.FindStringSubmatch(datatype)
+	if match == nil {
+		return invalid
 	}
-	t := schema.DType(map[byte]string{'f': "float", 'i': "int", 'u': "uint"}[m[2][0]] + m[2][1:])
-	width := t.Size()
-	if s.IQ = m[1] == "c"; s.IQ {
-		switch t {
-		case schema.Float32:
-			t = schema.Complex64
-		case schema.Float64:
-			t = schema.Complex128
-		default:
-			t = "c" + t
-		}
+	isComplex := match[1] == "c"
+	letter, bits := match[2][0], match[2][1:]
+	byteOrder := match[3]
+	if byteOrder == "" && bits != "8" {
+		return invalid
 	}
-	s.Array, s.size = fullScale(t), t.Size()
-	if m[3] == "_be" && width > 1 {
-		s.convert = func(p []byte) []byte { return strided.Swap(p, width) }
+
+	names := map[byte]string{'f': "float", 'i': "int", 'u': "uint"}
+	number := schema.DType(names[letter] + bits)
+	t := number
+	if isComplex {
+		t = complexOf(number)
+	}
+	s.recording.Array = fullScale(t)
+	s.recording.IQ = isComplex
+	s.sampleBytes = t.Size()
+	if byteOrder == "_be" && number.Size() > 1 {
+		s.convert = func(p []byte) []byte { return strided.Swap(p, number.Size()) }
 	}
 	return nil
 }
 
-// useCaptures takes the centre frequency, and returns the bytes before the first sample.
-func (s *source) useCaptures(m *sigmfMeta) (header int64, err error) {
-	retuned := false
+// complexOf returns the type of a pair of numbers of type t.
+func complexOf(t schema.DType) schema.DType {
+	switch t {
+	case schema.Float32:
+		return schema.Complex64
+	case schema.Float64:
+		return schema.Complex128
+	}
+	return "c" + t
+}
+
+// useCaptures sets the centre frequency, and returns the number of bytes before the first sample.
+func (s *source) useCaptures(m *sigmfMeta) (headerBytes int64, err error) {
+	notedChange := false
 	for i, c := range m.Captures {
 		if c.HeaderBytes != 0 {
 			if i > 0 || c.SampleStart != 0 {
 				return 0, fmt.Errorf("capture %d has core:header_bytes, which puts a header among the samples; only one before them all is skipped", i)
 			}
-			header = c.HeaderBytes
+			headerBytes = c.HeaderBytes
+		}
+		if c.Frequency == nil {
+			continue
 		}
 		switch {
-		case c.Frequency == nil:
 		case i == 0:
-			s.Center = *c.Frequency
-		case *c.Frequency != s.Center && !retuned:
-			retuned = true
-			s.note("the centre frequency changes to %.12g Hz at sample %.0f; the first capture's, %.12g Hz, is used throughout", *c.Frequency, c.SampleStart, s.Center)
+			s.recording.Center = *c.Frequency
+		case *c.Frequency != s.recording.Center && !notedChange:
+			notedChange = true
+			s.note("the centre frequency changes to %.12g Hz at sample %.0f; the first capture's, %.12g Hz, is used throughout", *c.Frequency, c.SampleStart, s.recording.Center)
 		}
 	}
-	return header, nil
+	return headerBytes, nil
 }

@@ -11,26 +11,31 @@ import (
 	"github.com/fftq/fftq/internal/input/strided"
 )
 
-// A source is a file being opened. Each format fills in what the file says, and where its samples lie.
+// A source is a file that is being opened, in three steps. identify finds its format. describe
+// reads its header, to learn what the samples are and where they lie. stream sets up their reader.
 type source struct {
 	ctx      context.Context
 	options  Options
-	whole    bool // for Load: the samples must fit in maxBytes
+	forLoad  bool // the caller is Load, which has no options and takes at most maxBytes of samples
 	maxBytes int
 
-	path, key, format string
+	// identify sets these.
+	path   string
+	key    string // the array's name in an archive, or ""
+	format string
 
-	Recording
-	file       io.ReaderAt
-	fileSize   int64
-	extentPath string    // "" unless file is the user's own
-	inflating  io.Reader // the samples of a compressed member, in place of file
-	start      int64
-	size       int // bytes in a stored sample
-	axes       []strided.Axis
-	convert    strided.Conversion
+	// describe sets these.
+	file         io.ReaderAt // the user's file, or a temporary one
+	fileSize     int64
+	extentPath   string    // the path of file if jobs may refer to its bytes, and otherwise ""
+	decompressor io.Reader // gives the samples, in place of file, if they are compressed
+	start        int64     // the offset of the first sample in file
+	sampleBytes  int       // as stored, before convert
+	axes         []strided.Axis
+	convert      strided.Conversion // nil if the samples need none
 
-	closers []io.Closer
+	recording Recording // the result, which describe and stream fill in
+	closers   []io.Closer
 }
 
 // describe opens the file and reads everything but its samples.
@@ -60,12 +65,14 @@ func (s *source) describe() error {
 	return s.moveAxis()
 }
 
-// openFile gives random access to path, by way of a temporary file if it has none.
+// openFile makes path the source's file. A pipe has no random access, so it is first copied to a temporary file.
 func (s *source) openFile(path string) error {
-	if pipe, err := isPipe(path); err != nil {
+	pipe, err := isPipe(path)
+	if err != nil {
 		return err
-	} else if pipe {
-		return s.spoolFrom(s.openPipe(path))
+	}
+	if pipe {
+		return s.copyToTempFile(s.openPipe(path))
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -81,7 +88,7 @@ func (s *source) openFile(path string) error {
 	return nil
 }
 
-// withoutPath drops the file's name, which the caller puts before every error.
+// withoutPath drops the file's name from an error, since the caller puts that name before every error.
 func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
@@ -89,28 +96,21 @@ func withoutPath(err error) error {
 	return err
 }
 
-// interleave lays out the whole frames within bytes as [channels, samples].
-func (s *source) interleave(channels int, bytes int64) {
-	frame := int64(channels * s.size)
-	s.axes = strided.Axes([]int{channels, int(bytes / frame)}, s.size, true)
-	if extra := bytes % frame; extra > 0 {
-		s.note("the data ends within a sample; its last %d of %d bytes are left out", extra, bytes)
+// setInterleavedAxes describes dataBytes of interleaved channels as [channels, samples].
+// It leaves out any bytes at the end that do not make a sample of every channel.
+func (s *source) setInterleavedAxes(channels int, dataBytes int64) {
+	stride := int64(channels * s.sampleBytes)
+	s.axes = strided.Axes([]int{channels, int(dataBytes / stride)}, s.sampleBytes, true)
+	if extra := dataBytes % stride; extra > 0 {
+		s.note("the data ends within a sample; its last %d of %d bytes are left out", extra, dataBytes)
 	}
 }
 
-func (s *source) shape() []int {
-	shape := make([]int, len(s.axes))
-	for i, a := range s.axes {
-		shape[i] = a.Len
-	}
-	return shape
-}
-
-// bytes returns the size of all the samples once they are converted.
-func (s *source) bytes() int { return strided.Count(s.axes) * s.Array.DType.Size() }
+// convertedBytes returns the size of all the samples once they are converted.
+func (s *source) convertedBytes() int { return strided.Count(s.axes) * s.recording.Array.DType.Size() }
 
 func (s *source) note(format string, args ...any) {
-	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+	s.recording.Notes = append(s.recording.Notes, fmt.Sprintf(format, args...))
 }
 
 func (s *source) close() error {

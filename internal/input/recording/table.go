@@ -12,24 +12,27 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
+// describeTable parses the whole table into a temporary file of float64 samples.
 func (s *source) describeTable() error {
 	var info *csv.Info
-	err := s.spool(func(w io.Writer) (err error) {
+	err := s.useTempFile(func(w io.Writer) (err error) {
 		info, err = csv.Read(s.ctx, s.file, s.fileSize, s.options.Table, w)
 		return err
 	})
 	if err != nil {
-		// Radio programs give this extension to raw samples.
-		if s.options.Format == "" && !s.whole && strings.EqualFold(filepath.Ext(s.path), ".dat") {
+		// Radio programs use the extension .dat for raw samples.
+		if s.options.Format == "" && !s.forLoad && strings.EqualFold(filepath.Ext(s.path), ".dat") {
 			return fmt.Errorf("%w (a .dat file is read as text; for raw samples give --format %s)", err, rawFormats)
 		}
 		return err
 	}
-	s.Array.DType, s.size = schema.Float64, schema.Float64.Size()
-	s.axes = strided.Axes([]int{len(info.Channels), info.Rows}, s.size, true)
-	s.Rate, s.Notes = info.Rate, info.Notes
+	s.recording.Array.DType = schema.Float64
+	s.sampleBytes = schema.Float64.Size()
+	s.axes = strided.Axes([]int{len(info.Channels), info.Rows}, s.sampleBytes, true)
+	s.recording.Rate = info.Rate
+	s.recording.Notes = info.Notes
 	if slices.ContainsFunc(info.Channels, func(name string) bool { return name != "" }) {
-		s.Channels = info.Channels
+		s.recording.Channels = info.Channels
 	}
 	return nil
 }

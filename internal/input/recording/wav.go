@@ -10,14 +10,18 @@ import (
 	"regexp"
 )
 
-// toTheEnd is the size of samples that go on until the input ends.
-const toTheEnd = math.MaxInt64
+// unknownSize stands for the size of samples that go on until the input ends.
+const unknownSize = math.MaxInt64
+
+// chunkHeaderBytes is the size of the name and the length that start each chunk.
+const chunkHeaderBytes = 8
 
 // A wavHeader is what comes before the samples of a WAV.
 type wavHeader struct {
-	wavFormat
-	start, bytes int64 // of the samples
-	wide         bool  // its sizes have 64 bits
+	format    wavFormat
+	dataStart int64 // the offset of the first sample
+	dataBytes int64 // the size of the samples, or unknownSize
+	hasDS64   bool  // it has RF64's chunk of 64-bit sizes
 }
 
 func (s *source) describeWAV() error {
@@ -25,105 +29,140 @@ func (s *source) describeWAV() error {
 	if err != nil {
 		return err
 	}
-	h.apply(s)
-	switch have := s.fileSize - h.start; {
-	case h.bytes == toTheEnd:
-		h.bytes = have
-	case h.bytes > have:
-		return fmt.Errorf("the file is cut short: its data chunk declares %d bytes, and %d are present", h.bytes, have)
-	case !h.wide && have-h.bytes > math.MaxUint32:
+	s.useWAVFormat(h.format)
+
+	dataBytes := h.dataBytes
+	present := s.fileSize - h.dataStart
+	extra := present - dataBytes
+	switch {
+	case dataBytes == unknownSize:
+		dataBytes = present
+	case extra < 0:
+		return fmt.Errorf("the file is cut short: its data chunk declares %d bytes, and %d are present", dataBytes, present)
+	case !h.hasDS64 && extra > math.MaxUint32:
 		s.note("the file is too long for its header's 32-bit size, and is read to its end")
-		h.bytes = have
-	case have-h.bytes > 8 && !s.chunkAt(h.start+h.bytes) && !s.chunkAt(h.start+h.bytes+h.bytes%2):
+		dataBytes = present
+	case extra > chunkHeaderBytes && !s.chunkFollowsData(h):
 		s.note("%d bytes after the %d that its header declares are no chunk, and are not read; if the recorder was cut off, mend the header",
-			have-h.bytes, h.bytes)
+			extra, dataBytes)
 	}
-	s.start = h.start
-	s.interleave(h.channels, h.bytes)
+	s.start = h.dataStart
+	s.setInterleavedAxes(h.format.channels, dataBytes)
 	return nil
 }
 
-// chunkAt reports whether a chunk's name, or a tag that some programs append, stands at an offset.
-func (s *source) chunkAt(offset int64) bool {
+// chunkFollowsData looks both before and after the byte that pads data of an odd size, since not every program writes it.
+func (s *source) chunkFollowsData(h wavHeader) bool {
+	end := h.dataStart + h.dataBytes
+	return s.hasChunkAt(end) || s.hasChunkAt(end+h.dataBytes%2)
+}
+
+// chunkName matches the name of a chunk, and also the tags that some programs append to a file.
+var chunkName = regexp.MustCompile(`^(\w[\w ]{3}|ID3|TAG)`)
+
+func (s *source) hasChunkAt(offset int64) bool {
 	var name [4]byte
 	_, err := s.file.ReadAt(name[:], offset)
 	return err == nil && chunkName.Match(name[:])
 }
 
-var chunkName = regexp.MustCompile(`^(\w[\w ]{3}|ID3|TAG)`)
-
 // readWAVHeader reads up to the first sample, and no further.
-func readWAVHeader(r io.Reader) (wavHeader, error) {
+func readWAVHeader(src io.Reader) (wavHeader, error) {
 	var h wavHeader
-	// next returns the start of the next n bytes, which is all that matters of any chunk.
-	next := func(n int64) ([]byte, error) {
-		p := make([]byte, min(n, extensibleBytes))
-		_, err := io.ReadFull(r, p)
-		if err == nil {
-			_, err = io.CopyN(io.Discard, r, n-int64(len(p)))
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, errors.New("the WAV is cut short: it ends before its data chunk")
-		}
-		h.start += n
-		return p, err
-	}
-
-	p, err := next(12)
+	r := chunkReader{src: src}
+	riff, err := r.next(12)
 	if err != nil {
 		return h, err
 	}
-	var order binary.ByteOrder = binary.LittleEndian
-	switch string(p[:4]) + string(p[8:]) {
+	var order binary.ByteOrder
+	switch string(riff[:4]) + string(riff[8:]) {
 	case "RIFFWAVE", "RF64WAVE", "BW64WAVE":
+		order = binary.LittleEndian
 	case "RIFXWAVE":
 		order = binary.BigEndian
 	default:
-		return h, fmt.Errorf("not a WAV: it starts with %q, where RIFF, RIFX or RF64 and then WAVE belong; --format names another format", p)
+		return h, fmt.Errorf("not a WAV: it starts with %q, where RIFF, RIFX or RF64 and then WAVE belong; --format names another format", riff)
 	}
-	riffBytes := int64(order.Uint32(p[4:]))
+	riffBytes := int64(order.Uint32(riff[4:]))
 
-	var wideBytes uint64
+	var ds64DataBytes uint64
 	for {
-		if p, err = next(8); err != nil {
+		header, err := r.next(chunkHeaderBytes)
+		if err != nil {
 			return h, err
 		}
-		id, size := string(p[:4]), int64(order.Uint32(p[4:]))
-		if id == "data" {
-			h.bytes = size
+		name, size := string(header[:4]), int64(order.Uint32(header[4:]))
+		if name == "data" {
+			h.dataStart, h.dataBytes = r.offset, size
 			break
 		}
-		if p, err = next(size + size%2); err != nil {
+		body, err := r.next(size + size%2) // a chunk is padded to an even size
+		if err != nil {
 			return h, err
 		}
 		switch {
-		case id == "fmt ":
-			if h.wavFormat, err = parseWAVFormat(p[:min(size, int64(len(p)))], order); err != nil {
+		case name == "fmt ":
+			h.format, err = parseWAVFormat(body[:min(size, int64(len(body)))], order)
+			if err != nil {
 				return h, err
 			}
-		case id == "ds64" && size >= 16:
-			h.wide, wideBytes = true, order.Uint64(p[8:])
+		case name == "ds64" && size >= 16:
+			h.hasDS64 = true
+			ds64DataBytes = order.Uint64(body[8:])
 		}
 	}
 
 	switch {
-	case h.channels == 0:
+	case h.format.channels == 0:
 		return h, errors.New("the WAV has no fmt chunk before its data chunk")
-	case h.wide && h.bytes == math.MaxUint32 && wideBytes > 0:
-		h.bytes = int64(min(wideBytes, toTheEnd))
-	case isPlaceholder(h.bytes):
-		// A size that only looks like one is told by the chunks that follow it.
-		followed := 8+riffBytes > h.start+h.bytes+1
-		if !followed || riffBytes == math.MaxUint32 || h.bytes == 0 && isPlaceholder(riffBytes) {
-			h.bytes = toTheEnd
-		}
+	case h.dataBytes == math.MaxUint32 && ds64DataBytes > 0:
+		h.dataBytes = int64(min(ds64DataBytes, unknownSize))
+	case h.hasPlaceholderSize(riffBytes):
+		h.dataBytes = unknownSize
 	}
 	return h, nil
 }
 
-// isPlaceholder reports whether size is one that programs write when they
+// hasPlaceholderSize reports whether the data's size was written before it was known, as happens
+// when a program writes to a pipe. riffBytes is the size that the header gives for the whole file.
+func (h wavHeader) hasPlaceholderSize(riffBytes int64) bool {
+	if !looksLikePlaceholder(h.dataBytes) {
+		return false
+	}
+	if riffBytes == math.MaxUint32 || (h.dataBytes == 0 && looksLikePlaceholder(riffBytes)) {
+		return true
+	}
+	// A true size may look like a placeholder. It is taken as true if the file's size shows that more chunks follow.
+	fileEnd := chunkHeaderBytes + riffBytes
+	paddedDataEnd := h.dataStart + h.dataBytes + 1
+	return fileEnd <= paddedDataEnd
+}
+
+// looksLikePlaceholder reports whether size is one that programs write when they
 // cannot seek back: 0, or about the largest signed or unsigned 32-bit number.
-func isPlaceholder(size int64) bool {
+func looksLikePlaceholder(size int64) bool {
 	const slack = 1 << 16
-	return size == 0 || size >= 1<<31-slack && size <= 1<<31+slack || size >= 1<<32-slack
+	nearSignedMax := size >= 1<<31-slack && size <= 1<<31+slack
+	nearUnsignedMax := size >= 1<<32-slack
+	return size == 0 || nearSignedMax || nearUnsignedMax
+}
+
+// A chunkReader reads a WAV's header in order, so that it also works on a pipe.
+type chunkReader struct {
+	src    io.Reader
+	offset int64 // of the next byte
+}
+
+// next consumes n bytes. It returns at most the first extensibleFmtBytes of them, since no more of any chunk is needed.
+func (r *chunkReader) next(n int64) ([]byte, error) {
+	p := make([]byte, min(n, extensibleFmtBytes))
+	_, err := io.ReadFull(r.src, p)
+	if err == nil {
+		_, err = io.CopyN(io.Discard, r.src, n-int64(len(p)))
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errors.New("the WAV is cut short: it ends before its data chunk")
+	}
+	r.offset += n
+	return p, err
 }
