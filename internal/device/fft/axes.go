@@ -1,24 +1,27 @@
 package fft
 
-// planBytes covers the structs and slice headers of a plan, so that a cache
-// bounded in bytes also bounds the number of tiny plans.
-const planBytes = 1024
+// planOverheadBytes stands for a plan's structs and slice headers. With it, a
+// cache that limits its bytes also limits the number of tiny plans.
+const planOverheadBytes = 1024
 
 // outerAxes transforms every axis of a complex array but the last.
 type outerAxes[T Float] []*columns[T]
 
-// newOuterAxes plans the axes dims, ahead of a last axis of length last.
-func newOuterAxes[T Float](dims []int, last, workers int) outerAxes[T] {
+// newOuterAxes plans the axes dims of an array whose last axis, after those, has the length last.
+func newOuterAxes[T Float](dims []int, last, goroutines int) outerAxes[T] {
 	var axes outerAxes[T]
 	for i, n := range dims {
 		if n > 1 {
-			axes = append(axes, newColumns[T](product(dims[:i]), n, product(dims[i+1:])*last, workers))
+			// Seen from axis i, the array is a stack of matrices with n rows.
+			matrices := product(dims[:i])
+			cols := product(dims[i+1:]) * last
+			axes = append(axes, newColumns[T](matrices, n, cols, goroutines))
 		}
 	}
 	return axes
 }
 
-// transform leaves dst alone if there are no axes. dst may be src.
+// transform transforms along each axis in turn. dst may be src. If there are no axes, dst is not written.
 func (axes outerAxes[T]) transform(dst, src, scratch []cx[T], backward bool) {
 	for _, c := range axes {
 		c.transform(dst, src, scratch, backward)

@@ -4,27 +4,29 @@ import "slices"
 
 // Complex is a plan for complex arrays of one shape.
 type Complex[T Float] struct {
-	rows, n int // the array as rows along its last axis
-	workers int // for the loop over rows
-	line    line[T]
-	outer   outerAxes[T]
+	rows, n    int // the array is this many rows of length n
+	goroutines int // for the loop over rows
+	lastAxis   plan1D[T]
+	outer      outerAxes[T]
 }
 
 // NewComplex plans transforms over all axes of an array of shape dims, which
 // must hold one to three lengths of at least 1.
 func NewComplex[T Float](dims []int) *Complex[T] {
-	return newComplex[T](dims, workersFor(dims))
+	return newComplex[T](dims, goroutinesFor(dims))
 }
 
-func newComplex[T Float](dims []int, workers int) *Complex[T] {
+func newComplex[T Float](dims []int, goroutines int) *Complex[T] {
+	// Axes of length 1 at the end change nothing, so leave them out.
 	last := len(dims) - 1
 	for last > 0 && dims[last] == 1 {
 		last--
 	}
 	p := &Complex[T]{rows: product(dims[:last]), n: dims[last]}
-	p.outer = newOuterAxes[T](dims[:last], p.n, workers)
-	p.workers, workers = divide(workers, p.rows, p.n)
-	p.line = newLine[T](p.n, workers)
+	p.outer = newOuterAxes[T](dims[:last], p.n, goroutines)
+	forRows, forEachRow := assignGoroutines(goroutines, p.rows, p.n)
+	p.goroutines = forRows
+	p.lastAxis = newPlan1D[T](p.n, forEachRow)
 	return p
 }
 
@@ -41,19 +43,20 @@ func (p *Complex[T]) Backward(dst, src, scratch []T) {
 
 // ScratchLen returns how many values of T a call needs in scratch.
 func (p *Complex[T]) ScratchLen() int {
-	return 2 * max(p.workers*p.line.WorkLen(), p.outer.WorkLen())
+	return 2 * max(p.goroutines*p.lastAxis.WorkLen(), p.outer.WorkLen())
 }
 
 // Bytes returns roughly how much memory the plan holds.
-func (p *Complex[T]) Bytes() int { return planBytes + p.line.Bytes() + p.outer.Bytes() }
+func (p *Complex[T]) Bytes() int { return planOverheadBytes + p.lastAxis.Bytes() + p.outer.Bytes() }
 
 func (p *Complex[T]) transform(dst, src, scratch []cx[T], backward bool) {
-	// A short slice must panic here, and not in a goroutine of ours.
-	out, in, work := dst[:p.rows*p.n], src[:p.rows*p.n], scratch[:p.ScratchLen()/2]
-	if p.workers == 1 {
+	// Slice first, so that a short slice panics in the caller's goroutine and not in one of ours.
+	out, in := dst[:p.rows*p.n], src[:p.rows*p.n]
+	work := scratch[:p.ScratchLen()/2]
+	if p.goroutines == 1 {
 		p.transformRows(out, in, work, backward, 0, p.rows)
 	} else {
-		spread(p.workers, p.rows, work, func(lo, hi int, work []cx[T]) {
+		inParallel(p.goroutines, p.rows, work, func(lo, hi int, work []cx[T]) {
 			p.transformRows(out, in, work, backward, lo, hi)
 		})
 	}
@@ -63,7 +66,7 @@ func (p *Complex[T]) transform(dst, src, scratch []cx[T], backward bool) {
 func (p *Complex[T]) transformRows(dst, src, scratch []cx[T], backward bool, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		row := dst[i*p.n:][:p.n]
-		p.line.Forward(row, src[i*p.n:][:p.n], scratch)
+		p.lastAxis.Forward(row, src[i*p.n:][:p.n], scratch)
 		if backward {
 			slices.Reverse(row[1:])
 		}

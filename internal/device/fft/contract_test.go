@@ -11,8 +11,8 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// eachMethod calls f with both kinds of plan for shapes that reach every method,
-// and with a length in T that is enough for any src or dst.
+// eachMethod calls f with a complex and a real plan, for shapes that between them use every method.
+// values is a length that is enough for any src or dst of that plan.
 func eachMethod(t *testing.T, f func(t *testing.T, p plan[float32], values int)) {
 	t.Helper()
 	for _, dims := range [][]int{{1}, {64}, {77}, {525}, {131}, {257}, {6, 10}, {131, 3, 5}} {

@@ -7,13 +7,18 @@
 // scratch must not overlap. Longer slices than needed are fine; a shorter one
 // is a bug in the caller, and panics.
 //
-// A plan never changes once made, so goroutines may share it if each brings its
-// own scratch, whose contents do not matter. A call allocates nothing, unless
-// the array has 2^20 points or more: then it may spread over goroutines, which
-// it waits for. The result does not depend on how many there are.
+// A plan never changes once it is made, so goroutines may share it if each has
+// its own scratch. The contents of scratch do not matter. A call allocates
+// nothing, unless the array has 2^20 points or more. Then it may start
+// goroutines, and waits for them. The result does not depend on their number.
 //
-// The layers, from the top: [Complex] and [Real] walk the axes; a line is the
-// transform of one axis (Stockham, four-step, Rader or Bluestein, chosen by
-// newLine); a pass is one sweep of butterflies. Only the forward direction has
-// butterflies, as the backward transform is the forward one read in reverse.
+// The code has three layers:
+//
+//   - [Complex] and [Real] go through the axes of an array.
+//   - A plan1D transforms along one axis. newPlan1D chooses its method:
+//     Stockham, four-step, Rader or Bluestein.
+//   - A pass is one stage of Stockham's method: all the butterflies of one radix.
+//
+// There are butterflies only for the forward direction. The backward transform
+// is the forward one with its outputs 1 to n-1 in reverse order.
 package fft

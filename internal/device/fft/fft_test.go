@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// tolerance is the relative L2 error allowed, in ε, the oracle's included.
+// tolerance is the relative L2 error allowed, in units of ε. It includes the oracle's own error.
 const tolerance = 5
 
 type plan[T Float] interface {
@@ -66,10 +66,10 @@ func check[T Float](t *testing.T, name string, transform func(dst, src, scratch 
 }
 
 // checkShape checks all four transforms of one shape in both precisions.
-func checkShape(t *testing.T, dims []int, workers int) {
+func checkShape(t *testing.T, dims []int, goroutines int) {
 	t.Helper()
 	in := noise(2 * product(dims))
-	c32, c64 := newComplex[float32](dims, workers), newComplex[float64](dims, workers)
+	c32, c64 := newComplex[float32](dims, goroutines), newComplex[float64](dims, goroutines)
 	want := interleave(oracle(pair(in), dims, -1))
 	check(t, "complex forward", c32.Forward, c32.ScratchLen(), in, want)
 	check(t, "complex forward", c64.Forward, c64.ScratchLen(), in, want)
@@ -78,11 +78,11 @@ func checkShape(t *testing.T, dims []int, workers int) {
 	check(t, "complex backward", c64.Backward, c64.ScratchLen(), in, want)
 
 	in = noise(product(dims))
-	r32, r64 := newReal[float32](dims, workers), newReal[float64](dims, workers)
+	r32, r64 := newReal[float32](dims, goroutines), newReal[float64](dims, goroutines)
 	want = oracleRealForward(in, dims)
 	check(t, "real forward", r32.Forward, r32.ScratchLen(), in, want)
 	check(t, "real forward", r64.Forward, r64.ScratchLen(), in, want)
-	// Noise is no real array's spectrum: it has imaginary parts to be ignored.
+	// This noise is not the spectrum of any real array: it has imaginary parts that Backward must ignore.
 	in = noise(len(want))
 	want = oracleRealBackward(in, dims)
 	check(t, "real backward", r32.Backward, r32.ScratchLen(), in, want)
@@ -115,8 +115,8 @@ func TestSeveralAxes(t *testing.T) {
 		{1024, 18}, // several blocks of columns, the last one narrow
 		{1, 1, 1}, {1, 5, 1}, {4, 1, 6}, {1, 6, 5}, {3, 4, 1}, {3, 5, 7}, {8, 8, 8}, {2, 101, 3}, {11, 6, 10},
 	} {
-		for _, workers := range []int{1, 3} {
-			t.Run(fmt.Sprint(dims, workers), func(t *testing.T) { checkShape(t, dims, workers) })
+		for _, goroutines := range []int{1, 3} {
+			t.Run(fmt.Sprint(dims, goroutines), func(t *testing.T) { checkShape(t, dims, goroutines) })
 		}
 	}
 }

@@ -12,27 +12,27 @@ import (
 func TestFourStep(t *testing.T) {
 	t.Parallel()
 	for _, shape := range [][2]int{{8, 8}, {9, 131}, {128, 128}, {105, 160}} {
-		for _, workers := range []int{1, 3} {
-			t.Run(fmt.Sprint(shape, workers), func(t *testing.T) {
+		for _, goroutines := range []int{1, 3} {
+			t.Run(fmt.Sprint(shape, goroutines), func(t *testing.T) {
 				n := shape[0] * shape[1]
 				in := noise(2 * n)
 				want := interleave(oracle(pair(in), []int{n}, -1))
-				checkLine(t, newFourStep[float32](shape[0], shape[1], workers), in, want)
-				checkLine(t, newFourStep[float64](shape[0], shape[1], workers), in, want)
+				checkFourStep(t, newFourStep[float32](shape[0], shape[1], goroutines), in, want)
+				checkFourStep(t, newFourStep[float64](shape[0], shape[1], goroutines), in, want)
 			})
 		}
 	}
 }
 
-func checkLine[T Float](t *testing.T, l *fourStep[T], in, want []float64) {
+func checkFourStep[T Float](t *testing.T, l *fourStep[T], in, want []float64) {
 	t.Helper()
 	forward := func(dst, src, scratch []T) { l.Forward(asComplex(dst), asComplex(src), asComplex(scratch)) }
 	check(t, "forward", forward, 2*l.WorkLen(), in, want)
 }
 
-// A rough length must be as accurate as a smooth one. Where a whole answer would
-// take the oracle too long, a sample of bins stands for it.
-func TestLongRoughLengths(t *testing.T) {
+// A length with a large prime factor must be as accurate as any other. The oracle
+// would take too long over the whole answer, so only some bins are compared.
+func TestLongLengthsWithLargeFactors(t *testing.T) {
 	t.Parallel()
 	for _, n := range []int{10007, 9 * 1009} {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
@@ -47,7 +47,7 @@ func TestLongRoughLengths(t *testing.T) {
 			checkSample(t, NewReal[float64]([]int{n}), in[:n], wide)
 		})
 	}
-	t.Run("confined to a factor", func(t *testing.T) {
+	t.Run("Bluestein or Rader within four-step", func(t *testing.T) {
 		const n = 66 * 1009
 		in := noise(2 * n)
 		checkSample(t, NewComplex[float32]([]int{n}), in, pair(in))
@@ -73,8 +73,8 @@ func checkSample[T Float](t *testing.T, p plan[T], in []float64, x []complex128)
 	}
 }
 
-// This length takes the path of the longest lines, goroutines included.
-func TestLongLineOfImpulses(t *testing.T) {
+// This length takes the same path as the longest arrays: the four-step method, on several goroutines.
+func TestLongArrayOfImpulses(t *testing.T) {
 	t.Parallel()
 	const n = maxStockham / 32 * 33
 	impulses := []int{1, 777, n / 3, n - 5000}

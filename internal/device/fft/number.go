@@ -5,8 +5,8 @@ import "unsafe"
 // Float is the precision of a plan.
 type Float interface{ float32 | float64 }
 
-// cx stands in for the built-in complex types, because Go multiplies complex64
-// through float64, and real and imag do not accept a type parameter.
+// cx is a complex number. The built-in types will not do, because Go multiplies
+// complex64 in float64, and real and imag do not accept a type parameter.
 type cx[T Float] struct{ re, im T }
 
 func (a cx[T]) add(b cx[T]) cx[T] { return cx[T]{a.re + b.re, a.im + b.im} }
@@ -24,7 +24,8 @@ func (a *cx[T]) setProduct(re, im T, w *cx[T]) {
 	a.im = re*w.im + im*w.re
 }
 
-func narrow[T Float](a cx[float64]) cx[T] { return cx[T]{T(a.re), T(a.im)} }
+// roundTo converts a to the precision T.
+func roundTo[T Float](a cx[float64]) cx[T] { return cx[T]{T(a.re), T(a.im)} }
 
 // asComplex views interleaved values as complex ones, without copying.
 func asComplex[T Float](x []T) []cx[T] {

@@ -10,15 +10,16 @@ import (
 
 // unit returns exp(sign·2πi k/n).
 func unit(k, n int, sign float64) complex128 {
-	if k %= n; 2*k > n {
+	k %= n
+	if 2*k > n {
 		k -= n
 	}
 	return cmplx.Rect(1, sign*2*math.Pi*float64(k)/float64(n))
 }
 
-// oracleLine returns a function that transforms one line: by the definition
-// when short, and otherwise by gonum, which is quadratic in any prime factor.
-func oracleLine(n int, sign float64) func([]complex128) []complex128 {
+// oracle1D returns a function that transforms one array of length n. It uses the definition, unless
+// n is long and has only small factors. Then it uses gonum, which is quadratic in any large factor.
+func oracle1D(n int, sign float64) func([]complex128) []complex128 {
 	rest := n
 	for _, f := range []int{2, 3, 5, 7} {
 		for rest%f == 0 {
@@ -53,22 +54,24 @@ func oracleBin(x, w []complex128, k int) complex128 {
 	for _, v := range x {
 		term := v*w[at] - lost
 		next := sum + term
-		sum, lost = next, (next-sum)-term
-		if at += k; at >= len(w) {
+		lost = (next - sum) - term
+		sum = next
+		at += k
+		if at >= len(w) {
 			at -= len(w)
 		}
 	}
 	return sum
 }
 
-// oracle transforms the leading axes dims of x; what remains of x is a last
-// axis that is left alone.
+// oracle transforms x along its leading axes, whose lengths are dims. If x is longer
+// than their product, it has a further axis, which is not transformed.
 func oracle(x []complex128, dims []int, sign float64) []complex128 {
 	x = slices.Clone(x)
 	stride := len(x)
 	for _, n := range dims {
 		stride /= n
-		transform, in := oracleLine(n, sign), make([]complex128, n)
+		transform, in := oracle1D(n, sign), make([]complex128, n)
 		for i := range len(x) / n {
 			start := i/stride*stride*n + i%stride
 			for j := range in {
@@ -98,7 +101,7 @@ func oracleRealForward(x []float64, dims []int) []float64 {
 // oracleRealBackward is numpy.fft.irfftn times the number of points.
 func oracleRealBackward(half []float64, dims []int) []float64 {
 	n := dims[len(dims)-1]
-	transform, full := oracleLine(n, +1), make([]complex128, n)
+	transform, full := oracle1D(n, +1), make([]complex128, n)
 	var x []float64
 	for row := range slices.Chunk(oracle(pair(half), dims[:len(dims)-1], +1), n/2+1) {
 		for k, v := range row {

@@ -1,15 +1,15 @@
 package fft
 
-// maxRadix bounds the general odd pass, whose work arrays are on the stack.
+// maxRadix is the largest radix of passOdd, whose work array is on the stack.
 const maxRadix = 127
 
-// oddRoots returns exp(-2πi jk/r) for k and j from 1 to r/2, in rows by k.
+// oddRoots returns exp(-2πi jk/r) for k and j from 1 to r/2, as a matrix with a row for each k.
 func oddRoots[T Float](r int) []cx[T] {
 	half := r / 2
 	roots := make([]cx[T], 0, half*half)
 	for k := 1; k <= half; k++ {
 		for j := 1; j <= half; j++ {
-			roots = append(roots, narrow[T](root(j*k%r, r)))
+			roots = append(roots, roundTo[T](root(j*k%r, r)))
 		}
 	}
 	return roots
@@ -17,9 +17,11 @@ func oddRoots[T Float](r int) []cx[T] {
 
 // passOdd is the pass for any odd radix r. Inputs j and r-j share a cosine and
 // a sine, as do outputs k and r-k, which saves three quarters of the products.
+// It reads x and writes y. n and s are the bytes between a butterfly's inputs, and between its outputs.
 func passOdd[T Float](y, x cursor[T], ps *pass[T], n, s int) {
-	var stack [maxRadix / 2]folded[T]
-	r, size := ps.radix, sizeOf[T](1)
+	var stack [maxRadix / 2]sumDiff[T]
+	r := ps.radix
+	size := sizeOf[T](1)
 	pairs := stack[:r/2]
 	for p := range ps.m {
 		w := ps.twiddles[p*(r-1):][:r-1]
@@ -29,7 +31,7 @@ func passOdd[T Float](y, x cursor[T], ps *pass[T], n, s int) {
 			total := first
 			for j := range pairs {
 				a, b := *in.at((j + 1) * n), *in.at((r - 1 - j) * n)
-				pairs[j] = folded[T]{a.re + b.re, a.im + b.im, a.re - b.re, a.im - b.im}
+				pairs[j] = sumDiff[T]{a.re + b.re, a.im + b.im, a.re - b.re, a.im - b.im}
 				total = cx[T]{total.re + (a.re + b.re), total.im + (a.im + b.im)}
 			}
 			*out.at(0) = total
@@ -45,7 +47,7 @@ func passOdd[T Float](y, x cursor[T], ps *pass[T], n, s int) {
 }
 
 // oddOutputs returns outputs k and r-k of one butterfly, given row k of the roots.
-func oddOutputs[T Float](first cx[T], pairs []folded[T], roots []cx[T]) (lo, hi cx[T]) {
+func oddOutputs[T Float](first cx[T], pairs []sumDiff[T], roots []cx[T]) (lo, hi cx[T]) {
 	var vr, vi T
 	ur, ui := first.re, first.im
 	for j, w := range roots[:len(pairs)] {
@@ -56,5 +58,5 @@ func oddOutputs[T Float](first cx[T], pairs []folded[T], roots []cx[T]) (lo, hi 
 	return cx[T]{ur - vi, ui + vr}, cx[T]{ur + vi, ui - vr}
 }
 
-// folded is the sum and the difference of inputs j and r-j.
-type folded[T Float] struct{ sumRe, sumIm, diffRe, diffIm T }
+// sumDiff is the sum and the difference of inputs j and r-j.
+type sumDiff[T Float] struct{ sumRe, sumIm, diffRe, diffIm T }

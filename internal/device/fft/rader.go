@@ -2,17 +2,17 @@ package fft
 
 import "slices"
 
-// maxRader bounds Rader's method, whose permutations are slow outside the cache.
+// maxRader is the longest length for Rader's method, whose permutations are slow once they do not fit in the cache.
 const maxRader = 1 << 17
 
-// suitsRader reports whether n is a prime and n-1 has only the fixed radices.
-// Rader's convolution is then half as long as Bluestein's.
+// suitsRader reports whether n is a prime, and n-1 has no prime factor above 7. Rader's
+// method is then the faster, since its convolution is half as long as Bluestein's.
 func suitsRader(n int) bool {
 	return n > 8 && n <= maxRader && len(radices(n)) == 1 && slices.Max(radices(n-1)) <= 8
 }
 
-// generatorPowers returns g^p mod n for p below n-1, where n is an odd prime
-// and g is the least number whose powers are all different.
+// generatorPowers returns g^p mod n for p from 0 to n-2. n must be an odd prime. g is
+// its smallest generator: the smallest number for which those powers are all different.
 func generatorPowers(n int) []int32 {
 	powers := make([]int32, 0, n-1)
 	for g := 2; len(powers) < n-1; g++ {
@@ -29,8 +29,8 @@ func generatorPowers(n int) []int32 {
 //	X[g^-q] = x[0] + Σp x[g^p] exp(-2πi g^(p-q)/n)
 type rader[T Float] struct {
 	inner  *stockham[T]
-	powers []int32
-	kernel []cx[T] // spectrum of the roots, over n-1
+	powers []int32 // g^p mod n
+	kernel []cx[T] // the spectrum of the roots of unity, divided by n-1
 }
 
 func newRader[T Float](n int) *rader[T] {
@@ -40,9 +40,9 @@ func newRader[T Float](n int) *rader[T] {
 	for p, power := range r.powers {
 		taps[(m-p)%m] = root(int(power), n)
 	}
-	// The kernel's error enters every result, so it is always made in double.
+	// The kernel's error enters every result, so it is always computed in double precision.
 	newStockham[float64](m).Forward(spectrum, taps, make([]cx[float64], m))
-	spectrum[0] = cx[float64]{re: -1} // the sum of all roots but 1, without its rounding
+	spectrum[0] = cx[float64]{re: -1} // the exact value: all the roots but 1 add up to -1
 	for k, v := range spectrum {
 		r.kernel[k] = cx[T]{T(v.re / float64(m)), T(v.im / float64(m))}
 	}

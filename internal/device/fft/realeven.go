@@ -1,36 +1,37 @@
 package fft
 
-// evenReal reads n real values as n/2 complex ones, transforms those, and
-// untangles the spectra of the even and the odd samples by their symmetry.
+// evenReal transforms real arrays of even length. It reads the n real values as n/2 complex ones, and
+// transforms those. It then separates the spectra of the even and the odd samples by their symmetry.
 type evenReal[T Float] struct {
-	half int
-	line line[T]
-	// mixes holds (1 - i·exp(-2πi k/n))/2 for k from 1 to n/4. With a and b the
-	// values at k and at n/2-k, bin k is conj(b) + (a - conj(b))·mix.
-	mixes []cx[T]
+	half  int // n/2
+	inner plan1D[T]
+	// twiddles holds (1 - i·exp(-2πi k/n))/2 for k from 1 to n/4. If inner gives a
+	// at k and b at n/2-k, then bin k is conj(b) + (a - conj(b))·twiddle.
+	twiddles []cx[T]
 }
 
-func newEvenReal[T Float](n, workers int) *evenReal[T] {
-	e := &evenReal[T]{half: n / 2, line: newLine[T](n/2, workers), mixes: make([]cx[T], n/4)}
-	for k := range e.mixes {
+func newEvenReal[T Float](n, goroutines int) *evenReal[T] {
+	e := &evenReal[T]{half: n / 2, inner: newPlan1D[T](n/2, goroutines), twiddles: make([]cx[T], n/4)}
+	for k := range e.twiddles {
 		w := root(k+1, n)
-		e.mixes[k] = cx[T]{T((1 + w.im) / 2), T(-w.re / 2)}
+		e.twiddles[k] = cx[T]{T((1 + w.im) / 2), T(-w.re / 2)}
 	}
 	return e
 }
 
 func (e *evenReal[T]) Forward(dst []cx[T], src []T, scratch []cx[T]) {
 	h := e.half
-	e.line.Forward(dst[:h], asComplex(src), scratch)
+	e.inner.Forward(dst[:h], asComplex(src), scratch)
 	z := dst[0]
 	dst[0], dst[h] = cx[T]{re: z.re + z.im}, cx[T]{re: z.re - z.im}
 	low, high := cursorAt(dst, h+1), cursorAt(dst[h:], 1)
-	for _, w := range e.mixes {
+	for _, w := range e.twiddles {
 		low, high = low.plus(sizeOf[T](1)), high.plus(-sizeOf[T](1))
 		a, b := *low.at(0), *high.at(0)
 		dr, di := a.re-b.re, a.im+b.im
 		dr, di = dr*w.re-di*w.im, dr*w.im+di*w.re
-		*low.at(0), *high.at(0) = cx[T]{b.re + dr, di - b.im}, cx[T]{a.re - dr, di - a.im}
+		*low.at(0) = cx[T]{b.re + dr, di - b.im}
+		*high.at(0) = cx[T]{a.re - dr, di - a.im}
 	}
 }
 
@@ -41,16 +42,17 @@ func (e *evenReal[T]) Backward(dst []T, src, scratch []cx[T]) {
 	z[0] = cx[T]{src[0].re + src[h].re, src[0].re - src[h].re}
 	in, out := cursorAt(src, h+1), cursorAt(z, h)
 	low, high := 0, sizeOf[T](h)
-	for _, w := range e.mixes {
+	for _, w := range e.twiddles {
 		low, high = low+sizeOf[T](1), high-sizeOf[T](1)
 		a, b := *in.at(high), *in.at(low)
 		dr, di := a.re-b.re, a.im+b.im
 		dr, di = dr*w.re-di*w.im, dr*w.im+di*w.re
-		*out.at(low), *out.at(high) = cx[T]{2 * (b.re + dr), 2 * (di - b.im)}, cx[T]{2 * (a.re - dr), 2 * (di - a.im)}
+		*out.at(low) = cx[T]{2 * (b.re + dr), 2 * (di - b.im)}
+		*out.at(high) = cx[T]{2 * (a.re - dr), 2 * (di - a.im)}
 	}
-	e.line.Forward(asComplex(dst), z, scratch[h:])
+	e.inner.Forward(asComplex(dst), z, scratch[h:])
 }
 
-func (e *evenReal[T]) WorkLen() int { return e.half + e.line.WorkLen() }
+func (e *evenReal[T]) WorkLen() int { return e.half + e.inner.WorkLen() }
 
-func (e *evenReal[T]) Bytes() int { return sizeOf[T](len(e.mixes)) + e.line.Bytes() }
+func (e *evenReal[T]) Bytes() int { return sizeOf[T](len(e.twiddles)) + e.inner.Bytes() }

@@ -1,11 +1,12 @@
 package fft
 
-// minRealSplit is the shortest odd length at which halving the arithmetic pays
-// for splitReal's copies.
-const minRealSplit = 500
+// minRealFourStep is the shortest odd length at which realFourStep saves more
+// time in arithmetic than it spends on copies.
+const minRealFourStep = 500
 
-// A halfLine yields the first n/2+1 bins of a real array of odd length n.
-type halfLine[T Float] interface {
+// A halfSpectrumPlan computes the first n/2+1 bins of a real array of odd length n.
+// WorkLen and Bytes are as in [plan1D].
+type halfSpectrumPlan[T Float] interface {
 	ForwardReal(dst []cx[T], src []T, scratch []cx[T])
 	WorkLen() int
 	Bytes() int
@@ -14,38 +15,39 @@ type halfLine[T Float] interface {
 // oddReal transforms real arrays of odd length.
 type oddReal[T Float] struct {
 	bins int
-	half halfLine[T]
+	plan halfSpectrumPlan[T]
 }
 
-func newOddReal[T Float](n, workers int) *oddReal[T] {
+func newOddReal[T Float](n, goroutines int) *oddReal[T] {
 	o := &oddReal[T]{bins: n/2 + 1}
-	switch cols := middleFactor(n); {
-	case n >= minRealSplit && cols > 1:
-		o.half = newSplitReal[T](n/cols, cols, workers)
-	case needsBluestein(n) && suitsRader(n):
-		o.half = newRealRader[T](n)
-	case needsBluestein(n):
-		o.half = newBluestein[T](n, o.bins, workers)
+	switch cols := factorNearRoot(n); {
+	case n >= minRealFourStep && cols > 1:
+		o.plan = newRealFourStep[T](n/cols, cols, goroutines)
+	case hasSlowFactors(n) && suitsRader(n):
+		o.plan = newRealRader[T](n)
+	case hasSlowFactors(n):
+		o.plan = newBluestein[T](n, o.bins, goroutines)
 	default:
-		o.half = widened[T]{newStockham[T](n)}
+		o.plan = realAsComplex[T]{newStockham[T](n)}
 	}
 	return o
 }
 
 func (o *oddReal[T]) Forward(dst []cx[T], src []T, scratch []cx[T]) {
-	o.half.ForwardReal(dst, src, scratch)
+	o.plan.ForwardReal(dst, src, scratch)
 	dst[0].im = 0 // Bluestein's method leaves rounding error here.
 }
 
-// Backward goes by way of the Hartley transform, Re X - Im X, which is real and
-// is its own inverse. So a forward real transform does the work here too.
+// Backward uses the Hartley transform, Re X - Im X, which is real and is its
+// own inverse. So a forward real transform does the work here too.
 func (o *oddReal[T]) Backward(dst []T, src, scratch []cx[T]) {
 	spectrum := scratch[:o.bins]
 	hartley(dst, src)
-	o.half.ForwardReal(spectrum, dst, scratch[o.bins:])
+	o.plan.ForwardReal(spectrum, dst, scratch[o.bins:])
 	hartley(dst, spectrum)
 }
 
+// hartley sets dst to the Hartley transform of the real array that has this half spectrum.
 func hartley[T Float](dst []T, spectrum []cx[T]) {
 	dst[0] = spectrum[0].re
 	for k := 1; k < len(spectrum); k++ {
@@ -54,44 +56,49 @@ func hartley[T Float](dst []T, spectrum []cx[T]) {
 	}
 }
 
-func (o *oddReal[T]) WorkLen() int { return o.bins + o.half.WorkLen() }
+func (o *oddReal[T]) WorkLen() int { return o.bins + o.plan.WorkLen() }
 
-func (o *oddReal[T]) Bytes() int { return o.half.Bytes() }
+func (o *oddReal[T]) Bytes() int { return o.plan.Bytes() }
 
-// widened gives a short real array zero imaginary parts and transforms that.
-type widened[T Float] struct{ *stockham[T] }
+// realAsComplex transforms a short real array as a complex one whose imaginary parts are zero.
+type realAsComplex[T Float] struct{ inner *stockham[T] }
 
-func (w widened[T]) ForwardReal(dst []cx[T], src []T, scratch []cx[T]) {
+func (r realAsComplex[T]) ForwardReal(dst []cx[T], src []T, scratch []cx[T]) {
 	in, spare := scratch[:len(src)], scratch[len(src):][:len(src)]
 	for j, v := range src {
 		in[j] = cx[T]{re: v}
 	}
-	copy(dst, w.sweep(in, spare, in, 1))
+	copy(dst, r.inner.runPasses(in, spare, in, 1))
 }
 
-func (w widened[T]) WorkLen() int { return 2 * w.n }
+func (r realAsComplex[T]) WorkLen() int { return 2 * r.inner.n }
 
-// splitReal is the four-step method at about half the cost. The first round
-// transforms two real columns as one complex column, and the second takes only
-// the half of the rows that does not mirror the other.
-type splitReal[T Float] struct {
+func (r realAsComplex[T]) Bytes() int { return r.inner.Bytes() }
+
+// realFourStep is [fourStep] for real input, at about half the cost. Its first round of
+// transforms takes each pair of real columns as one complex column. Half of the resulting
+// rows are conjugates of the other half, so the second round transforms only one half.
+type realFourStep[T Float] struct {
 	first, second *columns[T]
 	roots         rootTable[T]
 }
 
-func newSplitReal[T Float](rows, cols, workers int) *splitReal[T] {
-	return &splitReal[T]{
-		first:  newColumns[T](1, rows, cols/2+1, workers),
-		second: newColumns[T](1, cols, rows/2+1, workers),
+func newRealFourStep[T Float](rows, cols, goroutines int) *realFourStep[T] {
+	return &realFourStep[T]{
+		first:  newColumns[T](1, rows, cols/2+1, goroutines),
+		second: newColumns[T](1, cols, rows/2+1, goroutines),
 		roots:  newRootTable[T](rows * cols),
 	}
 }
 
-func (s *splitReal[T]) ForwardReal(dst []cx[T], src []T, scratch []cx[T]) {
-	rows, pairs, cols, kept := s.first.rows, s.first.cols, s.second.rows, s.second.cols
+func (s *realFourStep[T]) ForwardReal(dst []cx[T], src []T, scratch []cx[T]) {
+	rows, cols := s.first.rows, s.second.rows // of the real matrix
+	pairs := s.first.cols                     // of real columns
+	kept := s.second.cols                     // the rows that the second round transforms
 	packed, scratch := scratch[:rows*pairs], scratch[rows*pairs:]
-	turned, scratch := scratch[:(cols+1)*kept], scratch[(cols+1)*kept:]
+	transposed, scratch := scratch[:(cols+1)*kept], scratch[(cols+1)*kept:]
 
+	// Pack the columns in pairs, and transform them.
 	for j := range rows {
 		row := asReal(packed[j*pairs:][:pairs])
 		copy(row, src[j*cols:][:cols])
@@ -99,36 +106,40 @@ func (s *splitReal[T]) ForwardReal(dst []cx[T], src []T, scratch []cx[T]) {
 	}
 	s.first.transform(packed, packed, scratch, false)
 
+	// Separate each pair's two spectra, and store them transposed.
 	for p := range pairs {
-		left, right := turned[2*p*kept:][:kept], turned[(2*p+1)*kept:][:kept]
+		left, right := transposed[2*p*kept:][:kept], transposed[(2*p+1)*kept:][:kept]
 		left[0], right[0] = cx[T]{re: packed[p].re}, cx[T]{re: packed[p].im}
 		for k := 1; k < kept; k++ {
 			a, b := packed[k*pairs+p].scale(0.5), packed[(rows-k)*pairs+p].scale(0.5)
 			left[k], right[k] = cx[T]{a.re + b.re, a.im - b.im}, cx[T]{a.im + b.im, b.re - a.re}
 		}
 	}
-	for j := 1; j < cols; j++ {
-		row := turned[j*kept:][:kept]
-		s.roots.rotate(row, row, 1, j)
-	}
-	s.second.transform(turned, turned, scratch, false)
 
-	// Row j holds the bins from j·rows on. The gap up to the next row's bins is
-	// the mirror image of row cols-1-j.
+	// Twiddle, and transform again.
+	for j := 1; j < cols; j++ {
+		row := transposed[j*kept:][:kept]
+		s.roots.twiddle(row, row, 1, j)
+	}
+	s.second.transform(transposed, transposed, scratch, false)
+
+	// Row j now holds the first half of the bins from j·rows up to (j+1)·rows.
+	// The second half of them is row cols-1-j, reversed and conjugated.
 	for j := range pairs {
-		copy(dst[j*rows:], turned[j*kept:][:kept])
+		copy(dst[j*rows:], transposed[j*kept:][:kept])
 	}
 	for j := range pairs - 1 {
-		out, mirror := dst[j*rows:][:rows], turned[(cols-1-j)*kept:][:kept]
+		out, mirror := dst[j*rows:][:rows], transposed[(cols-1-j)*kept:][:kept]
 		for k := 1; k < kept; k++ {
 			out[rows-k] = mirror[k].conj()
 		}
 	}
 }
 
-func (s *splitReal[T]) WorkLen() int {
-	packed, turned := s.first.rows*s.first.cols, (s.second.rows+1)*s.second.cols
-	return packed + turned + max(s.first.WorkLen(), s.second.WorkLen())
+func (s *realFourStep[T]) WorkLen() int {
+	packed := s.first.rows * s.first.cols
+	transposed := (s.second.rows + 1) * s.second.cols
+	return packed + transposed + max(s.first.WorkLen(), s.second.WorkLen())
 }
 
-func (s *splitReal[T]) Bytes() int { return s.first.Bytes() + s.second.Bytes() + s.roots.Bytes() }
+func (s *realFourStep[T]) Bytes() int { return s.first.Bytes() + s.second.Bytes() + s.roots.Bytes() }

@@ -2,8 +2,8 @@ package fft
 
 import "math/bits"
 
-// stockham transforms by one pass per factor of the length. Each pass sorts as
-// it copies from one buffer to the other, so there is no bit reversal.
+// stockham transforms with one pass for each factor of the length. Each pass reorders the
+// values as it copies them from one buffer to the other, so there is no bit reversal.
 type stockham[T Float] struct {
 	n      int
 	passes []pass[T]
@@ -16,7 +16,7 @@ type stockham[T Float] struct {
 type pass[T Float] struct {
 	radix, m int
 	twiddles []cx[T] // the factor before the sum, at p·(radix-1)+k-1
-	roots    []cx[T] // the factors within the sum; for the general odd pass only
+	roots    []cx[T] // the factors within the sum; for passOdd only
 }
 
 func newStockham[T Float](n int) *stockham[T] {
@@ -26,7 +26,7 @@ func newStockham[T Float](n int) *stockham[T] {
 		ps := pass[T]{radix: r, m: m, twiddles: make([]cx[T], 0, m*(r-1))}
 		for p := range m {
 			for k := 1; k < r; k++ {
-				ps.twiddles = append(ps.twiddles, narrow[T](root(p*k, n)))
+				ps.twiddles = append(ps.twiddles, roundTo[T](root(p*k, n)))
 			}
 		}
 		if r > 7 && r%2 == 1 {
@@ -38,9 +38,9 @@ func newStockham[T Float](n int) *stockham[T] {
 	return st
 }
 
-// radices factors n in the order of the passes. Radices 2 and 8 come only last,
-// where a pass can work in place: at strides of 4 KiB, eight streams in and
-// eight out would overflow one set of the first-level cache.
+// radices factors n, in the order of the passes. Radix 2 or 8 is used only for the last
+// pass, which works in place. In an earlier pass, the eight inputs and eight outputs of
+// radix 8 would overflow one set of the first-level cache when they are 4 KiB apart.
 func radices(n int) []int {
 	var rs []int
 	twos := bits.TrailingZeros(uint(n))
@@ -67,29 +67,30 @@ func (st *stockham[T]) Forward(dst, src, scratch []cx[T]) {
 		copy(dst, src)
 		return
 	}
-	even, odd := dst, scratch[:st.n]
-	if st.moves()%2 == 0 {
-		even, odd = odd, even
+	// Choose the first buffer so that the result ends up in dst.
+	ping, pong := dst, scratch[:st.n]
+	if st.copyingPasses()%2 == 0 {
+		ping, pong = pong, ping
 	}
-	st.sweep(src, even, odd, 1)
+	st.runPasses(src, ping, pong, 1)
 }
 
-// moves counts the passes that go from one buffer to another. The last pass
-// works in place, unless it is also the first, which must leave its source alone.
-func (st *stockham[T]) moves() int { return max(1, len(st.passes)-1) }
+// copyingPasses counts the passes that write to another buffer than they read. The last pass
+// works in place, unless it is also the first, which must not change the caller's src.
+func (st *stockham[T]) copyingPasses() int { return max(1, len(st.passes)-1) }
 
-// sweep transforms the width interleaved arrays in src. The passes write to
-// even and odd by turns, and the last one written is returned. odd may be src.
-func (st *stockham[T]) sweep(src, even, odd []cx[T], width int) []cx[T] {
+// runPasses transforms the arrays in src, of which there are width, interleaved. The passes write
+// to the buffers ping and pong by turns. It returns the buffer that holds the result. pong may be src.
+func (st *stockham[T]) runPasses(src, ping, pong []cx[T], width int) []cx[T] {
 	s := width
 	for i := range st.passes {
-		if i == st.moves() {
-			even = src
+		if i == st.copyingPasses() {
+			ping = src // in place
 		}
 		ps := &st.passes[i]
-		ps.run(even, src, s)
+		ps.run(ping, src, s)
 		s *= ps.radix
-		src, even, odd = even, odd, even
+		src, ping, pong = ping, pong, ping
 	}
 	return src
 }
@@ -97,17 +98,19 @@ func (st *stockham[T]) sweep(src, even, odd []cx[T], width int) []cx[T] {
 // run applies the pass to s interleaved transforms. dst may be src only if m is 1.
 func (ps *pass[T]) run(dst, src []cx[T], s int) {
 	n := ps.m * s
-	y, x, tw := cursorAt(dst, n*ps.radix), cursorAt(src, n*ps.radix), cursorAt(ps.twiddles, ps.m*(ps.radix-1))
-	var in, out multiples
+	y := cursorAt(dst, n*ps.radix)
+	x := cursorAt(src, n*ps.radix)
+	tw := cursorAt(ps.twiddles, ps.m*(ps.radix-1))
+	var in, out offsets
 	in.set(sizeOf[T](n))
 	out.set(sizeOf[T](s))
 	switch ps.radix {
 	case 2:
-		plain2(y, x, in[1])
+		noTwiddle2(y, x, in[1])
 	case 3:
 		pass3(y, x, tw, &in, &out)
 	case 4:
-		plain4(y, x, &in, &out)
+		noTwiddle4(y, x, &in, &out)
 		if ps.m > 1 {
 			pass4(y, x, tw, &in, &out)
 		}
@@ -116,7 +119,7 @@ func (ps *pass[T]) run(dst, src []cx[T], s int) {
 	case 7:
 		pass7(y, x, tw, &in, &out)
 	case 8:
-		plain8(y, x, &in)
+		noTwiddle8(y, x, &in)
 	default:
 		passOdd(y, x, ps, in[1], out[1])
 	}
