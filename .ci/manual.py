@@ -24,10 +24,11 @@ PAGE_SECONDS = 300
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SERVICE = re.compile(r"(?:\S*/)?fftq (server|worker)\b")
 READY = {"server": "listening", "worker": "taking jobs"}
-# What would reach past the scratch folder or the page's own port.
+# A command that matches this would reach outside the scratch folder or the page's own port.
 OUTSIDE = re.compile(r"4222|0\.0\.0\.0|~/|\$\{?HOME|\bsudo\b")
 
-# A reader gives a service a terminal, and goes on once it says that it is ready.
+# A reader starts a server or a worker in another terminal, and waits until it says that it is
+# ready. The script starts it in the background, waits likewise, and stops it at the end.
 PRELUDE = """
 set -eo pipefail
 started=()
@@ -51,7 +52,7 @@ def copy_tree(clone: Path) -> None:
 
 
 def make_inputs(clone: Path) -> None:
-    """Make the files that the pages take the reader to have."""
+    """Make the input files that the pages assume the reader has."""
     rng = np.random.default_rng(1)
     np.save(clone / "recording.npy", rng.normal(size=(23, 256)))
     rng.integers(256, size=1 << 17, dtype=np.uint8).tofile(clone / "modes1.cu8")
@@ -82,7 +83,8 @@ def commands(page: Path, address: str, home: Path) -> Iterator[str]:
                 # CI has just run it, and a second time would take minutes.
                 yield "make --dry-run test"
             else:
-                # In a subshell `cd` and `export` would be lost; bare, `a && b` could fail unseen.
+                # Use eval: a subshell would lose `cd` and `export`, and without eval,
+                # `set -e` would not stop at a failure of `a` in `a && b`.
                 yield f"eval {shlex.quote(command)}"
 
 

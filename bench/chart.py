@@ -37,7 +37,12 @@ def draw(axes: Any, table: dict[str, Any]) -> None:
 def main() -> None:
     """Read the flags and write the chart."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("json", type=Path, nargs="+", help="a later file's table replaces its like")
+    parser.add_argument(
+        "json",
+        type=Path,
+        nargs="+",
+        help="of two tables with the same title, the later one is drawn",
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, help="an .svg or a .png")
     args = parser.parse_args()
     tables = {}

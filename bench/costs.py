@@ -12,7 +12,7 @@ RECORDING, BATCH = 8 * GIB, GIB
 
 
 def psd(rig: Rig, flags: list[str], brief: bool) -> Sample:
-    """Time a psd by reference, which moves so little that other costs show."""
+    """Time a psd by reference. It sends so little data that the other costs are visible."""
     recording = rig.recording(GIB if brief else RECORDING)
     return rig.fftq("submit", recording, [*PSD, rig.share, *flags])
 
@@ -30,7 +30,7 @@ def checks(rig: Rig, runs: int) -> Iterator[Table]:
     ):
         table = rig.table(f"checks: {title}, by reference")
         for level in ("full", "roundtrip", "checksum", "off"):
-            flags = [*rig.sharing(), *share, f"--verify={level}"]
+            flags = [*rig.share_queue(), *share, f"--verify={level}"]
             table.enter(f"--verify {level}", partial(trial, rig, flags), warm=level == "full")
         table.run(runs)
         yield table

@@ -63,7 +63,7 @@ def timer(sweep: Callable[[], object]) -> Callable[[int], float]:
 
 
 def take_turns(timers: list[Callable[[int], float]], runs: int) -> list[float]:
-    """Return each timer's median, after a sweep that warms it and sizes its runs."""
+    """Return each timer's median. A first sweep warms it up, and sets the sweeps in a run."""
     sweeps = [math.ceil(RUN_SECONDS / max(seconds(1), 1e-4)) for seconds in timers]
     rounds = [[seconds(n) for seconds, n in zip(timers, sweeps, strict=True)] for _ in range(runs)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]

@@ -19,7 +19,7 @@ class Loading(NamedTuple):
 
 
 def fft(x: Array, mib: int) -> Array:
-    """Transform a batch from host to host, so much at a time."""
+    """Transform a batch from host to host, `mib` MiB at a time."""
     import cupy
 
     out, step = np.empty_like(x), mib * MIB // x[0].nbytes

@@ -22,7 +22,7 @@ def on_gpu(x: Array) -> Any:
 
 
 class Parts(NamedTuple):
-    """How a batch is sent. With no limit on those in flight, it is scattered all at once."""
+    """How a batch is split and sent. If `in_flight` is None, all parts are scattered at once."""
 
     mib: int
     in_flight: int | None
@@ -47,7 +47,7 @@ class Dask:
         cluster = distributed.LocalCluster(
             n_workers=WORKERS,
             threads_per_worker=2,
-            memory_limit=0,  # or workers would spill and pause
+            memory_limit=0,  # with a limit, workers would spill to disk and pause
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
             silence_logs=logging.CRITICAL,
@@ -84,8 +84,10 @@ class Dask:
 
         def trip(i: int) -> Any:
             worker = [some[i % workers]]
-            [there] = client.scatter([parts[i]], workers=worker, hash=False)
-            return client.submit(self._fft, there, pure=False, workers=worker).result(timeout=30)
+            [scattered] = client.scatter([parts[i]], workers=worker, hash=False)
+            return client.submit(self._fft, scattered, pure=False, workers=worker).result(
+                timeout=30
+            )
 
         with ThreadPoolExecutor(how.in_flight) as pool:
             return list(pool.map(trip, range(len(parts))))

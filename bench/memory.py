@@ -25,7 +25,7 @@ def peak_so_far(pid: int) -> float:
     return max(map(int, re.findall(r"Vm(?:HWM|RSS):\s*(\d+) kB", status)), default=0) / 1024
 
 
-def leftovers(url: str, queue: str) -> int:
+def messages_left(url: str, queue: str) -> int:
     """Ask the server how many messages a queue's streams still have."""
     address = urlsplit(url)
     with (
@@ -38,11 +38,12 @@ def leftovers(url: str, queue: str) -> int:
     return sum(s["state"]["messages"] for s in streams if queue in s["config"]["name"])
 
 
-def watched(rig: Rig, size: float, share: list[str], _: bool) -> Sample:
+def measure_peaks(rig: Rig, size: float, share: list[str], _: bool) -> Sample:
     """Send one batch to a fresh worker; return the seconds, with both peaks as a remark."""
     producer = worker = 0.0
 
-    # Linux starts a child's ru_maxrss at its parent's, which is gigabytes here; so this polls.
+    # This polls for the peak. A child's ru_maxrss would not do, because on Linux it starts
+    # at the parent's, which is gigabytes here.
     def run(command: Command) -> tuple[float, dict[str, Any]]:
         nonlocal producer, worker
         start = time.perf_counter()
@@ -53,7 +54,8 @@ def watched(rig: Rig, size: float, share: list[str], _: bool) -> Sample:
                     time.sleep(0.002)
             finally:
                 process.kill()
-            seconds, printed = time.perf_counter() - start, process.communicate()[0]
+            seconds = time.perf_counter() - start
+            printed = process.communicate()[0]
         if process.returncode != 0:
             raise subprocess.CalledProcessError(process.returncode, command)
         summary = json.loads(printed)
@@ -63,7 +65,7 @@ def watched(rig: Rig, size: float, share: list[str], _: bool) -> Sample:
     batch, flags = rig.batch(size), [*queue_flags("memory"), *share]
     with rig.workers(flags):
         speed, error, _remark = rig.fftq("submit", batch, flags, run)
-    left = leftovers(rig.url, "memory")
+    left = messages_left(rig.url, "memory")
     remark = f"peak MiB: submit {producer:.0f}, worker {worker:.0f}; {left} messages left"
     return Sample(batch.nbytes / speed / 1e9, error, remark)
 
@@ -73,6 +75,8 @@ def measure(rig: Rig) -> Iterator[Table]:
     table = rig.table("ten times the data: fft, with a fresh worker", "seconds")
     for way, share in (("in messages", []), ("by reference", [rig.share_writable])):
         for size in (LARGE / 10, LARGE):
-            table.enter(f"{rig.size(size)} {way}", partial(watched, rig, size, share), warm=False)
+            table.enter(
+                f"{rig.size(size)} {way}", partial(measure_peaks, rig, size, share), warm=False
+            )
     table.run(1)
     yield table

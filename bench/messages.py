@@ -13,7 +13,7 @@ from signals import GIB, POINTS, THREADS, TILE_BYTES, Array, Batch
 from table import Sample, Table
 
 WHOLE, BRIEF = 4 * GIB, GIB // 2
-# For slow peers that no target names. Their rates do not depend on the size.
+# Slow peers get a smaller batch, to save time. Their rates do not depend on its size.
 QUARTER = GIB
 
 
@@ -28,7 +28,7 @@ class Jobs(NamedTuple):
 
 
 def echo(rig: Rig, queues: int, jobs: Jobs, brief: bool) -> Sample:
-    """Time the echo by its own clock, from memory to nowhere."""
+    """Time the echo by its own clock. It sends from memory, and discards the replies."""
     size = jobs.kib << 10
     count = rig.tiles(BRIEF if brief else WHOLE) * TILE_BYTES // size
     report = rig.echo(queues, size, count, jobs.in_flight)
@@ -37,7 +37,7 @@ def echo(rig: Rig, queues: int, jobs: Jobs, brief: bool) -> Sample:
 
 def submit(rig: Rig, queues: int, workers: str, brief: bool) -> Sample:
     """Time `fftq submit`, from file to file."""
-    flags = queue_flags(rig.served(queues, int(workers.split()[0])), queues)
+    flags = queue_flags(rig.served_queues(queues, int(workers.split()[0])), queues)
     return rig.fftq("submit", rig.batch(BRIEF if brief else WHOLE), flags)
 
 
@@ -75,7 +75,7 @@ def measure(rig: Rig) -> Iterator[Table]:
     table.enter_best("echo, 1 queue", partial(echo, rig, 1), jobs)
     table.enter("fftq, 1 queue", partial(submit, rig, 1, "1 worker"))
     table.enter_best("echo, 4 queues", partial(echo, rig, 4), jobs)
-    # Four workers come twice, so that their second try is warm.
+    # The setting of four workers is tried twice, because its first try includes their warm-up.
     workers = ["1 worker", "4 workers", "4 workers"]
     table.enter_best("fftq, 4 queues", partial(submit, rig, 4), workers)
 

@@ -20,7 +20,7 @@ class Service:
     def __init__(self, command: Command, ready: str) -> None:
         self._process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         self._match: re.Match[str] | None = None
-        self._settled = threading.Event()
+        self._ready_or_ended = threading.Event()
         threading.Thread(target=self._relay, args=(ready,), daemon=True).start()
 
     def _relay(self, ready: str) -> None:
@@ -28,14 +28,14 @@ class Service:
         for line in self._process.stderr:
             if self._match is None and (match := re.search(ready, line)):
                 self._match = match
-                self._settled.set()
+                self._ready_or_ended.set()
             elif not re.search(r"\binfo\b", line[:60], re.IGNORECASE):
                 sys.stderr.write(line)
-        self._settled.set()
+        self._ready_or_ended.set()
 
     def ready(self) -> str:
         """Wait for the pattern, and return the text that matched."""
-        self._settled.wait(60)
+        self._ready_or_ended.wait(60)
         if self._match is None:
             raise RuntimeError(f"{self._process.args!r} did not get ready")
         return self._match[0]
@@ -45,7 +45,7 @@ class Service:
         self._process.terminate()
 
     def wait(self) -> None:
-        """Wait for the end that `stop` asked for, and force it if it does not come."""
+        """Wait for the process to end after `stop`, and kill it if it takes too long."""
         try:
             self._process.wait(10)
         except subprocess.TimeoutExpired:
@@ -55,7 +55,7 @@ class Service:
 
 @contextmanager
 def services(command: Command, ready: str, count: int = 1) -> Iterator[str]:
-    """Run copies of a process for the length of the block, which gets the text that matched."""
+    """Run `count` copies of a process during the block. Yield the text that matched `ready`."""
     started: list[Service] = []
     try:
         started.extend(Service(command, ready) for _ in range(count))

@@ -17,13 +17,13 @@ RUN = "fftq run, with its start-up"
 def psd(rig: Rig, brief: bool) -> Sample:
     """Time fftq's psd against a running worker."""
     recording = rig.recording(BRIEF if brief else RECORDING)
-    return rig.fftq("submit", recording, [*PSD, *rig.sharing(), rig.share])
+    return rig.fftq("submit", recording, [*PSD, *rig.share_queue(), rig.share])
 
 
 def fft(rig: Rig, brief: bool) -> Sample:
     """Time fftq's fft against a running worker."""
     batch = rig.batch(BRIEF if brief else BATCH)
-    return rig.fftq("submit", batch, [*rig.sharing(), rig.share_writable])
+    return rig.fftq("submit", batch, [*rig.share_queue(), rig.share_writable])
 
 
 def cupy_psd(rig: Rig, how: Loading, brief: bool) -> Sample:
@@ -53,7 +53,7 @@ def measure(rig: Rig) -> Iterator[Table]:
     table = rig.table(f"psd of {rig.size(RECORDING)}, by reference")
     table.enter("fftq submit", partial(psd, rig))
     if rig.cupy:
-        # One comes again, because its first try had to allocate memory for larger pieces.
+        # The first setting of 512 MiB is tried twice, because its first try allocates memory.
         loadings = [Loading(mapped, mib) for mapped in (True, False) for mib in (64, 512)]
         table.enter_best("CuPy's welch", partial(cupy_psd, rig), [*loadings, loadings[1]])
     table.run(rig.runs)

@@ -1,4 +1,4 @@
-"""What the sections share. Each file and service is made when it is first asked for."""
+"""What the benchmark's sections share. Each file and service is made when it is first asked for."""
 
 import argparse
 import tempfile
@@ -19,12 +19,12 @@ PSD = ("--op=psd", "--nperseg=4096", "--detrend=none", "--fs=1")
 
 
 def queue_names(prefix: str, count: int = 1) -> list[str]:
-    """Name so many queues."""
+    """Return the names of `count` queues."""
     return [f"{prefix}-{i}" for i in range(count)]
 
 
 def queue_flags(prefix: str, count: int = 1) -> list[str]:
-    """Return the flags for so many queues."""
+    """Return the --queue flags for `count` queues."""
     return [f"--queue={name}" for name in queue_names(prefix, count)]
 
 
@@ -62,11 +62,11 @@ class Rig:
         return Table(title, unit, self.scale)
 
     def tiles(self, nbytes: float) -> int:
-        """Return the tiles in a file that has so many bytes at scale 1."""
+        """Return the number of tiles in a file that would have `nbytes` at scale 1."""
         return max(1, round(nbytes * self.scale / TILE_BYTES))
 
     def size(self, nbytes: float) -> str:
-        """Format the size of such a file."""
+        """Format the true size of a file that would have `nbytes` at scale 1."""
         mib = self.tiles(nbytes) * TILE_BYTES >> 20
         return f"{mib / 1024:.3g} GiB" if mib >= 1024 else f"{mib} MiB"
 
@@ -100,27 +100,29 @@ class Rig:
         worker: Command = [self.bin / "fftq", "worker", "--server", self.url]
         return services([*worker, "--engine", self.engine, *flags], "taking jobs", count)
 
-    def _keep(self, name: str, start: Callable[[], AbstractContextManager[str]]) -> None:
+    def _start_once(self, name: str, start: Callable[[], AbstractContextManager[str]]) -> None:
         if name not in self._started:
             self._stack.enter_context(start())
             self._started.add(name)
 
-    def served(self, queues: int, workers: int = 1) -> str:
-        """Return the prefix of so many queues, which so many lasting workers serve."""
+    def served_queues(self, queues: int, workers: int = 1) -> str:
+        """Return the prefix of queues that have workers. Those run until the benchmark ends."""
         prefix = f"q{queues}w{workers}"
-        self._keep(prefix, lambda: self.workers(queue_flags(prefix, queues), workers))
+        self._start_once(prefix, lambda: self.workers(queue_flags(prefix, queues), workers))
         return prefix
 
-    def sharing(self) -> list[str]:
-        """Return the flags of a queue whose lasting worker can read and write the files."""
+    def share_queue(self) -> list[str]:
+        """Return the flags of a queue whose worker has the files as a writable share."""
         flags = queue_flags("shared")
-        self._keep("shared", lambda: self.workers([*flags, self.share_writable]))
+        self._start_once("shared", lambda: self.workers([*flags, self.share_writable]))
         return flags
 
     def echo(self, queues: int, size: int, count: int, window: int) -> dict[str, Any]:
         """Send jobs through the echo, on up to four queues, and return its statistics."""
         program, server = self.bin / "echo", f"-server={self.url}"
-        self._keep("echo", lambda: services([program, "work", server, "-queues=4"], "taking jobs"))
+        self._start_once(
+            "echo", lambda: services([program, "work", server, "-queues=4"], "taking jobs")
+        )
         load = [f"-queues={queues}", f"-size={size}", f"-count={count}", f"-window={window}"]
         return timed([program, "send", server, *load])[1]
 
@@ -155,7 +157,7 @@ class Rig:
             import cupy
 
             cupy.asnumpy(cupy.asarray(np.zeros(1)))
-        except Exception as error:  # each missing piece of CUDA has a class of its own
+        except Exception as error:  # each missing part of CUDA raises a different exception
             self.left_out.append(f"CuPy ({error})")
             return False
         return True

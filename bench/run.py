@@ -40,7 +40,7 @@ def parse() -> argparse.Namespace:
     add("--store", help="a folder for the server's streams")
     add("--runs", type=int, default=5)
     add("--scale", type=float, default=1, help="multiplies every size")
-    add("--peers", choices=["all", "none"], default="all", help="none leaves fftq and the echo")
+    add("--peers", choices=["all", "none"], default="all", help="none runs only fftq and the echo")
     add("--json", type=Path, help="write the figures here, for chart.py")
     args = parser.parse_intermixed_args()
     if unknown := [name for name in args.sections if name not in SECTIONS]:

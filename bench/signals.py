@@ -1,7 +1,8 @@
 """Large inputs that are quick to make, and whose answers are quick to check.
 
-A file is one tile of noise over and over, each time with a different factor. So its answer follows
-from SciPy's for one tile in double precision, and a misplaced or repeated part still shows.
+A file repeats one tile of noise, multiplied each time by a different factor. So the right answer
+follows from SciPy's answer for one tile, in double precision. The factors make sure that a part
+which is misplaced or repeated is still noticed.
 """
 
 import os
@@ -32,15 +33,15 @@ def noise(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
     return values
 
 
-def within(error: float, tolerance: float) -> float:
-    """Return an error that is small enough, and raise for any other, NaN included."""
+def check_error(error: float, tolerance: float) -> float:
+    """Return the error if it is within the tolerance. Raise if it is larger, or NaN."""
     if not error <= tolerance:
         raise RuntimeError(f"the output is wrong by {error:.2g}; the limit is {tolerance:g}")
     return error
 
 
 def in_threads(work: Callable[[range], object], count: int) -> None:
-    """Give each thread one stretch of range(count)."""
+    """Split range(count) among the threads, and call `work` on each thread's range."""
     edges = [count * i // THREADS for i in range(THREADS + 1)]
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(work, map(range, edges, edges[1:])))
@@ -51,7 +52,7 @@ class Tiled:
 
     def __init__(self, path: Path, tile: Array, tiles: int) -> None:
         self.path, self.tile, self.nbytes = path, tile, tiles * tile.nbytes
-        # Multiples of an irrational number never repeat and stay far apart.
+        # The fractions of an irrational number's multiples never repeat, and stay far apart.
         k = np.arange(tiles)
         factors: Array = 0.5 + k * 2**0.5 % 1
         if tile.dtype.kind == "c":
@@ -92,16 +93,16 @@ class Batch(Tiled):
         squares = np.full((len(got), len(want)), np.nan)
 
         def compare(ks: range) -> None:
-            miss = np.empty_like(want)
-            floats = miss.view(np.float32)
+            residual = np.empty_like(want)
+            floats = residual.view(np.float32)
             for k in ks:
-                np.multiply(want, self.factors[k], miss)
-                miss -= got[k]
+                np.multiply(want, self.factors[k], residual)
+                residual -= got[k]
                 squares[k] = np.einsum("ij,ij->i", floats, floats)
 
         in_threads(compare, len(got))
         norms = np.outer(abs(self.factors), np.linalg.norm(want, axis=1))
-        return within(float((np.sqrt(squares) / norms).max()), FFT_TOLERANCE)
+        return check_error(float((np.sqrt(squares) / norms).max()), FFT_TOLERANCE)
 
     def check_file(self, output: Path) -> float:
         """Check an output as `check` does."""
@@ -117,6 +118,7 @@ class Recording(Tiled):
         hop = welch["nperseg"] // 2
         tile = self.tile.astype(np.result_type(dtype, np.float64))
         factors = self.factors.astype(tile.dtype)
+        # Add up the frames within the tiles, and then the frames that span two tiles.
         inner = len(tile) // hop - 1
         total = scipy.signal.welch(tile, **welch)[1] * inner * (abs(factors) ** 2).sum()
         if tiles > 1:
@@ -128,7 +130,9 @@ class Recording(Tiled):
 
     def check(self, psd: Array, tolerance: float = 1e-2) -> float:
         """Return the worst bin's error. The default is for peers, which add in single precision."""
-        return within(float(abs(psd.reshape(self._want.shape) / self._want - 1).max()), tolerance)
+        return check_error(
+            float(abs(psd.reshape(self._want.shape) / self._want - 1).max()), tolerance
+        )
 
     def check_file(self, output: Path) -> float:
         """Check fftq's output."""

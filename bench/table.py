@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 Setting = TypeVar("Setting")
 
-# Seconds for one trial, so that a contestant that hangs does not hold up the others.
-PATIENCE = 45
+# The time limit of one trial, so that a contestant that hangs does not hold up the others.
+TRIAL_SECONDS = 45
 
 
 class Sample(NamedTuple):
@@ -35,7 +35,7 @@ class Row:
     failure: str = ""
 
     def line(self) -> str:
-        """Format the median, its range and what qualifies them."""
+        """Format the median and the range, followed by the error, the setting and the remark."""
         if self.failure:
             return f"FAILED: {self.failure}"
         low, middle, high = (figure(f(self.values)) for f in (min, statistics.median, max))
@@ -55,17 +55,17 @@ class Table:
     def __init__(self, title: str, unit: str, scale: float) -> None:
         self.title, self.unit = title, unit
         self.rows: dict[str, Row] = {}
-        self._patience = int(PATIENCE * max(1, scale))
+        self._timeout = int(TRIAL_SECONDS * max(1, scale))
         self._waiting: list[tuple[Row, Callable[[], Sample]]] = []
         self._ratios: list[dict[str, Any]] = []
 
     @contextmanager
     def _attempt(self, row: Row) -> Iterator[None]:
         def give_up(*_: object) -> None:
-            raise RuntimeError(f"no answer in {self._patience} s")
+            raise RuntimeError(f"no answer in {self._timeout} s")
 
         signal.signal(signal.SIGALRM, give_up)
-        signal.alarm(self._patience)
+        signal.alarm(self._timeout)
         try:
             yield
         except Exception as error:
@@ -75,7 +75,7 @@ class Table:
             signal.alarm(0)
 
     def enter(self, name: str, trial: Callable[[bool], Sample], warm: bool = True) -> None:
-        """Add a contestant. Its trial gets True when a fraction of the work will do."""
+        """Add a contestant. Its trial gets True for a brief run, such as the warm-up."""
         row = self.rows[name] = Row(name)
         if warm:
             with self._attempt(row):
@@ -85,9 +85,9 @@ class Table:
     def enter_best(
         self, name: str, trial: Callable[[Setting, bool], Sample], settings: Sequence[Setting]
     ) -> None:
-        """Add a contestant at whichever setting gives the highest value on a fraction."""
+        """Add a contestant, with the setting that gives the highest value in a brief run."""
         row = self.rows[name] = Row(name)
-        # The first goes twice, because it also pays for the start.
+        # The first setting is tried twice, because its first try includes the warm-up.
         for setting in [settings[0], *settings]:
             with self._attempt(row):
                 row.tried[str(setting)] = trial(setting, True).value
@@ -101,7 +101,7 @@ class Table:
         self._waiting.append((row, lambda: trial(best, False)))
 
     def run(self, runs: int) -> None:
-        """Let those that entered since the last call take turns."""
+        """Run the contestants that were added since the last call, in turns, `runs` times each."""
         waiting, self._waiting = self._waiting, []
         for row, trial in waiting * runs:
             if not row.failure:
