@@ -3,7 +3,6 @@
 package gpu
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"unsafe"
@@ -11,7 +10,7 @@ import (
 	"gorgonia.org/cu"
 
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/internal/sample"
 )
 
 // call queues one kernel or one cuFFT execution.
@@ -21,118 +20,144 @@ type call func() error
 type buffer struct {
 	offset int
 	shape  device.Shape
-	dtype  schema.DType
+	dtype  sample.DType
 }
+
+// reals returns how many real numbers the buffer holds for one row.
+func (b buffer) reals() int { return b.shape.Points() * b.dtype.Size() / b.dtype.Part().Size() }
 
 // compiler turns one launch's steps into calls. The scratch area may move once
 // its size is known, so a call asks for a buffer's address only when it is made.
 type compiler struct {
-	*card
-	launch    *device.Launch
-	input     device.Source // as it lies on the GPU, at data
-	rows      int
-	precision schema.Precision
+	card   *card
+	lane   *lane
+	launch *device.Launch
+	layout *layout
+	rows   int
 
-	data, sums, output int // addresses
-	used               int // bytes of the scratch area, which cuFFT's work area follows
-	workBytes          int
-	calls              []call
-	err                error // the first
+	buffers     []buffer // the program's
+	bufferBytes int      // of all buffers; cuFFT's work area follows them in the scratch area
+	workBytes   int
+	calls       []call
 }
 
-func (g *card) compile(l *lane, launch *device.Launch, input device.Source) ([]call, error) {
+// compile returns a launch's calls, and makes the scratch area large enough for them.
+func (g *card) compile(l *lane, launch *device.Launch, lay *layout) ([]call, error) {
 	p := launch.Program
-	c := &compiler{
-		card: g, launch: launch, input: input, rows: launch.Rows(), precision: p.Precision,
-		data: int(l.in.ptr), sums: int(l.out.ptr), output: int(l.output(launch)),
-	}
-	buffers := make([]buffer, len(p.Buffers))
+	c := &compiler{card: g, lane: l, launch: launch, layout: lay, rows: launch.Rows()}
+	c.buffers = make([]buffer, len(p.Buffers))
 	for i, b := range p.Buffers {
 		if c.rows*b.Reals() > math.MaxInt32 {
 			return nil, fmt.Errorf("%w: a launch is limited to 2³¹ numbers", device.ErrOutOfMemory)
 		}
-		buffers[i] = c.buffer(b.Shape, b.Complex)
+		c.buffers[i] = c.newBuffer(b.Shape, p.Precision.DType(b.Complex))
 	}
 	for _, step := range p.Steps {
-		if c.step(step, buffers); c.err != nil {
-			return nil, c.err
-		}
-	}
-	if p.Sealed {
-		c.then(func() error {
-			return c.overRows("seal", launch.Outputs(), len(launch.Output)/launch.Outputs()/4, c.sums, c.output)
-		})
-	}
-	if need := c.used + c.workBytes; !c.scratch.holds(need) {
-		if err := c.compute.Synchronize(); err != nil {
+		if err := c.step(step); err != nil {
 			return nil, err
 		}
-		return c.calls, c.scratch.reserve(need)
 	}
-	return c.calls, nil
+	if p.Hashed {
+		for output := range launch.Outputs {
+			c.hash(output)
+		}
+	}
+
+	needed := c.bufferBytes + c.workBytes
+	if g.scratch.holds(needed) {
+		return c.calls, nil
+	}
+	if err := g.compute.Synchronize(); err != nil {
+		return nil, err
+	}
+	return c.calls, g.scratch.reserve(needed)
 }
 
-func (c *compiler) step(step device.Step, b []buffer) {
+func (c *compiler) step(step device.Step) error {
 	switch s := step.(type) {
 	case device.Load:
-		c.load(b[s.Dst], s)
-	case device.Cut:
-		c.cut(b[s.Dst], s)
+		c.load(s)
+	case device.Frame:
+		return c.frame(s)
 	case device.Transform:
-		c.err = c.transform(b[s.Dst], b[s.Src], s.Inverse)
+		return c.transform(s)
 	case device.Multiply:
-		c.multiply(b[s.Dst], b[s.Src], s)
-	case device.Product:
-		c.product(b[s.Dst], b[s.Src], s)
+		return c.multiply(s)
+	case device.Cross:
+		c.cross(s)
+	case device.MatMul:
+		return c.matMul(s)
 	case device.Pick:
-		c.pick(b[s.Dst], b[s.Src], s)
+		c.pick(s)
 	case device.Compare:
-		c.compare(b[s.Got], b[s.Want], s)
-	case device.Weigh:
-		c.weigh(b[s.In], s.InWeights, s.Balance, 0)
-		c.weigh(b[s.Out], s.OutWeights, s.Balance, 1)
+		c.compare(s)
+	case device.Checksum:
+		return c.checksum(s)
+	case device.CrossChecksum:
+		return c.crossChecksum(s)
 	case device.Store:
-		c.store(b[s.Src], s)
+		c.store(s)
 	case device.Reduce:
-		c.reduce(b[s.Src], s)
+		c.reduce(s)
+	case device.OverlapAdd:
+		c.overlapAdd(s)
 	default:
-		c.err = fmt.Errorf("the CUDA device has no step %T", step)
+		return fmt.Errorf("the CUDA device has no step %T", step)
 	}
+	return nil
 }
 
-func (c *compiler) buffer(shape device.Shape, isComplex bool) buffer {
-	if isComplex {
-		return c.bufferOf(shape, c.precision.Complex())
-	}
-	return c.bufferOf(shape, c.precision.Real())
-}
-
-func (c *compiler) bufferOf(shape device.Shape, dtype schema.DType) buffer {
-	b := buffer{c.used, shape, dtype}
-	c.used += aligned(c.rows * shape.Points() * dtype.Size())
+func (c *compiler) newBuffer(shape device.Shape, dtype sample.DType) buffer {
+	b := buffer{c.bufferBytes, shape, dtype}
+	c.bufferBytes += aligned(c.rows * shape.Points() * dtype.Size())
 	return b
 }
 
-func (c *compiler) address(b buffer) int { return int(c.scratch.ptr) + b.offset }
+func (c *compiler) add(next call) { c.calls = append(c.calls, next) }
 
-func (c *compiler) then(next call) { c.calls = append(c.calls, next) }
+// addKernel adds a kernel over each row's points. args is called once the buffers have their addresses.
+func (c *compiler) addKernel(name string, points int, args func() []int) {
+	c.add(func() error { return c.card.overRows(name, c.rows, points, args()...) })
+}
 
-// table returns the address of the table's copy on the GPU, or 0 for nil.
-func (c *compiler) table(t *device.Table) int {
-	if t == nil {
-		return 0
+// zero queues the clearing of device memory.
+func (c *compiler) zero(address, bytes int) error {
+	return cu.MemsetD8Async(cu.DevicePtr(address), 0, int64(bytes), c.card.compute)
+}
+
+// address may be called only by a call, or by the args of addKernel.
+func (c *compiler) address(b buffer) int { return int(c.card.scratch.ptr) + b.offset }
+
+// measurementAddress returns the address of an offset in the launch's measurements.
+func (c *compiler) measurementAddress(offset int) int { return int(c.lane.out.ptr) + offset }
+
+func (c *compiler) scalesAddress(input int) int {
+	return c.measurementAddress(c.layout.measurements.scales.lineOffset(input))
+}
+
+// constantAddress returns the address of the constant's copy on the GPU, or 0 for nil.
+func (c *compiler) constantAddress(constant *device.Constant) (int, error) {
+	if constant == nil {
+		return 0, nil
 	}
-	copied, err := c.tables.Get(t, func() (m deviceMemory, bytes int, err error) {
-		if err = m.reserve(len(t.Data)); err == nil {
-			// On the compute stream it is there before any step. From ordinary memory, the call reads it before it returns.
-			err = cu.MemcpyHtoDAsync(m.ptr, unsafe.Pointer(&t.Data[0]), int64(len(t.Data)), c.compute)
-		}
-		if err != nil {
-			m.free()
-		}
+	copied, err := c.card.constants.Get(constant, func() (deviceMemory, int, error) {
 		const bookkeeping = 4 << 10
+		m, err := c.card.uploadConstant(constant.Data)
 		return m, m.bytes + bookkeeping, err
 	})
-	c.err = cmp.Or(c.err, err)
-	return int(copied.ptr)
+	return int(copied.ptr), err
+}
+
+// uploadConstant copies on the compute stream, so the data arrives before any step
+// reads it. The data is in ordinary memory, so the driver has read it when this returns.
+func (g *card) uploadConstant(data []byte) (deviceMemory, error) {
+	var m deviceMemory
+	if err := m.reserve(len(data)); err != nil {
+		return m, err
+	}
+	err := cu.MemcpyHtoDAsync(m.ptr, unsafe.Pointer(&data[0]), int64(len(data)), g.compute)
+	if err != nil {
+		m.free()
+	}
+	return m, err
 }

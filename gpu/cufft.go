@@ -42,13 +42,13 @@ import (
 	"gorgonia.org/cu"
 
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/internal/sample"
 )
 
 // planKey describes a plan for packed rows.
 type planKey struct {
 	n        device.Shape
-	from, to schema.DType
+	from, to sample.DType
 	rows     int
 }
 
@@ -61,15 +61,15 @@ type plan struct {
 
 func (k planKey) kind() C.cufftType {
 	switch {
-	case k.from == schema.Float32:
+	case k.from == sample.Float32:
 		return C.CUFFT_R2C
-	case k.to == schema.Float32:
+	case k.to == sample.Float32:
 		return C.CUFFT_C2R
-	case k.from == schema.Float64:
+	case k.from == sample.Float64:
 		return C.CUFFT_D2Z
-	case k.to == schema.Float64:
+	case k.to == sample.Float64:
 		return C.CUFFT_Z2D
-	case k.from == schema.Complex64:
+	case k.from == sample.Complex64:
 		return C.CUFFT_C2C
 	}
 	return C.CUFFT_Z2Z
@@ -84,7 +84,8 @@ func planMany(k planKey, stream cu.Stream) (plan, error) {
 	}
 	var handle C.cufftHandle
 	var work C.size_t
-	if r := C.plan_many(&handle, C.int(len(n)), &n[0], k.kind(), C.int(k.rows), unsafe.Pointer(stream.C()), &work); r != C.CUFFT_SUCCESS {
+	r := C.plan_many(&handle, C.int(len(n)), &n[0], k.kind(), C.int(k.rows), unsafe.Pointer(stream.C()), &work)
+	if r != C.CUFFT_SUCCESS {
 		return plan{}, fmt.Errorf("planning %d transforms of %v: %w", k.rows, k.n.Axes(), cufftError(r))
 	}
 	return plan{handle, k.kind(), int(work)}, nil
@@ -95,7 +96,8 @@ func (p plan) exec(dst, src, work cu.DevicePtr, inverse bool) error {
 	if inverse {
 		flag = 1
 	}
-	if r := C.exec(p.handle, p.kind, C.CUdeviceptr(src), C.CUdeviceptr(dst), C.CUdeviceptr(work), flag); r != C.CUFFT_SUCCESS {
+	r := C.exec(p.handle, p.kind, C.CUdeviceptr(src), C.CUdeviceptr(dst), C.CUdeviceptr(work), flag)
+	if r != C.CUFFT_SUCCESS {
 		return cufftError(r)
 	}
 	return nil
@@ -117,7 +119,8 @@ func cufftError(r C.cufftResult) error {
 // allocPinned returns page-locked host memory, which gorgonia.org/cu can free but not allocate.
 func allocPinned(bytes int) ([]byte, error) {
 	var p unsafe.Pointer
-	if r := C.cuMemHostAlloc(&p, C.size_t(bytes), 0); r != C.CUDA_SUCCESS {
+	r := C.cuMemHostAlloc(&p, C.size_t(bytes), 0)
+	if r != C.CUDA_SUCCESS {
 		return nil, fmt.Errorf("%w: pinning %d bytes gave CUDA error %d", device.ErrOutOfMemory, bytes, r)
 	}
 	return unsafe.Slice((*byte)(p), bytes), nil

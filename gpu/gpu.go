@@ -22,9 +22,11 @@ func Count() (int, error) { return cu.NumDevices() }
 
 // Open opens a GPU by its CUDA number, from 0.
 func Open(ordinal int) (*Device, error) {
-	if count, err := Count(); err != nil {
+	count, err := Count()
+	if err != nil {
 		return nil, err
-	} else if ordinal < 0 || ordinal >= count {
+	}
+	if ordinal < 0 || ordinal >= count {
 		return nil, fmt.Errorf("there is no GPU %d: this machine has %d, numbered from 0", ordinal, count)
 	}
 	g, err := open(ordinal)
@@ -38,45 +40,47 @@ func Open(ordinal int) (*Device, error) {
 }
 
 const (
-	laneCount       = 4
-	maxLaunchBytes  = 32 << 20
-	planCacheBytes  = 256 << 20
-	tableCacheBytes = 256 << 20
+	laneCount          = 4
+	maxLaunchBytes     = 32 << 20
+	planCacheBytes     = 256 << 20
+	constantCacheBytes = 256 << 20
 )
 
 // card implements device.Device. Each lane copies on a stream of its own, so
-// copies overlap each other and the work. The work is all on one stream: it is
-// thirty times faster than the copies, its launches can then be timed apart,
-// and one scratch area and one set of plans serve every lane.
+// copies overlap each other and the computing. All lanes compute on one stream,
+// which is enough because computing is thirty times faster than copying. Each
+// launch can then be timed by itself, and one scratch area and one set of plans serve every lane.
 type card struct {
 	device  cu.Device
 	context cu.CUContext
 	info    device.Info
 	kernels kernels
-	lanes   chan *lane // the idle ones
-	all     []*lane
-	loans   loans
+	lanes   []*lane
+	idle    chan *lane
+	pinned  pinnedPool
 
-	// memory is shared by the launches under way. Whoever has it alone may free any lane's.
+	// Each launch under way holds memory for reading. Freeing other lanes' memory needs it for writing.
 	memory sync.RWMutex
 
-	mu      sync.Mutex // held while a launch is queued on compute; guards what follows
-	compute cu.Stream
-	scratch deviceMemory
-	plans   *cache.Cache[planKey, plan]
-	tables  *cache.Cache[*device.Table, deviceMemory]
-	retired []func() // frees what a cache has dropped, which may still be in use
+	mu        sync.Mutex // held while a launch is queued on compute; guards what follows
+	compute   cu.Stream
+	scratch   deviceMemory
+	plans     *cache.Cache[planKey, plan]
+	constants *cache.Cache[*device.Constant, deviceMemory]
+	retired   []func() // each frees something that a cache has dropped, but that a queued call may still use
 }
 
 func open(ordinal int) (*card, error) {
-	g := &card{lanes: make(chan *lane, laneCount)}
+	g := &card{idle: make(chan *lane, laneCount)}
 	g.plans = cache.New[planKey](planCacheBytes, func(p plan) { g.retired = append(g.retired, p.destroy) })
-	g.tables = cache.New[*device.Table](tableCacheBytes, func(m deviceMemory) { g.retired = append(g.retired, m.free) })
+	g.constants = cache.New[*device.Constant](constantCacheBytes, func(m deviceMemory) { g.retired = append(g.retired, m.free) })
 	var err error
-	if g.device, err = cu.GetDevice(ordinal); err != nil {
+	g.device, err = cu.GetDevice(ordinal)
+	if err != nil {
 		return nil, err
 	}
-	if g.context, err = g.device.RetainPrimaryCtx(); err != nil {
+	g.context, err = g.device.RetainPrimaryCtx()
+	if err != nil {
 		return nil, err
 	}
 	if err := g.inContext(g.setUp); err != nil {
@@ -92,24 +96,29 @@ func (g *card) setUp() error {
 	if err := errors.Join(nameErr, watchdogErr, err); err != nil {
 		return err
 	}
-	// Buffers and cuFFT's work area take up to 16 times a launch's input and output.
 	g.info = device.Info{
-		Engine: "cuda", Name: name, Lanes: laneCount, Watchdog: watchdog != 0,
+		Engine:   "cuda",
+		Name:     name,
+		Lanes:    laneCount,
+		Watchdog: watchdog != 0,
+		// Buffers and cuFFT's work area take up to 16 times a launch's input and output.
 		LaunchBytes: min(maxLaunchBytes, int(free)/32),
 	}
-	if g.kernels, err = loadKernels(); err != nil {
+	g.kernels, err = loadKernels()
+	if err != nil {
 		return err
 	}
-	if g.compute, err = cu.MakeStream(cu.NonBlocking); err != nil {
+	g.compute, err = cu.MakeStream(cu.NonBlocking)
+	if err != nil {
 		return err
 	}
 	for range laneCount {
-		l, err := newLane(&g.loans, g.info.Watchdog)
+		l, err := newLane(g.info.Watchdog)
 		if err != nil {
 			return err
 		}
-		g.all = append(g.all, l)
-		g.lanes <- l
+		g.lanes = append(g.lanes, l)
+		g.idle <- l
 	}
 	return nil
 }
@@ -130,14 +139,15 @@ func (g *card) Close() error {
 	err := g.inContext(func() error {
 		var errs []error
 		for range laneCount {
-			errs = append(errs, (<-g.lanes).close())
+			errs = append(errs, (<-g.idle).close())
 		}
 		g.plans.Clear()
-		g.tables.Clear()
+		g.constants.Clear()
 		g.destroyRetired()
 		g.scratch.free()
-		g.loans.free()
-		return errors.Join(append(errs, g.compute.Destroy(), g.kernels.module.Unload())...)
+		g.pinned.free()
+		errs = append(errs, g.compute.Destroy(), g.kernels.module.Unload())
+		return errors.Join(errs...)
 	})
 	return errors.Join(err, g.device.ReleasePrimaryCtx())
 }

@@ -1,44 +1,53 @@
 // The steps of a launch that are not cuFFT's. `make ptx` compiles this file.
 //
 // Every argument is 8 bytes wide, since gorgonia.org/cu copies 8 bytes for each.
-// One warp takes up to CHUNK elements of one row, so that a million short rows
-// and one long row both fill the GPU, and no sum ever mixes two rows.
+// One warp takes up to ELEMENTS_PER_WARP elements of one row. So a million short
+// rows and one long row both fill the GPU, and no sum ever mixes two rows.
 
 typedef long long i64;
 typedef unsigned long long u64;
 
-#define CHUNK 256 // as in kernels.go
-
 // As in kernels.go.
-enum Type { F32, F64, C64, C128, I8, I16, I32, I64, U8, U16, U32, U64, I24, PAIRS = 32 }; // PAIRS marks integer I/Q
+#define ELEMENTS_PER_WARP 256
+#define FRAMES_PER_WARP 16
+#define TILE_SIDE 64
 
-// As in kernels.go. A maximum is kept as the bits of a double that is not
-// negative: those sort as integers do, with NaN above Inf.
-struct Sums {
+// As in kernels.go. The code of a complex integer type is COMPLEX_INTEGER plus that of its parts.
+enum Type { F32, F64, C64, C128, I8, I16, I32, I64, U8, U16, U32, U64, I24, COMPLEX_INTEGER = 32 };
+
+// The measurements of a row, as in measurements.go. They start as zeros.
+// A maximum is kept as the bits of a double that is not negative. Those sort as
+// integers do, with NaN above Inf.
+
+struct RowScale {
   u64 peak;
-  double unit;
-  u64 bad_output;
-  double energy, miss;
-  u64 worst_miss;
-  struct {
-    double re, im, energy[2];
-  } balances[2];
-  u64 seal;
+  double scale;
 };
 
-// The elements that this thread takes: first, first + 32, ... up to end.
-struct Share {
+struct Residual {
+  double energy, squares;
+  u64 worst;
+};
+
+struct ChecksumSums {
+  double re, im;
+  double energies[2];
+};
+
+// The elements of a row that this thread takes: first, first + 32, ... up to end.
+struct Span {
   i64 row;
   unsigned first, end;
 };
 
-__device__ static bool take(Share *s, i64 rows, i64 points) {
+// find_span returns false for a thread that has no row.
+__device__ static bool find_span(Span *s, i64 rows, i64 points) {
   unsigned warp = blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32;
-  unsigned chunks = (points + CHUNK - 1) / CHUNK;
-  unsigned start = warp % chunks * CHUNK;
-  s->row = warp / chunks;
+  unsigned warps_per_row = (points + ELEMENTS_PER_WARP - 1) / ELEMENTS_PER_WARP;
+  unsigned start = warp % warps_per_row * ELEMENTS_PER_WARP;
+  s->row = warp / warps_per_row;
   s->first = start + threadIdx.x % 32;
-  s->end = min(start + CHUNK, (unsigned)points);
+  s->end = min(start + ELEMENTS_PER_WARP, (unsigned)points);
   return s->row < rows;
 }
 
@@ -54,7 +63,7 @@ __device__ static u64 warp_max(u64 v) {
   return v;
 }
 
-__device__ static u64 size_bits(double v) { return __double_as_longlong(v) & 0x7fffffffffffffffull; }
+__device__ static u64 magnitude_bits(double v) { return __double_as_longlong(v) & 0x7fffffffffffffffull; }
 
 __device__ static double2 get(const void *p, i64 type, i64 i) {
   double re;
@@ -83,6 +92,11 @@ __device__ static double2 get(const void *p, i64 type, i64 i) {
   return make_double2(re, 0);
 }
 
+// get_float is get for F32 and F64 alone.
+__device__ static double get_float(const void *p, i64 type, i64 i) {
+  return type == F32 ? ((const float *)p)[i] : ((const double *)p)[i];
+}
+
 // put writes a float type, dropping the imaginary part for a real one.
 __device__ static void put(void *p, i64 type, i64 i, double2 v) {
   switch ((int)type) {
@@ -104,8 +118,8 @@ __device__ static Index split(unsigned at, unsigned n1, unsigned n2) {
 
 __device__ static unsigned mirrored(unsigned i, unsigned n) { return i == 0 ? 0 : n - i; }
 
-// The launch's input, rows of s0 x s1 x s2, as a buffer of n0 x n1 x n2 reads it.
-// If frames is not 0, each array has that many rows, which are n2 long.
+// An input has arrays of s0 x s1 x s2, and is read as rows of n0 x n1 x n2.
+// If frames is not 0, each array gives that many rows, which are n2 long.
 struct Input {
   const void *data;
   i64 type, dist;
@@ -114,8 +128,10 @@ struct Input {
 
   __device__ double2 sample(i64 i) const {
     if (type <= C128) return get(data, type, i);
-    if (type < PAIRS) return make_double2((get(data, type, i).x - offset) * scale, 0);
-    return make_double2((get(data, type - PAIRS, 2 * i).x - offset) * scale, (get(data, type - PAIRS, 2 * i + 1).x - offset) * scale);
+    if (type < COMPLEX_INTEGER) return make_double2((get(data, type, i).x - offset) * scale, 0);
+    double re = get(data, type - COMPLEX_INTEGER, 2 * i).x;
+    double im = get(data, type - COMPLEX_INTEGER, 2 * i + 1).x;
+    return make_double2((re - offset) * scale, (im - offset) * scale);
   }
 
   __device__ double2 framed(unsigned row, unsigned at) const {
@@ -147,92 +163,103 @@ struct Input {
 };
 
 #define INPUT_ARGUMENTS                                                                                                \
-  const void *data, i64 type, i64 dist, double offset, double scale, i64 s0, i64 s1, i64 s2, i64 n0, i64 n1, i64 n2,   \
-      i64 half_of, i64 frames, i64 start, i64 hop, i64 reflect
+  RowScale *scales, const void *data, i64 type, i64 dist, double offset, double scale, i64 s0, i64 s1, i64 s2, i64 n0, \
+      i64 n1, i64 n2, i64 half_of, i64 frames, i64 start, i64 hop, i64 reflect
 #define INPUT {data, type, dist, offset, scale, s0, s1, s2, n0, n1, n2, half_of, frames, start, hop, reflect}
 
-extern "C" __global__ void find_peak(i64 rows, i64 points, Sums *sums, INPUT_ARGUMENTS) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+extern "C" __global__ void find_peak(i64 rows, i64 points, INPUT_ARGUMENTS) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   Input in = INPUT;
   u64 peak = 0;
   for (unsigned at = s.first; at < s.end; at += 32) {
     double2 v = in.read(s.row, at);
-    peak = max(peak, max(size_bits(v.x), size_bits(v.y)));
+    peak = max(peak, max(magnitude_bits(v.x), magnitude_bits(v.y)));
   }
   peak = warp_max(peak);
-  if (leads_warp()) atomicMax(&sums[s.row].peak, peak);
+  if (leads_warp()) atomicMax(&scales[s.row].peak, peak);
 }
 
 __device__ static double power_of_two(i64 exponent) { return __longlong_as_double((exponent + 1023) << 52); }
 
-// choose_unit records the row's unit, once its peak is known, and returns the reciprocal.
-__device__ static double choose_unit(Sums *sums, Share s) {
-  u64 peak = sums[s.row].peak;
+// choose_scale records the row's scale, once its peak is known, and returns the reciprocal.
+__device__ static double choose_scale(RowScale *scales, Span s) {
+  u64 peak = scales[s.row].peak;
   i64 exponent = peak == 0 ? 0 : min(max((i64)(peak >> 52) - 1023, -1000ll), 1000ll);
-  if (s.first == 0) sums[s.row].unit = power_of_two(exponent);
+  if (s.first == 0) scales[s.row].scale = power_of_two(exponent);
   return power_of_two(-exponent);
 }
 
-extern "C" __global__ void load(i64 rows, i64 points, Sums *sums, INPUT_ARGUMENTS, void *dst, i64 dst_type) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+extern "C" __global__ void load(i64 rows, i64 points, INPUT_ARGUMENTS, void *dst, i64 dst_type) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   Input in = INPUT;
-  double factor = choose_unit(sums, s);
+  double factor = choose_scale(scales, s);
   for (unsigned at = s.first; at < s.end; at += 32) {
     double2 v = in.read(s.row, at);
     put(dst, dst_type, s.row * points + at, make_double2(v.x * factor, v.y * factor));
   }
 }
 
-// A frame's sums of d and of t·d, where d is a sample less the first, and t counts from the middle.
+// A frame's sums of d and of t·d, where d is a sample minus the first one, and t counts from the middle.
 struct Moments {
-  double2 sum, turn;
+  double2 sum, moment;
 };
 
-extern "C" __global__ void find_trend(i64 rows, i64 points, Sums *sums, INPUT_ARGUMENTS, Moments *moments) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+extern "C" __global__ void find_trend(i64 rows, i64 points, INPUT_ARGUMENTS, Moments *moments) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   Input in = INPUT;
-  double factor = choose_unit(sums, s);
+  double factor = choose_scale(scales, s);
   double2 origin = in.framed(s.row, 0);
   Moments m = {};
   for (unsigned at = s.first; at < s.end; at += 32) {
     double2 v = in.framed(s.row, at);
-    double re = v.x * factor - origin.x * factor, im = v.y * factor - origin.y * factor, t = at - (n2 - 1) * 0.5;
-    m.sum.x += re, m.sum.y += im, m.turn.x += t * re, m.turn.y += t * im;
+    double re = v.x * factor - origin.x * factor;
+    double im = v.y * factor - origin.y * factor;
+    double t = at - (n2 - 1) * 0.5;
+    m.sum.x += re;
+    m.sum.y += im;
+    m.moment.x += t * re;
+    m.moment.y += t * im;
   }
-  m = {{warp_sum(m.sum.x), warp_sum(m.sum.y)}, {warp_sum(m.turn.x), warp_sum(m.turn.y)}};
+  m.sum = make_double2(warp_sum(m.sum.x), warp_sum(m.sum.y));
+  m.moment = make_double2(warp_sum(m.moment.x), warp_sum(m.moment.y));
   if (leads_warp()) {
     Moments *all = &moments[s.row];
-    atomicAdd(&all->sum.x, m.sum.x), atomicAdd(&all->sum.y, m.sum.y);
-    atomicAdd(&all->turn.x, m.turn.x), atomicAdd(&all->turn.y, m.turn.y);
+    atomicAdd(&all->sum.x, m.sum.x);
+    atomicAdd(&all->sum.y, m.sum.y);
+    atomicAdd(&all->moment.x, m.moment.x);
+    atomicAdd(&all->moment.y, m.moment.y);
   }
 }
 
 // As device.Trend.
 enum Trend { NO_TREND, MEAN, LINE };
 
-extern "C" __global__ void cut(i64 rows, i64 points, Sums *sums, INPUT_ARGUMENTS, void *dst, i64 dst_type,
-                               const Moments *moments, i64 trend, const double *window) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+extern "C" __global__ void frame(i64 rows, i64 points, INPUT_ARGUMENTS, void *dst, i64 dst_type,
+                                 const Moments *moments, i64 trend, const double *window) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   Input in = INPUT;
-  double factor = choose_unit(sums, s), n = n2;
+  double factor = choose_scale(scales, s);
+  double n = n2;
   double2 level = {}, slope = {};
   if (trend != NO_TREND) {
     Moments m = moments[s.row];
     double2 origin = in.framed(s.row, 0);
     level = make_double2(origin.x * factor + m.sum.x / n, origin.y * factor + m.sum.y / n);
     double spread = n * (n * n - 1) / 12;
-    if (trend == LINE && n > 1) slope = make_double2(m.turn.x / spread, m.turn.y / spread);
+    if (trend == LINE && n > 1) slope = make_double2(m.moment.x / spread, m.moment.y / spread);
   }
   for (unsigned at = s.first; at < s.end; at += 32) {
     double2 v = {};
     if (at < n2) {
-      double t = at - (n - 1) * 0.5, weight = window ? window[at] : 1;
+      double t = at - (n - 1) * 0.5;
+      double weight = window ? window[at] : 1;
       v = in.framed(s.row, at);
-      v = make_double2((v.x * factor - level.x - slope.x * t) * weight, (v.y * factor - level.y - slope.y * t) * weight);
+      v.x = (v.x * factor - level.x - slope.x * t) * weight;
+      v.y = (v.y * factor - level.y - slope.y * t) * weight;
     }
     put(dst, dst_type, s.row * points + at, v);
   }
@@ -242,8 +269,8 @@ extern "C" __global__ void cut(i64 rows, i64 points, Sums *sums, INPUT_ARGUMENTS
 // is the longer, src is a half spectrum and the rest is its mirror image.
 extern "C" __global__ void convert(i64 rows, i64 points, void *dst, i64 dst_type, i64 n0, i64 n1, i64 n2,
                                    const void *src, i64 src_type, i64 src_last) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   for (unsigned at = s.first; at < s.end; at += 32) {
     Index x = split(at, n1, n2);
     bool stored = x.k < src_last;
@@ -253,54 +280,117 @@ extern "C" __global__ void convert(i64 rows, i64 points, void *dst, i64 dst_type
   }
 }
 
-extern "C" __global__ void compare(i64 rows, i64 points, Sums *sums, const void *got, const void *want, i64 type,
-                                   double scale, i64 n2, i64 half_of) {
-  Share s;
-  if (!take(&s, rows, points)) return;
-  double energy = 0, miss = 0;
+// is_doubled says whether a half spectrum leaves out the mirror image of bin k.
+__device__ static bool is_doubled(unsigned k, i64 half_of) { return k > 0 && 2 * (i64)k < half_of; }
+
+extern "C" __global__ void compare(i64 rows, i64 points, Residual *residuals, const void *got, const void *want,
+                                   i64 type, double scale, i64 n2, i64 half_of) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
+  double energy = 0, squares = 0;
   u64 worst = 0;
   for (unsigned at = s.first; at < s.end; at += 32) {
-    double2 g = get(got, type, s.row * points + at), w = get(want, type, s.row * points + at);
-    double re = g.x * scale - w.x, im = g.y * scale - w.y, squared = re * re + im * im;
-    unsigned k = at % (unsigned)n2;
-    double weight = k > 0 && 2 * (i64)k < half_of ? 2 : 1;
+    double2 g = get(got, type, s.row * points + at);
+    double2 w = get(want, type, s.row * points + at);
+    double re = g.x * scale - w.x;
+    double im = g.y * scale - w.y;
+    double square = re * re + im * im;
+    double weight = is_doubled(at % (unsigned)n2, half_of) ? 2 : 1;
     energy += weight * (w.x * w.x + w.y * w.y);
-    miss += weight * squared;
-    worst = max(worst, size_bits(squared));
+    squares += weight * square;
+    worst = max(worst, magnitude_bits(square));
   }
-  energy = warp_sum(energy), miss = warp_sum(miss), worst = warp_max(worst);
+  energy = warp_sum(energy);
+  squares = warp_sum(squares);
+  worst = warp_max(worst);
   if (leads_warp()) {
-    atomicAdd(&sums[s.row].energy, energy);
-    atomicAdd(&sums[s.row].miss, miss);
-    atomicMax(&sums[s.row].worst_miss, worst);
+    atomicAdd(&residuals[s.row].energy, energy);
+    atomicAdd(&residuals[s.row].squares, squares);
+    atomicMax(&residuals[s.row].worst, worst);
   }
 }
 
-// weigh adds one side of a balance: 0 is its input and 1 its output. A row longer
-// than points is gone over in rounds, since many atomic sums would lose digits.
-extern "C" __global__ void weigh(i64 rows, i64 points, Sums *sums, const void *src, i64 type, i64 length,
-                                 const double2 *weights, i64 balance, i64 side) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+// As in checks.go.
+enum Side { IN_SIDE, OUT_SIDE };
+
+// checksum adds one side of a Checksum. A row has length elements. If that is
+// more than points, each warp goes over the row in several rounds.
+extern "C" __global__ void checksum(i64 rows, i64 points, ChecksumSums *sums, const void *src, i64 type, i64 length,
+                                    const double2 *weights, i64 side) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   double re = 0, im = 0, energy = 0;
   for (i64 base = 0; base < length; base += points) {
     for (i64 at = base + s.first; at < min(base + s.end, length); at += 32) {
-      double2 v = get(src, type, s.row * length + at), w = weights[at];
-      re += v.x * w.x - v.y * w.y, im += v.x * w.y + v.y * w.x, energy += v.x * v.x + v.y * v.y;
+      double2 v = get(src, type, s.row * length + at);
+      double2 w = weights[at];
+      re += v.x * w.x - v.y * w.y;
+      im += v.x * w.y + v.y * w.x;
+      energy += v.x * v.x + v.y * v.y;
     }
   }
-  re = warp_sum(re), im = warp_sum(im), energy = warp_sum(energy);
+  re = warp_sum(re);
+  im = warp_sum(im);
+  energy = warp_sum(energy);
   if (leads_warp()) {
-    auto *b = &sums[s.row].balances[balance];
-    atomicAdd(&b->re, side ? re : -re), atomicAdd(&b->im, side ? im : -im), atomicAdd(&b->energy[side], energy);
+    atomicAdd(&sums[s.row].re, side == OUT_SIDE ? re : -re);
+    atomicAdd(&sums[s.row].im, side == OUT_SIDE ? im : -im);
+    atomicAdd(&sums[s.row].energies[side], energy);
+  }
+}
+
+// cross_checksum goes over a row as checksum does. It checks cross, so the two
+// share no arithmetic: this one multiplies the weight by right first.
+extern "C" __global__ void cross_checksum(i64 rows, i64 points, ChecksumSums *sums, const void *left, const void *right,
+                                          i64 type, i64 length, const double2 *weights) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
+  double re = 0, im = 0, left_energy = 0, right_energy = 0;
+  for (i64 base = 0; base < length; base += points) {
+    for (i64 at = base + s.first; at < min(base + s.end, length); at += 32) {
+      double2 l = get(left, type, s.row * length + at);
+      double2 r = get(right, type, s.row * length + at);
+      double2 w = weights[at];
+      double2 weighted = make_double2(w.x * r.x - w.y * r.y, w.x * r.y + w.y * r.x);
+      re += weighted.x * l.x + weighted.y * l.y;
+      im += weighted.y * l.x - weighted.x * l.y;
+      left_energy += l.x * l.x + l.y * l.y;
+      right_energy += r.x * r.x + r.y * r.y;
+    }
+  }
+  re = warp_sum(re);
+  im = warp_sum(im);
+  left_energy = warp_sum(left_energy);
+  right_energy = warp_sum(right_energy);
+  if (leads_warp()) {
+    atomicAdd(&sums[s.row].re, re);
+    atomicAdd(&sums[s.row].im, im);
+    atomicAdd(&sums[s.row].energies[0], left_energy);
+    atomicAdd(&sums[s.row].energies[1], right_energy);
+  }
+}
+
+extern "C" __global__ void cross(i64 rows, i64 points, void *dst, const void *left, const void *right, i64 type,
+                                 i64 half_of) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
+  for (unsigned at = s.first; at < s.end; at += 32) {
+    double2 l = get(left, type, s.row * points + at);
+    double2 r = get(right, type, s.row * points + at);
+    double re = l.x * r.x + l.y * r.y;
+    // __dmul_rn forbids a fused multiply-add, so that a buffer crossed with itself is exactly real.
+    double im = __dmul_rn(l.x, r.y) - __dmul_rn(l.y, r.x);
+    double weight = is_doubled(at, half_of) ? 2 : 1;
+    put(dst, type, s.row * points + at, make_double2(weight * re, weight * im));
   }
 }
 
 extern "C" __global__ void multiply(i64 rows, i64 points, void *dst, const void *src, const void *by, i64 type) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   for (unsigned at = s.first; at < s.end; at += 32) {
-    double2 v = get(src, type, s.row * points + at), h = get(by, type, at);
+    double2 v = get(src, type, s.row * points + at);
+    double2 h = get(by, type, at);
     put(dst, type, s.row * points + at, make_double2(v.x * h.x - v.y * h.y, v.x * h.y + v.y * h.x));
   }
 }
@@ -308,75 +398,115 @@ extern "C" __global__ void multiply(i64 rows, i64 points, void *dst, const void 
 // As device.Value.
 enum Value { SAME, MAGNITUDE, POWER, PHASE };
 
-__device__ static unsigned turned(unsigned i, unsigned n, bool shift) { return shift ? (i + (n + 1) / 2) % n : i; }
+__device__ static unsigned shifted(unsigned i, unsigned n, bool shift) { return shift ? (i + (n + 1) / 2) % n : i; }
 
 // pick reads rows of n0 x n1 x n2, and writes rows of n0 x n1 x count.
 extern "C" __global__ void pick(i64 rows, i64 points, void *dst, i64 dst_type, const void *src, i64 src_type, i64 n0,
                                 i64 n1, i64 n2, i64 count, i64 first, i64 shift, i64 value, i64 half_of) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   for (unsigned at = s.first; at < s.end; at += 32) {
     Index x = split(at, n1, count);
-    x = {turned(x.i, n0, shift), turned(x.j, n1, shift), turned(first + x.k, n2, shift)};
+    x = {shifted(x.i, n0, shift), shifted(x.j, n1, shift), shifted(first + x.k, n2, shift)};
     double2 v = get(src, src_type, ((s.row * n0 + x.i) * n1 + x.j) * n2 + x.k);
     double power = v.x * v.x + v.y * v.y;
     if (value == MAGNITUDE) v.x = sqrt(power);
-    if (value == POWER) v.x = x.k > 0 && 2 * (i64)x.k < half_of ? 2 * power : power;
+    if (value == POWER) v.x = is_doubled(x.k, half_of) ? 2 * power : power;
     if (value == PHASE) v.x = atan2(v.y == 0 ? 0.0 : v.y, v.x == 0 ? 0.0 : v.x); // -0 would turn pi into -pi
     put(dst, dst_type, s.row * points + at, v);
   }
 }
 
-extern "C" __global__ void store(i64 rows, i64 points, Sums *sums, void *dst, const void *src, i64 type, double scale,
-                                 i64 units, double decibels, double least) {
-  Share s;
-  if (!take(&s, rows, points)) return;
-  double first = units > 0 ? sums[s.row].unit : 1, second = units > 1 ? first : 1;
-  double gain = decibels == 0 ? 0 : log10(scale) + log10(first) + log10(second);
-  bool single = type == F32 || type == C64, finite = true;
+// As device.Rescale.Factors. A pointer is null if the Rescale names fewer inputs.
+struct Factors {
+  double first, second;
+};
+
+__device__ static Factors factors_of(const RowScale *first_scales, const RowScale *second_scales, i64 row) {
+  double first = first_scales ? first_scales[row].scale : 1;
+  double second = second_scales ? second_scales[row].scale : 1;
+  if ((first > 1) != (second > 1)) return {first * second, 1};
+  return {first, second};
+}
+
+// The arguments that every output step has.
+#define OUTPUT_ARGUMENTS                                                                                               \
+  const void *src, i64 type, double scale, const RowScale *first_scales, const RowScale *second_scales
+
+extern "C" __global__ void store(i64 rows, i64 points, void *dst, OUTPUT_ARGUMENTS, double decibels, double floor_db,
+                                 bool *overflowed) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
+  Factors f = factors_of(first_scales, second_scales, s.row);
+  double gain = decibels == 0 ? 0 : log10(scale) + log10(f.first) + log10(f.second);
+  bool single = type == F32 || type == C64;
+  bool finite = true;
   for (unsigned at = s.first; at < s.end; at += 32) {
     double2 v = get(src, type, s.row * points + at);
     if (decibels == 0) {
-      v = make_double2(v.x * scale * first * second, v.y * scale * first * second);
+      v = make_double2(v.x * scale * f.first * f.second, v.y * scale * f.first * f.second);
     } else {
       v.x = decibels * (log10(v.x < 0 ? 0.0 : v.x) + gain);
-      if (v.x < least) v.x = least;
+      if (v.x < floor_db) v.x = floor_db;
     }
     put(dst, type, s.row * points + at, v);
     finite &= single ? isfinite((float)v.x) && isfinite((float)v.y) : isfinite(v.x) && isfinite(v.y);
   }
-  if (!finite) sums[s.row].bad_output = 1;
+  if (!finite) overflowed[s.row] = true;
 }
 
-#define SLAB 16 // as in kernels.go
-
-// reduce adds to an output of zeros. Its rows are slabs: SLAB frames of one array.
-extern "C" __global__ void reduce(i64 rows, i64 points, Sums *sums, double *dst, const void *src, i64 type,
-                                  double scale, i64 frames, i64 is_max) {
-  Share s;
-  if (!take(&s, rows, points)) return;
-  i64 slabs = (frames + SLAB - 1) / SLAB, array = s.row / slabs;
-  i64 first = array * frames + s.row % slabs * SLAB, end = min(first + SLAB, (array + 1) * frames);
-  for (unsigned at = s.first; at < s.end; at += 32) {
-    double sum = 0;
-    u64 most = 0;
-    for (i64 row = first; row < end; row++) {
-      double v = get(src, type, row * points + at).x * scale * sums[row].unit * sums[row].unit;
-      sum += v, most = max(most, size_bits(v));
+// reduce adds to an output of zeros, and takes src as real numbers. Its rows are
+// slabs of up to FRAMES_PER_WARP frames of one array. An array's frames go into
+// some groups of group_frames each. The first group had earlier_frames before this launch.
+extern "C" __global__ void reduce(i64 rows, i64 points, double *dst, OUTPUT_ARGUMENTS, i64 frames, i64 groups,
+                                  i64 group_frames, i64 earlier_frames, i64 is_max) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
+  i64 slabs = (frames + FRAMES_PER_WARP - 1) / FRAMES_PER_WARP;
+  i64 array = s.row / slabs;
+  i64 start = s.row % slabs * FRAMES_PER_WARP;
+  i64 slab_end = min(start + FRAMES_PER_WARP, frames);
+  // Each round takes the slab's frames that are in one group.
+  for (i64 group = (earlier_frames + start) / group_frames; start < slab_end; group++) {
+    i64 end = min(slab_end, (group + 1) * group_frames - earlier_frames);
+    double *totals = dst + (array * groups + group) * points;
+    for (unsigned at = s.first; at < s.end; at += 32) {
+      double sum = 0;
+      u64 largest = 0;
+      for (i64 row = array * frames + start; row < array * frames + end; row++) {
+        Factors f = factors_of(first_scales, second_scales, row);
+        double v = get_float(src, type, row * points + at) * scale * f.first * f.second;
+        sum += v;
+        largest = max(largest, magnitude_bits(v));
+      }
+      if (is_max) atomicMax((u64 *)&totals[at], largest);
+      else atomicAdd(&totals[at], sum);
     }
-    if (is_max) atomicMax((u64 *)&dst[array * points + at], most);
-    else atomicAdd(&dst[array * points + at], sum);
+    start = end;
   }
 }
 
-// As device.Seal.
-extern "C" __global__ void seal(i64 rows, i64 points, Sums *sums, const unsigned *output) {
-  Share s;
-  if (!take(&s, rows, points)) return;
+// overlap_add adds to an output of zeros, and takes src as real numbers. Each number is
+// one atomic sum, so a thread's work does not grow with the number of frames that overlap.
+extern "C" __global__ void overlap_add(i64 rows, i64 points, double *dst, OUTPUT_ARGUMENTS, i64 frames, i64 hop) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
+  Factors f = factors_of(first_scales, second_scales, s.row);
+  i64 array_length = (frames - 1) * hop + points;
+  double *totals = dst + s.row / frames * array_length + s.row % frames * hop;
+  for (unsigned at = s.first; at < s.end; at += 32) {
+    atomicAdd(&totals[at], get_float(src, type, s.row * points + at) * scale * f.first * f.second);
+  }
+}
+
+// As device.OutputHash. Its rows are arrays, and its points are words.
+extern "C" __global__ void output_hash(i64 rows, i64 points, u64 *hashes, const unsigned *output) {
+  Span s;
+  if (!find_span(&s, rows, points)) return;
   u64 sum = 0;
   for (unsigned at = s.first; at < s.end; at += 32) sum += (output[s.row * points + at] + 1ull) * (2ull * at + 1);
   sum = warp_sum(sum);
-  if (leads_warp()) atomicAdd(&sums[s.row].seal, sum);
+  if (leads_warp()) atomicAdd(&hashes[s.row], sum);
 }
 
 // Matrix products: dst[row][i] is the dot product of src[row] and matrix[i]. A block has 256 threads.
@@ -387,21 +517,24 @@ template <typename T> struct Kahan {
   __device__ void add(T v) {
     v -= excess;
     T next = sum + v;
-    excess = next - sum - v, sum = next;
+    excess = next - sum - v;
+    sum = next;
   }
 };
 
-#define TILE 64 // as in kernels.go
-#define DEPTH 16
+#define DEPTH 16 // terms of each sum that a block holds in shared memory at a time
 
 // A block computes a tile of dst, and each thread 4 x 4 of that.
-template <typename T> __device__ static void tiles(i64 rows, i64 outs, i64 length, T *dst, const T *src, const T *matrix) {
-  __shared__ T a[DEPTH][TILE + 1], b[DEPTH][TILE + 1];
-  i64 across = (outs + TILE - 1) / TILE, row = blockIdx.x / across * TILE, out = blockIdx.x % across * TILE;
+template <typename T>
+__device__ static void matmul_tiles(i64 rows, i64 outs, i64 length, T *dst, const T *src, const T *matrix) {
+  __shared__ T a[DEPTH][TILE_SIDE + 1], b[DEPTH][TILE_SIDE + 1];
+  i64 tiles_across = (outs + TILE_SIDE - 1) / TILE_SIDE;
+  i64 row = blockIdx.x / tiles_across * TILE_SIDE;
+  i64 out = blockIdx.x % tiles_across * TILE_SIDE;
   int x = threadIdx.x % 16, y = threadIdx.x / 16;
   Kahan<T> totals[4][4] = {};
   for (i64 k = 0; k < length; k += DEPTH) {
-    for (int line = y; line < TILE; line += 16) {
+    for (int line = y; line < TILE_SIDE; line += 16) {
       a[x][line] = k + x < length && row + line < rows ? src[(row + line) * length + k + x] : 0;
       b[x][line] = k + x < length && out + line < outs ? matrix[(out + line) * length + k + x] : 0;
     }
@@ -421,24 +554,27 @@ template <typename T> __device__ static void tiles(i64 rows, i64 outs, i64 lengt
 }
 
 // A block computes one number of dst.
-template <typename T> __device__ static void dots(i64 outs, i64 length, T *dst, const T *src, const T *matrix) {
-  __shared__ T warps[8];
-  src += blockIdx.x / outs * length, matrix += blockIdx.x % outs * length;
+template <typename T>
+__device__ static void matmul_dots(i64 outs, i64 length, T *dst, const T *src, const T *matrix) {
+  __shared__ T warp_sums[8];
+  src += blockIdx.x / outs * length;
+  matrix += blockIdx.x % outs * length;
   Kahan<T> total = {};
 #pragma unroll 4
   for (i64 k = threadIdx.x; k < length; k += 256) total.add(src[k] * matrix[k]);
   T sum = warp_sum(total.sum);
-  if (leads_warp()) warps[threadIdx.x / 32] = sum;
+  if (leads_warp()) warp_sums[threadIdx.x / 32] = sum;
   __syncthreads();
-  if (threadIdx.x < 32) sum = warp_sum(threadIdx.x < 8 ? warps[threadIdx.x] : (T)0);
+  if (threadIdx.x < 32) sum = warp_sum(threadIdx.x < 8 ? warp_sums[threadIdx.x] : (T)0);
   if (threadIdx.x == 0) dst[blockIdx.x] = sum;
 }
 
-#define PRODUCT(name, T)                                                                                               \
-  extern "C" __global__ void __launch_bounds__(256) name(i64 rows, i64 outs, i64 length, T *dst, const T *src, const T *matrix, i64 tiled) { \
-    if (tiled) tiles(rows, outs, length, dst, src, matrix);                                                            \
-    else dots(outs, length, dst, src, matrix);                                                                         \
+#define MATMUL(name, T)                                                                                                \
+  extern "C" __global__ void __launch_bounds__(256)                                                                    \
+      name(i64 rows, i64 outs, i64 length, T *dst, const T *src, const T *matrix, i64 tiled) {                         \
+    if (tiled) matmul_tiles(rows, outs, length, dst, src, matrix);                                                     \
+    else matmul_dots(outs, length, dst, src, matrix);                                                                  \
   }
 
-PRODUCT(product_float32, float)
-PRODUCT(product_float64, double)
+MATMUL(matmul_float32, float)
+MATMUL(matmul_float64, double)

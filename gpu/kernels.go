@@ -12,51 +12,34 @@ import (
 
 	"gorgonia.org/cu"
 
-	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/internal/sample"
 )
 
 //go:embed kernels.ptx
 var kernelsPTX string
 
+// These are as in kernels.cu.
 const (
-	chunk         = 256 // elements for one warp, as in kernels.cu
-	slab          = 16  // frames for one warp of reduce, as in kernels.cu
-	tile          = 64  // the side of a product's tile, as in kernels.cu
-	warpsPerBlock = 8
+	elementsPerWarp = 256
+	framesPerWarp   = 16 // in reduce
+	tileSide        = 64 // in a matrix product
+	warpsPerBlock   = 8
 )
 
-// typeCode returns the value of enum Type in kernels.cu.
-func typeCode(t schema.DType) int {
-	if part := t.Part(); part != t && part != schema.Float32 && part != schema.Float64 {
-		const pairs = 32
-		return pairs + typeCode(part)
-	}
-	return slices.Index([]schema.DType{
-		schema.Float32, schema.Float64, schema.Complex64, schema.Complex128,
-		schema.Int8, schema.Int16, schema.Int32, schema.Int64,
-		schema.Uint8, schema.Uint16, schema.Uint32, schema.Uint64, schema.Int24,
-	}, t)
+// typeCodes is enum Type in kernels.cu.
+var typeCodes = []sample.DType{
+	sample.Float32, sample.Float64, sample.Complex64, sample.Complex128,
+	sample.Int8, sample.Int16, sample.Int32, sample.Int64,
+	sample.Uint8, sample.Uint16, sample.Uint32, sample.Uint64, sample.Int24,
 }
 
-// rowSums is struct Sums in kernels.cu.
-type rowSums struct {
-	peak, unit              float64
-	badOutput               uint64
-	energy, miss, worstMiss float64
-	balances                [2]device.Balance
-	seal                    uint64
-}
-
-const rowSumsBytes = int(unsafe.Sizeof(rowSums{}))
-
-func readSums(dst []device.Sums, data []byte) {
-	for i, s := range unsafe.Slice((*rowSums)(unsafe.Pointer(&data[0])), len(dst)) {
-		dst[i] = device.Sums{
-			Unit: s.unit, BadInput: !device.Finite(s.peak), BadOutput: s.badOutput != 0,
-			Energy: s.energy, Miss: s.miss, WorstMiss: s.worstMiss, Balances: s.balances, Seal: s.seal,
-		}
+// typeCode returns a type as a kernel's argument.
+func typeCode(t sample.DType) int {
+	const complexInteger = 32
+	if code := slices.Index(typeCodes, t); code >= 0 {
+		return code
 	}
+	return complexInteger + slices.Index(typeCodes, t.Part())
 }
 
 type kernels struct {
@@ -65,24 +48,26 @@ type kernels struct {
 }
 
 func loadKernels() (k kernels, err error) {
-	if k.module, err = cu.LoadData(kernelsPTX); err != nil {
+	k.module, err = cu.LoadData(kernelsPTX)
+	if err != nil {
 		return k, fmt.Errorf("loading the kernels, which need a Turing GPU or later and a driver for CUDA 12 or later: %w", err)
 	}
 	k.byName = map[string]cu.Function{}
 	for _, entry := range regexp.MustCompile(`\.entry (\w+)`).FindAllStringSubmatch(kernelsPTX, -1) {
 		name := entry[1]
-		if k.byName[name], err = k.module.Function(name); err != nil {
+		k.byName[name], err = k.module.Function(name)
+		if err != nil {
 			return k, fmt.Errorf("loading kernel %s: %w", name, err)
 		}
 	}
 	return k, nil
 }
 
-// bits passes a double as a kernel's argument.
-func bits(x float64) int { return int(math.Float64bits(x)) }
+// doubleArg passes a double as a kernel's argument.
+func doubleArg(x float64) int { return int(math.Float64bits(x)) }
 
-// truth passes a bool.
-func truth(b bool) int {
+// boolArg passes a bool.
+func boolArg(b bool) int {
 	if b {
 		return 1
 	}
@@ -93,7 +78,9 @@ func divideUp(n, by int) int { return (n + by - 1) / by }
 
 // overRows queues a kernel over rows of so many points, which are its first two arguments.
 func (g *card) overRows(name string, rows, points int, rest ...int) error {
-	return g.kernel(name, divideUp(rows*divideUp(points, chunk), warpsPerBlock), append([]int{rows, points}, rest...)...)
+	warps := rows * divideUp(points, elementsPerWarp)
+	args := append([]int{rows, points}, rest...)
+	return g.kernel(name, divideUp(warps, warpsPerBlock), args...)
 }
 
 func (g *card) kernel(name string, blocks int, args ...int) error {

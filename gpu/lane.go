@@ -13,26 +13,26 @@ import (
 
 // lane carries one launch's data to the GPU and back.
 type lane struct {
-	own                                  cu.Stream
-	stream                               cu.Stream // for this launch's copies: own, or the compute stream
+	ownStream cu.Stream
+	stream    cu.Stream // for this launch's copies: ownStream, or the compute stream
+
 	uploaded, started, ended, downloaded cu.Event
 
-	lent    *loans
-	staging pinnedMemory // the input on its way up, and then the sums and output on their way down
+	staging pinnedMemory // the inputs on their way up, and then the measurements and outputs on their way down
 	in      deviceMemory
-	out     deviceMemory // the sums, and then the output
+	out     deviceMemory // the measurements, and then the outputs
 }
 
 // newLane makes a lane that spins while it waits, which answers soonest. On a
 // desktop, where launches are long and the cores are the user's, it sleeps.
-func newLane(lent *loans, desktop bool) (*lane, error) {
-	l := &lane{lent: lent}
+func newLane(desktop bool) (*lane, error) {
+	l := &lane{}
 	var errs [5]error
 	wait := cu.DisableTiming
 	if desktop {
 		wait |= cu.BlockingSyncEvent
 	}
-	l.own, errs[0] = cu.MakeStream(cu.NonBlocking)
+	l.ownStream, errs[0] = cu.MakeStream(cu.NonBlocking)
 	l.uploaded, errs[1] = cu.MakeEvent(cu.DisableTiming)
 	l.started, errs[2] = cu.MakeEvent(cu.DefaultEvent)
 	l.ended, errs[3] = cu.MakeEvent(cu.DefaultEvent)
@@ -44,101 +44,99 @@ func (l *lane) close() error {
 	l.staging.free()
 	l.in.free()
 	l.out.free()
-	return errors.Join(l.own.Destroy(),
+	return errors.Join(l.ownStream.Destroy(),
 		cu.DestroyEvent(&l.uploaded), cu.DestroyEvent(&l.started), cu.DestroyEvent(&l.ended), cu.DestroyEvent(&l.downloaded))
 }
 
-func sumsBytes(launch *device.Launch) int { return aligned(launch.Rows() * rowSumsBytes) }
-
-// output returns where on the GPU the launch's output goes.
-func (l *lane) output(launch *device.Launch) cu.DevicePtr {
-	return l.out.ptr + cu.DevicePtr(sumsBytes(launch))
+// reserve makes the lane's memory large enough for a launch.
+func (l *lane) reserve(lay *layout) error {
+	return errors.Join(
+		l.in.reserve(lay.inBytes),
+		l.out.reserve(lay.outBytes),
+		l.staging.reserve(max(lay.stagedUpBytes, lay.stagedDownBytes)),
+	)
 }
 
-// upload queues the copy of the launch's input, and returns its layout on the GPU, which has stride 1.
-func (l *lane) upload(launch *device.Launch) (device.Source, error) {
-	src, rows := launch.Input, launch.Arrays()
-	points, size := src.Shape.Points(), src.DType.Size()
-	there := src
-	there.Data, there.Stride, there.Dist = nil, 1, points
-	contiguous := src.Stride == 1 && (src.Dist <= points || rows == 1)
-	if contiguous {
-		there.Dist = src.Dist
+// upload queues one copy for each of the launch's inputs, and the clearing of its measurements.
+func (l *lane) upload(launch *device.Launch, lay *layout) error {
+	for i, in := range lay.inputs {
+		if in.bytes == 0 {
+			continue
+		}
+		data := l.packed(launch.Inputs[i], in)
+		err := cu.MemcpyHtoDAsync(l.in.ptr+cu.DevicePtr(in.offset), unsafe.Pointer(&data[0]), int64(in.bytes), l.stream)
+		if err != nil {
+			return err
+		}
 	}
-	up, down := ((rows-1)*there.Dist+points)*size, sumsBytes(launch)+len(launch.Output)
-	staged := stageable(up)
-	if contiguous && l.lent.hold(src.Data) {
-		staged = 0
-	}
-	if err := errors.Join(l.in.reserve(up), l.out.reserve(down), l.staging.reserve(max(staged, l.stagedDown(launch)))); err != nil {
-		return there, err
-	}
+	return cu.MemsetD8Async(l.out.ptr, 0, int64(lay.measurements.bytes), l.stream)
+}
 
+// packed returns an input's bytes as they will lie on the GPU.
+func (l *lane) packed(src device.Source, in inputLayout) []byte {
 	var data []byte
 	switch {
-	case !contiguous && staged == 0:
-		data = gather(make([]byte, up), src, rows)
-	case !contiguous:
-		data = gather(l.staging.data[:up], src, rows)
-	case staged == 0:
-		data = src.Data[:up]
+	case in.staged:
+		data = l.staging.data[in.stagingOffset:][:in.bytes]
+	case in.gathered:
+		data = make([]byte, in.bytes)
 	default:
-		data = l.staging.data[:copy(l.staging.data, src.Data[:up])]
+		return src.Data[:in.bytes]
 	}
-	if up > 0 {
-		if err := cu.MemcpyHtoDAsync(l.in.ptr, unsafe.Pointer(&data[0]), int64(up), l.stream); err != nil {
-			return there, err
-		}
+	if in.gathered {
+		gather(data, src)
+	} else {
+		copy(data, src.Data[:in.bytes])
 	}
-	return there, cu.MemsetD8Async(l.out.ptr, 0, int64(sumsBytes(launch)), l.stream)
+	return data
 }
 
-// stageable returns bytes if so many go through pinned memory, and otherwise 0.
-// The driver copies ordinary memory more slowly, and before the call returns.
-func stageable(bytes int) int {
-	if bytes > maxLaunchBytes {
-		return 0
-	}
-	return bytes
-}
-
-// stagedDown returns the bytes that come down through the lane's pinned memory: the sums, and perhaps the output.
-func (l *lane) stagedDown(launch *device.Launch) int {
-	sums := sumsBytes(launch)
-	if l.lent.hold(launch.Output) {
-		return sums
-	}
-	return max(stageable(sums+len(launch.Output)), sums)
-}
-
-// gather packs rows that lie apart.
-func gather(dst []byte, src device.Source, rows int) []byte {
+// gather fills dst with the source's first arrays, with no gaps.
+func gather(dst []byte, src device.Source) {
 	size := src.DType.Size()
-	piece, pieces := size, src.Shape.Points()
-	if src.Stride == 1 && pieces > 0 {
-		piece, pieces = size*pieces, 1
+	// An array is some runs of neighbouring bytes.
+	runs, runBytes := src.Shape.Points(), size
+	if src.Stride == 1 {
+		runs, runBytes = 1, size*src.Shape.Points()
 	}
-	rest := dst
-	for row := range rows {
-		for i := range pieces {
-			rest = rest[copy(rest, src.Data[(row*src.Dist+i*src.Stride)*size:][:piece]):]
+	for array := 0; len(dst) > 0; array++ {
+		for i := range runs {
+			start := (array*src.Dist + i*src.Stride) * size
+			copy(dst, src.Data[start:][:runBytes])
+			dst = dst[runBytes:]
 		}
 	}
-	return dst
 }
 
-// download waits for the launch's work, and fills its output and sums.
-func (l *lane) download(launch *device.Launch) error {
-	sums := sumsBytes(launch)
-	staged := l.stagedDown(launch)
-	err := cu.MemcpyDtoHAsync(unsafe.Pointer(&l.staging.data[0]), l.out.ptr, int64(staged), l.stream)
-	if err == nil && staged == sums {
-		err = cu.MemcpyDtoHAsync(unsafe.Pointer(&launch.Output[0]), l.output(launch), int64(len(launch.Output)), l.stream)
-	}
-	if err := errors.Join(err, l.downloaded.Record(l.stream), l.downloaded.Synchronize()); err != nil {
+// download waits for the launch's work, and fills its outputs and measurements.
+func (l *lane) download(launch *device.Launch, lay *layout) error {
+	if err := l.queueCopyDown(l.staging.data[:lay.stagedDownBytes], 0); err != nil {
 		return err
 	}
-	readSums(launch.Sums, l.staging.data)
-	copy(launch.Output, l.staging.data[sums:staged])
+	for i, out := range lay.outputs {
+		if out.staged {
+			continue
+		}
+		if err := l.queueCopyDown(launch.Outputs[i], out.offset); err != nil {
+			return err
+		}
+	}
+	if err := l.downloaded.Record(l.stream); err != nil {
+		return err
+	}
+	if err := l.downloaded.Synchronize(); err != nil {
+		return err
+	}
+
+	lay.measurements.read(&launch.Measurements, l.staging.data)
+	for i, out := range lay.outputs {
+		if out.staged {
+			copy(launch.Outputs[i], l.staging.data[out.offset:])
+		}
+	}
 	return nil
+}
+
+func (l *lane) queueCopyDown(dst []byte, offset int) error {
+	return cu.MemcpyDtoHAsync(unsafe.Pointer(&dst[0]), l.out.ptr+cu.DevicePtr(offset), int64(len(dst)), l.stream)
 }

@@ -11,8 +11,8 @@ import (
 // aligned rounds up to what cuFFT needs of any buffer's address.
 func aligned(bytes int) int { return (bytes + 255) &^ 255 }
 
-// roomFor leaves a growing buffer a quarter to spare, so that it seldom grows again.
-func roomFor(bytes int) int { return aligned(bytes + min(bytes/4, 16<<20) + 1) }
+// withSpare adds a quarter to the size of a growing buffer, so that it seldom grows again.
+func withSpare(bytes int) int { return aligned(bytes + min(bytes/4, 16<<20) + 1) }
 
 // deviceMemory is a block on the GPU that grows as needed. Nothing queued may
 // be using it when it grows or is freed.
@@ -28,9 +28,9 @@ func (m *deviceMemory) reserve(bytes int) error {
 		return nil
 	}
 	m.free()
-	ptr, err := cu.MemAlloc(int64(roomFor(bytes)))
+	ptr, err := cu.MemAlloc(int64(withSpare(bytes)))
 	if err == nil {
-		*m = deviceMemory{ptr, roomFor(bytes)}
+		*m = deviceMemory{ptr, withSpare(bytes)}
 	}
 	return err
 }
@@ -42,13 +42,13 @@ func (m *deviceMemory) free() {
 	*m = deviceMemory{}
 }
 
-// pinnedMemory is the same in host memory that the GPU can copy at full speed.
+// pinnedMemory is a block that grows as needed, in host memory that the GPU can copy at full speed.
 type pinnedMemory struct{ data []byte }
 
 func (m *pinnedMemory) reserve(bytes int) (err error) {
 	if len(m.data) < bytes {
 		m.free()
-		m.data, err = allocPinned(roomFor(bytes))
+		m.data, err = allocPinned(withSpare(bytes))
 	}
 	return err
 }

@@ -12,27 +12,37 @@ import (
 	"github.com/fftq/fftq/internal/device"
 )
 
-func (g *card) Run(launch *device.Launch) (took time.Duration, err error) {
-	l := <-g.lanes
-	defer func() { g.lanes <- l }()
-	err = g.inContext(func() error {
-		g.memory.RLock()
-		took, err = g.attempt(l, launch)
-		g.memory.RUnlock()
-		if !errors.Is(err, device.ErrOutOfMemory) {
-			return err
-		}
-		g.memory.Lock()
-		defer g.memory.Unlock()
-		g.releaseAll()
-		// One row cannot shrink, and would go to the CPU for want of what the other lanes held.
-		if launch.Rows() == 1 {
-			if took, err = g.attempt(l, launch); errors.Is(err, device.ErrOutOfMemory) {
-				g.releaseAll()
-			}
-		}
+func (g *card) Run(launch *device.Launch) (time.Duration, error) {
+	l := <-g.idle
+	defer func() { g.idle <- l }()
+	var took time.Duration
+	err := g.inContext(func() (err error) {
+		took, err = g.runOrFreeMemory(l, launch)
 		return err
 	})
+	return took, err
+}
+
+// runOrFreeMemory frees all that the device holds if the launch runs out of memory.
+func (g *card) runOrFreeMemory(l *lane, launch *device.Launch) (time.Duration, error) {
+	g.memory.RLock()
+	took, err := g.attempt(l, launch)
+	g.memory.RUnlock()
+	if !errors.Is(err, device.ErrOutOfMemory) {
+		return took, err
+	}
+
+	g.memory.Lock()
+	defer g.memory.Unlock()
+	g.releaseAll()
+	if launch.Rows() > 1 {
+		return 0, err // the engine will try fewer rows
+	}
+	// One row cannot shrink. Try it again with the memory that the other lanes held, before it goes to the CPU.
+	took, err = g.attempt(l, launch)
+	if errors.Is(err, device.ErrOutOfMemory) {
+		g.releaseAll()
+	}
 	return took, err
 }
 
@@ -48,20 +58,26 @@ func (g *card) attempt(l *lane, launch *device.Launch) (time.Duration, error) {
 }
 
 func (g *card) run(l *lane, launch *device.Launch) (time.Duration, error) {
+	lay := layOut(launch, &g.pinned)
+	if err := l.reserve(lay); err != nil {
+		return 0, err
+	}
 	// A small launch with nothing to overlap is done sooner if no stream waits for another.
-	const small = 256 << 10
-	l.stream = l.own
-	if in := launch.Input; len(g.lanes) == laneCount-1 && len(launch.Output)+launch.Arrays()*in.Shape.Points()*in.DType.Size() <= small {
+	const smallBytes = 256 << 10
+	isSmall := lay.inBytes+lay.outBytes-lay.measurements.bytes <= smallBytes
+	isAlone := len(g.idle) == laneCount-1
+	l.stream = l.ownStream
+	if isSmall && isAlone {
 		l.stream = g.compute
 	}
-	input, err := l.upload(launch)
-	if err != nil {
+
+	if err := l.upload(launch, lay); err != nil {
 		return 0, err
 	}
-	if err := g.queue(l, launch, input); err != nil {
+	if err := g.queue(l, launch, lay); err != nil {
 		return 0, err
 	}
-	if err := l.download(launch); err != nil {
+	if err := l.download(launch, lay); err != nil {
 		return 0, err
 	}
 	ms, err := l.started.Elapsed(l.ended)
@@ -69,19 +85,22 @@ func (g *card) run(l *lane, launch *device.Launch) (time.Duration, error) {
 }
 
 // queue puts the launch's steps on the compute stream, between the lane's two
-// timing events. All planning and allocating comes before the first.
-func (g *card) queue(l *lane, launch *device.Launch, input device.Source) error {
+// timing events. All planning and allocating comes before the first event.
+func (g *card) queue(l *lane, launch *device.Launch, lay *layout) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	defer g.destroyRetired()
-	calls, err := g.compile(l, launch, input)
+	calls, err := g.compile(l, launch, lay)
 	if err != nil {
 		return err
 	}
-	if l.stream != g.compute {
-		err = errors.Join(l.uploaded.Record(l.stream), g.compute.Wait(l.uploaded, 0))
+	twoStreams := l.stream != g.compute
+	if twoStreams {
+		if err := errors.Join(l.uploaded.Record(l.stream), g.compute.Wait(l.uploaded, 0)); err != nil {
+			return err
+		}
 	}
-	if err := errors.Join(err, l.started.Record(g.compute)); err != nil {
+	if err := l.started.Record(g.compute); err != nil {
 		return err
 	}
 	for _, call := range calls {
@@ -89,16 +108,20 @@ func (g *card) queue(l *lane, launch *device.Launch, input device.Source) error 
 			return err
 		}
 	}
-	if err := l.ended.Record(g.compute); err != nil || l.stream == g.compute {
+	if err := l.ended.Record(g.compute); err != nil {
 		return err
 	}
-	return l.stream.Wait(l.ended, 0)
+	if twoStreams {
+		return l.stream.Wait(l.ended, 0)
+	}
+	return nil
 }
 
 // explain waits for whatever a failed launch left queued, and says what kind of failure it was.
 func explain(err error) error {
-	// After a fault every call fails, and so it shows here whichever call met it first.
-	switch lost := cu.Synchronize(); {
+	// After a fault every call fails with it, so this one reports it too.
+	lost := cu.Synchronize()
+	switch {
 	case errors.Is(lost, cu.LaunchTimeout):
 		return fmt.Errorf("%w: %w", device.ErrFault, device.ErrWatchdog)
 	case lost != nil:
@@ -109,7 +132,7 @@ func explain(err error) error {
 	return err
 }
 
-// nearlyFull reports whether any failure may be for want of memory, which cuFFT does not always name.
+// nearlyFull reports whether so little memory is free that any failure may be due to that. cuFFT does not always say so.
 func nearlyFull() bool {
 	free, _, err := cu.MemInfo()
 	return err == nil && free < 32<<20
@@ -125,15 +148,15 @@ func (g *card) release(l *lane) {
 	g.scratch.free()
 }
 
-// releaseAll frees what every lane holds on the device, the plans and the tables. No launch may be under way.
+// releaseAll frees what every lane holds on the device, the plans and the constants. No launch may be under way.
 func (g *card) releaseAll() {
-	for _, l := range g.all {
+	for _, l := range g.lanes {
 		g.release(l)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.plans.Clear()
-	g.tables.Clear()
+	g.constants.Clear()
 	g.destroyRetired()
 }
 

@@ -1,57 +1,72 @@
 package producer
 
 import (
+	"errors"
 	"fmt"
-	"math"
 
-	"github.com/fftq/fftq/internal/frames"
-	"github.com/fftq/fftq/internal/sample"
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/schema"
 )
 
-// assembly puts the answers to a batch's jobs together. Its size follows how
-// far out of order they come, and not the batch's.
+// assembly turns the answers to a batch's jobs into parts, and knows which jobs are answered.
+// Its memory follows how far out of order they come, and not the size of the batch.
 type assembly struct {
-	*plan
+	plan *split.Plan
+
 	done    int         // units
 	gapless int         // every unit before this one is done
-	ahead   map[int]int // the sizes of the parts beyond it, by their first units
-	signals map[int]*signal
+	ahead   map[int]int // the units of each answered job beyond that, by its first
+
+	signals map[int]*signal // by array
+	average *split.Average  // nil unless the pieces are averaged
 }
 
 // signal is an array of which some pieces have come.
 type signal struct {
 	pieces  int
-	metrics schema.Metrics
-	average []float64
+	metrics schema.Metrics // the worst of theirs
 }
 
-func newAssembly(p *plan) *assembly {
-	return &assembly{plan: p, ahead: map[int]int{}, signals: map[int]*signal{}}
+func newAssembly(p *split.Plan) *assembly {
+	a := &assembly{plan: p, ahead: map[int]int{}, signals: map[int]*signal{}}
+	if p.AveragesPieces() {
+		a.average = split.NewAverage(p)
+	}
+	return a
 }
 
-func (a *assembly) whole() bool        { return a.done == a.units() }
+func (a *assembly) whole() bool { return a.done == a.plan.Units() }
+
+// has reports whether the job that begins at a unit is answered.
 func (a *assembly) has(first int) bool { return first < a.gapless || a.ahead[first] > 0 }
 
 // missing adds to the cause what has not come.
 func (a *assembly) missing(cause error) error {
-	if a.perPiece > 0 {
-		return fmt.Errorf("%w: %d of %d pieces are missing, the first being in array %d", cause, a.units()-a.done, a.units(), a.gapless/a.pieces())
+	units := a.plan.Units()
+	if a.plan.FramesPerPiece > 0 {
+		return fmt.Errorf("%w: %d of %d pieces are missing, the first being in array %d", cause, units-a.done, units, a.gapless/a.plan.Pieces())
 	}
-	return fmt.Errorf("%w: %d of %d arrays are missing, the first being array %d", cause, a.units()-a.done, a.units(), a.gapless)
+	return fmt.Errorf("%w: %d of %d arrays are missing, the first being array %d", cause, units-a.done, units, a.gapless)
 }
 
 // add passes a job's answer on to deliver, and counts it if that succeeds.
-func (a *assembly) add(c *cut, part Part, deliver func(Part) error) error {
-	part.First, part.Offset, part.InputBytes = c.first/a.pieces(), c.outOffset, c.bytes
-	if a.perPiece > 0 {
-		a.addPiece(c, &part)
+func (a *assembly) add(cut *split.Job, part Part, deliver func(Part) error) error {
+	part.First = cut.FirstArray
+	part.Offset = cut.OutOffset
+	part.InputBytes = cut.Inputs[0].Bytes
+	if cut.Span != nil {
+		if err := a.addPiece(cut, &part); err != nil {
+			return err
+		}
 	}
 	if err := deliver(part); err != nil {
 		return err
 	}
-	a.done += c.units
-	for a.ahead[c.first] = c.units; a.ahead[a.gapless] > 0; {
+
+	a.done += cut.Units
+	a.ahead[cut.First] = cut.Units
+	for a.ahead[a.gapless] > 0 {
 		first := a.gapless
 		a.gapless += a.ahead[first]
 		delete(a.ahead, first)
@@ -59,68 +74,66 @@ func (a *assembly) add(c *cut, part Part, deliver func(Part) error) error {
 	return nil
 }
 
-func (a *assembly) addPiece(c *cut, part *Part) {
-	s, m := a.signals[part.First], part.Metrics
+// addPiece takes from the part what belongs to the whole array, and gives that to the array's last part.
+func (a *assembly) addPiece(cut *split.Job, part *Part) error {
+	s := a.signals[cut.FirstArray]
 	if s == nil {
-		s = &signal{metrics: m}
-		a.signals[part.First] = s
+		s = &signal{metrics: part.Metrics}
+		a.signals[cut.FirstArray] = s
 	}
-	s.metrics.Status[0] = frames.Worse(s.metrics.Status[0], m.Status[0])
-	for _, pair := range [][2][]float64{{s.metrics.RoundtripL2, m.RoundtripL2}, {s.metrics.RoundtripMax, m.RoundtripMax}, {s.metrics.Checksum, m.Checksum}} {
-		if len(pair[0]) > 0 && len(pair[1]) > 0 {
-			pair[0][0] = max(pair[0][0], pair[1][0])
-		}
-	}
-	if a.averages() {
-		a.average(s, &part.Output, float64(c.frames)/float64(a.grid.Count))
+	s.add(part.Metrics)
+	part.Metrics = schema.Metrics{}
+	part.InputBytes = a.inputShare(s.pieces) - a.inputShare(s.pieces-1)
+	if a.average != nil {
+		a.average.Add(cut, part.Output.Data)
 		part.Output = schema.Array{}
 	}
+	if s.pieces < a.plan.Pieces() {
+		return nil
+	}
+
+	delete(a.signals, cut.FirstArray)
+	part.Metrics = s.metrics
+	if a.average == nil {
+		return nil
+	}
+	return a.finishAverage(cut.FirstArray, part)
+}
+
+// inputShare returns the bytes of an array that so many pieces stand for. Pieces overlap, so their own bytes add up to more.
+func (a *assembly) inputShare(pieces int) int {
+	fraction := float64(pieces) / float64(a.plan.Pieces())
+	return int(fraction * float64(a.plan.Task.InBytes()))
+}
+
+func (a *assembly) finishAverage(array int, part *Part) error {
+	data, finite, err := a.average.Finish(array)
+	if refusal, ok := errors.AsType[*op.Error](err); ok {
+		return &schema.Error{Code: schema.Code(refusal.Code), Message: refusal.Message}
+	}
+	if err != nil {
+		return err
+	}
+	task := a.plan.Task
+	part.Output = schema.Array{DType: schema.DType(task.OutType), Shape: append([]int{1}, task.Out...), Data: data}
+	if !finite {
+		part.Metrics.Status[0] = op.WorseStatus(part.Metrics.Status[0], schema.Overflowed)
+	}
+	return nil
+}
+
+// add counts a piece, whose metrics are those of one array.
+func (s *signal) add(piece schema.Metrics) {
 	s.pieces++
-	share := func(pieces int) int { return int(float64(a.sizes.InBytes) * (float64(pieces) / float64(a.pieces()))) }
-	part.Metrics, part.InputBytes = schema.Metrics{}, share(s.pieces)-share(s.pieces-1)
-	if s.pieces < a.pieces() {
-		return
-	}
-	delete(a.signals, part.First)
-	if part.Metrics = s.metrics; a.averages() {
-		part.Output = a.finish(s)
-	}
+	m := &s.metrics
+	m.Status[0] = op.WorseStatus(m.Status[0], piece.Status[0])
+	keepLarger(m.RoundtripL2, piece.RoundtripL2)
+	keepLarger(m.RoundtripMax, piece.RoundtripMax)
+	keepLarger(m.Checksum, piece.Checksum)
 }
 
-func (a *assembly) average(s *signal, piece *schema.Array, weight float64) {
-	if s.average == nil {
-		s.average = make([]float64, piece.Shape[1])
+func keepLarger(worst, measured []float64) {
+	if len(worst) > 0 && len(measured) > 0 {
+		worst[0] = max(worst[0], measured[0])
 	}
-	isMax := a.sizes.Params.Average == "max"
-	for i, sofar := range s.average {
-		if v := real(sample.At(piece, i)); isMax {
-			s.average[i] = max(sofar, v)
-		} else {
-			s.average[i] += weight * v
-		}
-	}
-}
-
-// finish takes the steps that had to wait for the whole average, on its one row.
-func (a *assembly) finish(s *signal) schema.Array {
-	p, values := &a.sizes.Params, s.average
-	if a.filtersLast() {
-		values = make([]float64, a.sizes.Out[0])
-		for i := range len(values) * len(s.average) {
-			values[i/len(s.average)] += real(sample.At(p.Filters, i)) * s.average[i%len(s.average)]
-		}
-	}
-	for i, v := range values {
-		if p.DB {
-			values[i] = max(*p.DBFloor, 10*math.Log10(max(v, 0)))
-		}
-	}
-	out := sample.Reals(a.sizes.OutType, values)
-	out.Shape = []int{1, len(values)}
-	for i := range values {
-		if v := real(sample.At(&out, i)); math.IsInf(v, 0) || math.IsNaN(v) {
-			s.metrics.Status[0] = frames.Worse(s.metrics.Status[0], schema.Overflowed)
-		}
-	}
-	return out
 }

@@ -107,14 +107,14 @@ func (b *batch) begin(out *outgoingJob, number int) *attempt {
 	a := &attempt{out: out, number: number, result: make(chan *schema.Result, 1), lost: make(chan struct{}, 1)}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.attempts[out.cut.first] = a
+	b.attempts[out.cut.First] = a
 	return a
 }
 
 // end unregisters an attempt, and removes the outputs of its results. A second call does nothing.
 func (b *batch) end(ctx context.Context, a *attempt) {
 	b.mu.Lock()
-	delete(b.attempts, a.out.cut.first)
+	delete(b.attempts, a.out.cut.First)
 	results := a.results
 	a.results = nil
 	b.mu.Unlock()
@@ -144,8 +144,7 @@ func (b *batch) receive(result *schema.Result, meta jobMeta) bool {
 func (b *batch) accept(ctx context.Context, a *attempt, result *schema.Result) error {
 	b.delivering.Lock()
 	defer b.delivering.Unlock()
-	c := a.out.cut
-	part, err := loadPart(ctx, a.out.route.queue, b.sender.tag, &c.job, result)
+	part, err := loadPart(ctx, a.out.route.queue, b.sender.tag, &a.out.job, result)
 	b.end(ctx, a) // now, so that workers can store other outputs while this one is delivered
 	if err != nil {
 		return err
@@ -153,7 +152,7 @@ func (b *batch) accept(ctx context.Context, a *attempt, result *schema.Result) e
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := b.delivered.add(c, part, b.deliver); err != nil {
+	if err := b.delivered.add(&a.out.cut, part, b.deliver); err != nil {
 		b.fail(err) // under the lock, so that no further part is delivered
 		return err
 	}

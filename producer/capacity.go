@@ -29,9 +29,10 @@ const (
 
 // footprint estimates what the batch will take. It is a little too large.
 func (s *sender) footprint() *footprint {
-	units := s.plan.units()
-	jobs := float64(units) / float64(max(1, min(s.plan.perPart, units)))
-	overhead := (jobs + 1) * float64(s.overheadBytes)
+	// The last job may be smaller than the others, so it counts as a fraction.
+	cuts := s.plan.split
+	jobs := float64(cuts.Units()) / float64(max(1, cuts.JobAt(0).Units))
+	overhead := float64(cuts.Jobs()+1) * float64(s.overheadBytes)
 
 	var f footprint
 	f[jobStream] = overhead + jobs*float64(s.params.inlineBytes)

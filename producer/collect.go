@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
@@ -145,11 +147,11 @@ func (c *collection) accept(ctx context.Context, message []byte) error {
 			return err
 		}
 	}
-	if meta.First >= c.plan.units() || c.delivered.has(meta.First) {
+	if meta.First >= c.plan.split.Units() || c.delivered.has(meta.First) {
 		return nil
 	}
-	cut := c.plan.cutAt(meta.First)
-	part, err := loadPart(ctx, c.queue, c.tag, &cut.job, result)
+	cut, job := c.plan.jobAt(meta.First)
+	part, err := loadPart(ctx, c.queue, c.tag, &job, result)
 	_, outputIsLost := errors.AsType[*place.LostError](err)
 	// The job is gone, so only its meta can tell whether it named blobs.
 	hadBlobs := meta.Footprint != nil && meta.Footprint[inputStream] > 0
@@ -158,22 +160,23 @@ func (c *collection) accept(ctx context.Context, message []byte) error {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("the job from array %d on: %w", meta.First/c.plan.pieces(), err)
+		return fmt.Errorf("the job from array %d on: %w", cut.FirstArray, err)
 	}
-	return c.delivered.add(cut, part, c.deliver)
+	return c.delivered.add(&cut, part, c.deliver)
 }
 
 // start rebuilds the batch's plan from the description in a result's meta, and calls begin.
 func (c *collection) start(meta jobMeta) error {
+	var sizes schema.Sizes
 	job, err := schema.DecodeJob(meta.Batch)
 	if err == nil {
-		c.plan, err = newPlan(job)
+		sizes, err = job.Sizes()
 	}
 	if err != nil {
 		return fmt.Errorf("a result does not describe its batch: %s", err.Error())
 	}
-	c.plan.perPart = max(1, meta.PerJob)
-	c.plan.perPiece = max(0, min(meta.PerPiece, c.plan.grid.Count))
-	c.delivered = newAssembly(c.plan)
+	cuts := split.Restore(op.TaskOf(sizes), meta.PerJob, meta.PerPiece)
+	c.plan = newPlan(job, sizes, cuts)
+	c.delivered = newAssembly(cuts)
 	return c.begin(job)
 }

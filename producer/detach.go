@@ -8,6 +8,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/param"
+	"github.com/fftq/fftq/internal/sample"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
@@ -34,8 +37,9 @@ func (p *Producer) Detach(ctx context.Context, job *schema.Job, input io.Reader)
 	publish := func(out *outgoingJob) error { return s.publishDetached(ctx, out, claimed) }
 	if s.plan.sizes.Arrays == 0 {
 		// An empty batch still has one job, whose result tells Collect the shape.
-		c := s.plan.cutAt(0)
-		if err := publish(&outgoingJob{cut: c, job: c.job, route: s.routes[0]}); err != nil {
+		out := &outgoingJob{route: s.routes[0]}
+		out.cut, out.job = s.plan.jobAt(0)
+		if err := publish(out); err != nil {
 			fail(err)
 		}
 	} else {
@@ -54,7 +58,7 @@ func (p *Producer) Detach(ctx context.Context, job *schema.Job, input io.Reader)
 // job, whose meta has the batch's footprint, is stored alone as a claim, and the capacity is checked
 // again. Of any two batches, the later sees the other's claim. The other jobs wait until claimed is closed.
 func (s *sender) publishDetached(ctx context.Context, out *outgoingJob, claimed chan struct{}) error {
-	if out.cut.first == 0 {
+	if out.cut.First == 0 {
 		if _, err := s.publish(ctx, out, 0); err != nil {
 			return err
 		}
@@ -88,7 +92,7 @@ func (p *Producer) newDetachedSender(id string, job *schema.Job) (*sender, error
 		return nil, err
 	}
 	s.minBlobKeep = schema.DefaultKeep
-	s.meta = jobMeta{Batch: description, PerJob: s.plan.perPart, PerPiece: s.plan.perPiece, Footprint: s.footprint()}
+	s.meta = jobMeta{Batch: description, PerJob: s.plan.split.UnitsPerJob, PerPiece: s.plan.split.FramesPerPiece, Footprint: s.footprint()}
 	return s, nil
 }
 
@@ -102,16 +106,21 @@ func describeBatch(job *schema.Job) ([]byte, error) {
 		input.Data = nil
 		input.File = nil
 	}
-	for _, field := range described.Params.Arrays() {
-		appliedByCollect := field == &described.Params.Filters && job.Params.Average == "max" // see filtersLast
-		if !appliedByCollect {
-			*field = &schema.Array{DType: (*field).DType, Shape: (*field).Shape}
+	sizes, err := described.Sizes()
+	if err != nil {
+		return nil, err
+	}
+	task := op.TaskOf(sizes)
+	deferred := task.Deferred() // Collect takes these steps, and so needs their arrays
+	for key, value := range task.Params {
+		if array, isArray := value.(*sample.Array); isArray && deferred[key] == nil {
+			param.SetField(param.Field(&described.Params, key), &schema.Array{DType: schema.DType(array.DType), Shape: array.Shape})
 		}
 	}
 	description := schema.AppendJob(nil, described)
 	if len(description) > maxDescriptionBytes {
 		return nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
-			"a detached batch has %d bytes for its channels' names, its meta and the filters of a maximum, and these need %d; do not detach",
+			"a detached batch has %d bytes for its channels' names, its meta and the filters of a maximum or a magnitude, and these need %d; do not detach",
 			maxDescriptionBytes, len(description))}
 	}
 	return description, nil

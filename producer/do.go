@@ -42,7 +42,7 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 		Output:  schema.Array{DType: sizes.OutType, Shape: sizes.OutShape(), Data: make([]byte, sizes.Arrays*sizes.OutBytes)},
 		Metrics: schema.Metrics{Status: make([]schema.ArrayStatus, sizes.Arrays)},
 	}
-	err = s.stream(ctx, bytes.NewReader(packedSamples(job)), func(part Part) error {
+	err = s.stream(ctx, inMemory{bytes.NewReader(packedSamples(job))}, func(part Part) error {
 		copy(whole.Output.Data[part.First*sizes.OutBytes+part.Offset:], part.Output.Data)
 		copyMetrics(&whole.Metrics, part.First, part.Metrics)
 		whole.Run = addRuns(whole.Run, part.Run)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/schema"
 )
@@ -15,8 +16,8 @@ const maxJobsInFlight = 1024
 
 // outgoingJob is a job that has been read. It keeps its samples until its result is in, so that it can be sent again.
 type outgoingJob struct {
-	cut   *cut
-	job   schema.Job // the cut's job, with its samples
+	cut   split.Job
+	job   schema.Job // with its samples
 	route *route
 
 	buffer place.Buffer // holds the samples of job.Input, unless they are sent by reference
@@ -44,10 +45,11 @@ func (s *sender) eachJob(ctx context.Context, input io.Reader, fail func(error),
 		process: process,
 		fail:    fail,
 		weight:  int64(s.jobWeight()),
-		reader:  &sampleReader{plan: s.plan, input: input},
+		reader:  &sampleReader{plan: s.plan.split, input: input},
 	}
+	defer f.reader.close()
 	turn := int(s.producer.turns.Add(1)) // batches begin on the routes in turn, so that those of one job are spread too
-	for i := 1; i < len(s.routes) && i*s.plan.perPart < s.plan.units(); i++ {
+	for i := 1; i < min(len(s.routes), s.plan.split.Jobs()); i++ {
 		r := s.routes[(turn+i)%len(s.routes)]
 		f.running.Go(func() { f.feed(ctx, r) })
 	}
@@ -76,7 +78,7 @@ func (f *feeder) feed(ctx context.Context, r *route) {
 			r.window.Release(f.weight)
 			return
 		}
-		isLast := out.cut.first+out.cut.units == f.sender.plan.units()
+		isLast := out.cut.First+out.cut.Units == f.sender.plan.split.Units()
 		if isLast {
 			f.run(out) // a batch of one job then needs no goroutine
 			return
@@ -100,29 +102,59 @@ func (f *feeder) run(out *outgoingJob) {
 func (f *feeder) next(ctx context.Context, r *route) (*outgoingJob, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s := f.sender
-	if f.nextUnit >= s.plan.units() || ctx.Err() != nil {
+	plan := f.sender.plan
+	if f.nextUnit >= plan.split.Units() || ctx.Err() != nil {
 		return nil, nil
 	}
-	c := s.plan.cutAt(f.nextUnit)
-	f.nextUnit += c.units
-	out := &outgoingJob{cut: c, job: c.job, route: r}
+	out := &outgoingJob{route: r}
+	out.cut, out.job = plan.jobAt(f.nextUnit)
+	f.nextUnit += out.cut.Units
 
-	traits := s.inputs[0].place.Traits() // the first is job.Input, which is what the reader holds
+	err := f.readPaired(ctx, out)
+	if err == nil {
+		err = f.readMain(out)
+	}
+	if err != nil {
+		f.nextUnit = plan.split.Units()
+		return nil, err
+	}
+	return out, nil
+}
+
+// readPaired gives a job the samples of its other inputs, unless they are sent by reference.
+func (f *feeder) readPaired(ctx context.Context, out *outgoingJob) error {
+	s := f.sender
+	for i, paired := range s.plan.split.Task.Paired {
+		array, share := out.job.Inputs[paired.Name], out.cut.Inputs[1+i]
+		switch {
+		case s.inputs[1+i].place.Traits().ByReference:
+		case paired.IsChannel:
+			samples, err := f.reader.readChannel(ctx, share)
+			if err != nil {
+				return err
+			}
+			array.Data = samples
+		default:
+			array.Data = s.plan.sourceOf(paired).Data[share.Offset:][:share.Bytes]
+		}
+	}
+	return nil
+}
+
+// readMain reads the samples of a job's main input into the buffer of its message, unless they are sent by reference.
+func (f *feeder) readMain(out *outgoingJob) error {
+	s := f.sender
+	traits := s.inputs[0].place.Traits()
 	if traits.ByReference {
-		return out, nil
+		return nil
 	}
 	memory := s.producer.buffers.Get().(*[]byte)
-	size := s.headroom + c.bytes
+	size := s.headroom + out.cut.Inputs[0].Bytes
 	*memory = slices.Grow((*memory)[:0], size)[:size]
 	if !traits.Temporary { // a blob's buffer is large, and in the pool it would end up holding a small job
 		out.pooled = memory
 	}
 	out.buffer = place.Buffer{Memory: *memory, Headroom: s.headroom}
 	out.job.Input.Data = out.buffer.Samples()
-	if err := f.reader.read(c, out.job.Input.Data); err != nil {
-		f.nextUnit = s.plan.units()
-		return nil, err
-	}
-	return out, nil
+	return f.reader.read(out.cut.Inputs[0], out.job.Input.Data)
 }

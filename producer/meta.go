@@ -5,7 +5,7 @@ import "github.com/vmihailenco/msgpack/v5"
 // jobMeta is the producer's bookkeeping in each job's meta, which a worker copies into the result.
 // A detached batch stores it, so later releases must be able to read these keys.
 type jobMeta struct {
-	First   int `msgpack:"first"`             // the job's first unit; see plan
+	First   int `msgpack:"first"`             // the job's first unit; see split.Plan
 	Attempt int `msgpack:"attempt,omitempty"` // how often the producer had sent the job before
 
 	// Each job of a detached batch also describes the batch, for Collect.

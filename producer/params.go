@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fftq/fftq/internal/op/param"
+	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
@@ -26,16 +28,17 @@ type paramStore struct {
 	stored map[*schema.Array]*schema.Array
 }
 
-func newParamStore(q *queue.Queue, tag string, params *schema.Params, maxInlineBytes int) *paramStore {
-	s := &paramStore{queue: q, tag: tag, place: paramsPlace(q, tag), stored: map[*schema.Array]*schema.Array{}}
-	for _, field := range params.Arrays() {
-		array := *field
-		if s.inlineBytes+len(array.Data) <= maxInlineBytes {
-			s.inlineBytes += len(array.Data)
-		} else {
-			s.largeBytes += len(array.Data)
-			s.stored[array] = nil
-		}
+func newParamStore(q *queue.Queue, tag string, params *schema.Params, plan *split.Plan) *paramStore {
+	s := &paramStore{
+		inlineBytes: plan.InlineBytes,
+		largeBytes:  plan.LargeBytes,
+		queue:       q,
+		tag:         tag,
+		place:       paramsPlace(q, tag),
+		stored:      map[*schema.Array]*schema.Array{},
+	}
+	for _, key := range plan.LargeParams {
+		s.stored[param.Field(params, key).Interface().(*schema.Array)] = nil
 	}
 	return s
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/sample"
@@ -21,9 +22,11 @@ func reals(r *rand.Rand, shape ...int) *schema.Array {
 	for i := range values {
 		values[i] = r.Float64()
 	}
-	a := sample.Reals(schema.Float64, values)
-	a.Shape = shape
-	return &a
+	return &schema.Array{DType: schema.Float64, Shape: shape, Data: device.Bytes(values)}
+}
+
+func elementOf(a *schema.Array, i int) complex128 {
+	return (&sample.Array{DType: sample.DType(a.DType), Data: a.Data}).At(i)
 }
 
 // wantUncut compares a result with that of the whole batch as one job.
@@ -40,8 +43,8 @@ func wantUncut(t *testing.T, job *schema.Job, got *schema.Result) {
 	var difference, largest float64
 	each := len(want.Output.Data) / want.Output.DType.Size() / len(want.Metrics.Status)
 	for i := range each * len(want.Metrics.Status) {
-		if v := sample.At(&want.Output, i); want.Metrics.Status[i/each] == schema.ArrayOK {
-			difference = max(difference, cmplx.Abs(sample.At(&got.Output, i)-v))
+		if v := elementOf(&want.Output, i); want.Metrics.Status[i/each] == schema.ArrayOK {
+			difference = max(difference, cmplx.Abs(elementOf(&got.Output, i)-v))
 			largest = max(largest, cmplx.Abs(v))
 		}
 	}
@@ -107,7 +110,7 @@ func TestNaNInOnePieceFlagsItsArrayOnly(t *testing.T) {
 	s.startWorker()
 	for _, op := range []schema.Op{schema.PSD, schema.STFT} {
 		job := &schema.Job{Op: op, Input: *reals(r, 3, 20_000)}
-		copy(job.Input.Data[8*30_000:], sample.Reals(schema.Float64, []float64{math.NaN()}).Data)
+		copy(job.Input.Data[8*30_000:], device.Bytes([]float64{math.NaN()}))
 		got, err := s.Do(natstest.Context(t), job)
 		natstest.Must(t, err)
 		wantUncut(t, job, got)
@@ -140,11 +143,11 @@ func TestCutDecibelsReachBeyondSinglePrecision(t *testing.T) {
 	s := newFixture(t, producer.Options{})
 	s.startWorker()
 	for amplitude, want := range map[float64]float64{1e-25: -500, 1e25: 500} {
-		job := &schema.Job{Op: schema.PSD, Input: sample.Reals(schema.Float32, slices.Repeat([]float64{amplitude}, 20_000))}
+		job := &schema.Job{Op: schema.PSD, Input: schema.Array{DType: schema.Float32, Shape: []int{20_000}, Data: device.Bytes(slices.Repeat([]float32{float32(amplitude)}, 20_000))}}
 		job.Params = schema.Params{Detrend: "none", Scaling: "spectrum", DB: true}
 		r, err := s.Do(natstest.Context(t), job)
 		natstest.Must(t, err)
-		if got := real(sample.At(&r.Output, 0)); r.Status != schema.OK || !(math.Abs(got-want) < 1e-3) {
+		if got := real(elementOf(&r.Output, 0)); r.Status != schema.OK || !(math.Abs(got-want) < 1e-3) {
 			t.Errorf("got %v dB, %s; want %v", got, r.Status, want)
 		}
 	}

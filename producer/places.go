@@ -5,7 +5,10 @@ package producer
 import (
 	"context"
 	"fmt"
+	"math"
 
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/sample"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/transport/share"
@@ -15,7 +18,7 @@ import (
 // placement is how one array of a batch's jobs or results travels.
 type placement struct {
 	place    place.Place
-	maxBytes int // the most that any one job sends this way
+	maxBytes int // the most that any one job sends through the server this way
 }
 
 func (p placement) footprint() place.Footprint { return p.place.Footprint(p.maxBytes) }
@@ -39,6 +42,9 @@ func outputPlaces(q *queue.Queue, tag string) place.Set {
 // its message if it fits in freeBytes, and otherwise in a blob.
 func choosePlace(places place.Set, a *schema.Array, maxBytes, freeBytes int) placement {
 	chosen := places.Of(a)
+	if chosen.Traits().BypassesServer {
+		return placement{place: chosen}
+	}
 	if chosen.Footprint(maxBytes).InMessage > max(freeBytes, 0) {
 		chosen = places.Blob
 	}
@@ -79,6 +85,31 @@ func filesOf(job *schema.Job) []*schema.File {
 	return files
 }
 
+// fileNameBytes returns the most bytes that the names of files take in one of a batch's jobs.
+func fileNameBytes(job *schema.Job, task *op.Task) int {
+	files := filesOf(job)
+	for _, paired := range task.Paired {
+		if paired.IsChannel && job.Input.File != nil {
+			files = append(files, job.Input.File)
+		}
+	}
+	bytes := 0
+	for _, file := range files {
+		bytes += len(file.Share) + len(file.Path)
+	}
+	return bytes
+}
+
+// inputsAreFiles reports whether workers read every input of the batch from a file.
+func inputsAreFiles(job *schema.Job) bool {
+	for _, input := range place.Inputs(job) {
+		if input.File == nil {
+			return false
+		}
+	}
+	return true
+}
+
 // namesBlob reports whether an input of the job names a blob.
 func namesBlob(job *schema.Job) bool {
 	for _, input := range place.Inputs(job) {
@@ -89,12 +120,30 @@ func namesBlob(job *schema.Job) bool {
 	return false
 }
 
-// validateUnread validates a job whose Input has not been read yet. A blob's name stands in for the samples.
-func validateUnread(c *cut, maxJobBytes int) error {
-	job := c.job
-	job.Input.Blob = &schema.Blob{ID: "unread", Bytes: c.bytes, Chunk: 1}
-	_, err := job.Validate(maxJobBytes)
-	return err
+// standIn makes an array whose samples are not at hand valid: it gives it the name of a blob of its size.
+func standIn(a *schema.Array) {
+	a.Blob = &schema.Blob{ID: "unread", Bytes: sample.Product(a.DType.Size(), a.Shape...), Chunk: 1}
+}
+
+// validateBatch validates a whole batch, of any size. Its main input is yet to be read, and so are its files.
+func validateBatch(job *schema.Job) (schema.Sizes, error) {
+	job = place.CopyJob(job)
+	job.Output = nil // the caller need not give the length of its range
+	for _, input := range place.Inputs(job) {
+		if input == &job.Input || input.File != nil {
+			standIn(input)
+		}
+	}
+	return job.Validate(math.MaxInt)
+}
+
+// validateUnread validates one job of a batch, none of whose inputs has been read yet.
+func validateUnread(job *schema.Job, maxJobBytes int) (schema.Sizes, error) {
+	job = place.CopyJob(job)
+	for _, input := range place.Inputs(job) {
+		standIn(input)
+	}
+	return job.Validate(maxJobBytes)
 }
 
 // checkOutputPlace refuses a result whose output is where the job did not allow it to be.

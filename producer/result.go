@@ -14,8 +14,8 @@ import (
 // Part is the answer to one job of a batch: some consecutive arrays, or a piece of one.
 //
 // A spectrum or a convolution of a long signal comes in pieces. Each has its
-// stretch of Output, and the last to come has the whole array's Metrics. Of a
-// psd, only the last has an Output.
+// stretch of Output, and the last to come has the whole array's Metrics. Of an
+// average, such as a psd, only the last has an Output.
 type Part struct {
 	First   int          // the number of the first array, the batch counted in C order
 	Offset  int          // where Output begins in that array's output, in bytes

@@ -8,19 +8,15 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
 
-const (
-	// bestMessageBytes is the size of the messages that move fastest.
-	bestMessageBytes = 1 << 20
-	// bestFileBytes is the size of a job's range of a file. It is what a GPU's worker reads into pinned memory.
-	bestFileBytes = 16 << 20
-	// keysBytes is more than the keys of a job's params and meta need.
-	keysBytes = 512
-)
+// keysBytes is more than the keys of a job's params and meta need.
+const keysBytes = 512
 
 // sender turns one batch into stored jobs.
 type sender struct {
@@ -49,62 +45,44 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 	job = place.CopyJob(job)
 	job.AllowBlob = true
 	locateFiles(p.shares, job)
-	plan, err := newPlan(job)
-	if err != nil {
-		return nil, err
-	}
 	if job.Layout != nil || namesBlob(job) {
 		return nil, &schema.Error{Code: schema.BadJob, Message: "a streamed batch is packed, with no layout and no blob; only Do takes a layout"}
 	}
-
-	s := &sender{producer: p, plan: plan, tag: tag, routes: p.routes}
-	s.limits, s.windowBytes = leastLimits(p.routes)
-	s.overheadBytes = queue.Envelope + descriptionBytes + keysBytes
-	for _, file := range filesOf(job) {
-		s.overheadBytes += len(file.Share) + len(file.Path)
+	sizes, err := validateBatch(job)
+	if err != nil {
+		return nil, err
 	}
-	maxMessageBytes := min(s.limits.Job, s.limits.Result, s.windowBytes/4) // so that several fit in the window
-	maxInlineBytes := min(maxMessageBytes, bestMessageBytes) / 4
-	s.params = newParamStore(p.queue, tag, &plan.job.Params, maxInlineBytes)
-	s.sizeJobs(maxMessageBytes)
-	s.placeArrays()
+
+	task := op.TaskOf(sizes)
+	s := &sender{producer: p, tag: tag, routes: p.routes}
+	s.limits, s.windowBytes = leastLimits(p.routes)
+	s.overheadBytes = queue.Envelope + descriptionBytes + keysBytes + fileNameBytes(job, task)
+	cuts := split.NewPlan(task, split.Limits{
+		MessageBytes:  min(s.limits.Job, s.limits.Result, s.windowBytes/4), // so that several fit in the window
+		OverheadBytes: s.overheadBytes,
+		MaxJobBytes:   p.maxJobBytes,
+		InputsInFiles: inputsAreFiles(job),
+		OutputInFile:  job.Output != nil,
+	})
+	s.plan = newPlan(job, sizes, cuts)
+	s.params = newParamStore(p.queue, tag, &job.Params, cuts)
+
+	_, first := s.plan.jobAt(0)
+	firstSizes, err := validateUnread(&first, p.maxJobBytes)
+	if err != nil {
+		return nil, err
+	}
+	s.placeArrays(&first, &firstSizes)
 	if s.usesBlobs() || descriptionBytes > 0 {
 		s.routes = s.routes[:1]
-	}
-	if err := validateUnread(plan.cutAt(0), p.maxJobBytes); err != nil {
-		return nil, err
 	}
 	return s, nil
 }
 
-// sizeJobs has the plan decide how much of the batch goes in each job.
-func (s *sender) sizeJobs(maxMessageBytes int) {
-	plan := s.plan
-	maxJobBytes := s.producer.maxJobBytes
-	fixedBytes := s.overheadBytes + s.params.inlineBytes
-	maxArrayBytes := maxJobBytes / 2 // a padded input may be twice its output
-	limit := min(maxMessageBytes-fixedBytes, maxArrayBytes)
-	// Copying a large matrix to a device pays only if the job has about as many bytes of input.
-	target := max(bestMessageBytes-fixedBytes, s.params.largeBytes)
-	plan.size(min(target, limit), limit, min(bestFileBytes, maxArrayBytes))
-
-	if plan.perPiece == 0 {
-		// The transforms must fit in a worker too, and later steps may make the output much smaller than they are.
-		points := 1
-		for _, length := range plan.sizes.N {
-			points *= length
-		}
-		fitting := maxJobBytes / max(1, points) / plan.sizes.Precision.Complex().Size()
-		plan.perPart = max(1, min(plan.perPart, fitting))
-	}
-}
-
-// placeArrays decides how each input travels, and predicts how the output will.
-func (s *sender) placeArrays() {
-	job := &s.plan.job
+// placeArrays decides how each input travels, and predicts how the output will. It takes the batch's first job, whose output is the largest.
+func (s *sender) placeArrays(job *schema.Job, sizes *schema.Sizes) {
 	q := s.producer.queue
-	largestInput, largestOutput := s.plan.largest()
-	largestInputs := []int{largestInput} // in the order of place.Inputs
+	largestInputs := s.plan.split.MaxInputBytes()
 
 	headBytes := s.overheadBytes + s.params.inlineBytes
 	freeBytes := s.limits.Job - headBytes
@@ -118,8 +96,10 @@ func (s *sender) placeArrays() {
 	}
 	s.headroom = place.Headroom(headBytes)
 
-	// An output that stays in its file counts for no bytes, which leaves its metrics in a message.
-	resultBytes := largestOutput + s.plan.cutAt(0).units*s.plan.sizes.MetricBytes
+	resultBytes := sizes.Arrays * sizes.MetricBytes
+	if job.Output == nil { // an output that stays in its file leaves only its metrics to the message
+		resultBytes += sizes.Arrays * sizes.OutBytes
+	}
 	s.output = choosePlace(outputPlaces(q, s.tag), &schema.Array{}, resultBytes, s.limits.Result-s.overheadBytes)
 }
 
@@ -149,7 +129,7 @@ func (s *sender) usesBlobs() bool { return s.params.largeBytes > 0 || s.hasBlobs
 // attempt counts how often the job has been sent before.
 func (s *sender) publish(ctx context.Context, out *outgoingJob, attempt int) (*schema.Job, error) {
 	meta := s.meta
-	meta.First = out.cut.first
+	meta.First = out.cut.First
 	meta.Attempt = attempt
 	job := place.CopyJob(&out.job)
 	job.Meta = meta.encode()

@@ -24,6 +24,10 @@ const streamKeep = 300 * time.Second
 // used. Likewise they write to job.Output, which must be a file of the output's
 // size, named .fftq-*.tmp, if it lies in a writable share; see Part.
 //
+// The arrays in job.Inputs have their samples in Data, or name a File as job.Input does.
+// An operation that compares channels, such as CSD, reads one of them many times. Unless
+// workers read its file, Stream copies input up to the end of that channel to a temporary file.
+//
 // It waits for workers for as long as ctx lasts. If it fails, it withdraws the
 // jobs still queued. A job that failed gives a *schema.Error; a flagged array is no error.
 func (p *Producer) Stream(ctx context.Context, job *schema.Job, input io.Reader, deliver func(Part) error) error {
@@ -47,7 +51,7 @@ func (s *sender) stream(ctx context.Context, input io.Reader, deliver func(Part)
 
 	running, fail := s.producer.whileAlive(ctx)
 	defer fail(nil)
-	b := &batch{sender: s, fail: fail, attempts: map[int]*attempt{}, deliver: deliver, delivered: newAssembly(s.plan)}
+	b := &batch{sender: s, fail: fail, attempts: map[int]*attempt{}, deliver: deliver, delivered: newAssembly(s.plan.split)}
 	s.producer.batches.Store(s.tag, b)
 	defer s.producer.batches.Delete(s.tag)
 

@@ -98,7 +98,7 @@ func (c *cursor) next(depth int) (value, error) {
 	return c.data[start:c.at():c.at()], tooDeep
 }
 
-// step passes a scalar, or the header of a container, whose values it counts.
+// step moves past a scalar, or past the header of a container. For a container it returns how many values are inside.
 func (c *cursor) step() (inner int, nests bool, err error) {
 	if c.left() == 0 {
 		return 0, false, errCut
@@ -107,7 +107,8 @@ func (c *cursor) step() (inner int, nests bool, err error) {
 	switch k := value(c.data[c.at():]).kind(); k {
 	case kindMap:
 		inner, err = c.dec.DecodeMapLen()
-		inner, nests = 2*inner, true
+		inner *= 2 // keys and values
+		nests = true
 	case kindList:
 		inner, err = c.dec.DecodeArrayLen()
 		nests = true

@@ -5,12 +5,14 @@ import (
 	"encoding/binary"
 	"math"
 	"time"
+
+	"github.com/fftq/fftq/internal/op"
 )
 
 var (
 	jobKeys = []string{
 		"v", "id", "op", "input", "rank", "n", "norm", "layout", "precision",
-		"params", "verify", "tolerance", "keep", "allow_blob", "meta", "output",
+		"params", "verify", "tolerance", "keep", "allow_blob", "meta", "output", "inputs",
 	}
 	resultKeys = []string{"v", "id", "meta", "key", "status", "error", "output", "metrics", "run"}
 )
@@ -34,7 +36,8 @@ func DecodeJob(data []byte) (*Job, error) {
 	j.Verify = Verify(o.name("verify"))
 	j.AllowBlob = o.flag("allow_blob")
 	j.Input = o.array("input", true)
-	if j.Rank = o.integer("rank"); j.Rank == 0 && o.has("rank") {
+	j.Rank = o.integer("rank")
+	if j.Rank == 0 && o.has("rank") {
 		o.fail(BadJob, "rank is 0; use 1 to %d", maxRank)
 	}
 	if n := o.raw("n"); n != nil && n.kind() != kindList {
@@ -57,7 +60,25 @@ func DecodeJob(data []byte) (*Job, error) {
 	if o.has("params") {
 		j.Params = o.child("params", paramKeys...).params()
 	}
+	if o.has("inputs") {
+		j.Inputs = o.child("inputs", op.InputNames()...).inputs()
+	}
 	return j, *o.err
+}
+
+// inputs returns nil if the map has none.
+func (o *object) inputs() map[string]*Array {
+	o.refuseUnknown()
+	inputs := map[string]*Array{}
+	for _, name := range o.known {
+		if o.has(name) {
+			inputs[name] = new(o.array(name, true))
+		}
+	}
+	if len(inputs) == 0 {
+		return nil
+	}
+	return inputs
 }
 
 // DecodeResult reads a result, which then shares memory with data. Unknown
@@ -100,7 +121,7 @@ func (o *object) checkVersion() {
 func (o *object) meta() []byte {
 	meta := o.get("meta", kindMap)
 	if err := checkMeta(meta); err != nil {
-		*o.err = cmp.Or(*o.err, err)
+		o.note(err)
 		return nil
 	}
 	return meta
@@ -117,52 +138,32 @@ func (o *object) keep() time.Duration {
 	return 0
 }
 
+// array reads an array. strict refuses unknown keys, as a job must and a result must not.
 func (o *object) array(key string, strict bool) Array {
 	a := o.child(key, "dtype", "shape", "data", "blob", "file", "offset", "scale")
 	if strict {
 		a.refuseUnknown()
 	}
 	a.require("dtype", "shape")
-	array := Array{DType: DType(a.text("dtype")), Shape: a.lengths("shape"), Data: a.bytes("data", kindBin)}
-	if array.Offset, array.Scale = a.float("offset"), a.float("scale"); array.Scale == 0 && a.has("scale") {
+	array := Array{DType: DType(a.text("dtype")), Shape: a.lengths("shape"), Offset: a.float("offset"), Scale: a.float("scale")}
+	if array.Scale == 0 && a.has("scale") {
 		a.fail(BadJob, "%sscale is 0; leave the key out for 1", a.prefix)
 	}
-	switch {
-	case a.has("file") && (a.has("data") || a.has("blob")):
-		a.fail(BadJob, "%s%s has a file beside its data or blob; give one", o.prefix, key)
-	case a.has("file"):
-		array.File = a.file("file", strict)
-	case !a.has("blob"):
-		a.require("data")
-	case a.has("data"):
-		a.fail(BadJob, "%s%s has both data and blob; give one", o.prefix, key)
-	default:
-		b := a.child("blob", "id", "bytes", "chunk")
-		if strict {
-			b.refuseUnknown()
-		}
-		b.require("id", "bytes", "chunk")
-		blob := &Blob{ID: b.text("id"), Bytes: b.integer("bytes"), Chunk: b.integer("chunk")}
-		if err := blob.check(o.prefix + key); err != nil {
-			*o.err = cmp.Or(*o.err, err)
-		} else {
-			array.Blob = blob
-		}
-	}
+	a.readLocation(&array, strict)
 	return array
 }
 
-// wholeArray reads an array of a result.
+// wholeArray reads an array of a result, whose bytes must match its shape.
 func (o *object) wholeArray(key string) Array {
 	a := o.array(key, false)
-	*o.err = cmp.Or(*o.err, a.checkForm(o.prefix+key), a.checkPacked(o.prefix+key))
+	o.note(cmp.Or(a.checkForm(o.prefix+key), a.checkPacked(o.prefix+key)))
 	return a
 }
 
 func (o *object) metrics() Metrics {
 	o.require("status")
 	status := o.wholeArray("status")
-	if status.DType != Uint8 || status.Blob != nil || status.File != nil {
+	if _, inline := status.location().(inMessage); status.DType != Uint8 || !inline {
 		o.fail(BadJob, "metrics.status must be of uint8, and in the message")
 	}
 	m := Metrics{Status: make([]ArrayStatus, len(status.Data))}

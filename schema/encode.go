@@ -30,8 +30,13 @@ func AppendJob(dst []byte, j *Job) []byte {
 		m.add("params", params)
 	}
 	if j.Output != nil {
-		m.add("output", j.Output.entries())
+		m.add("output", j.Output.encoded())
 	}
+	var inputs entries
+	for name, input := range j.otherInputs() {
+		inputs.add(name, input.entries())
+	}
+	m.addIf(inputs != nil, "inputs", inputs)
 	m.add("input", j.Input.entries())
 	return m.appendTo(dst)
 }
@@ -58,21 +63,12 @@ func AppendResult(dst []byte, r *Result) []byte {
 	return m.appendTo(dst)
 }
 
-func (a Array) entries() entries {
+func (a *Array) entries() entries {
 	// The library would write a nil slice as nil, which means absent.
 	m := entries{{"dtype", string(a.DType)}, {"shape", append([]int{}, a.Shape...)}}
 	m.addIf(a.Offset != 0, "offset", a.Offset)
 	m.addIf(a.Scale != 0, "scale", a.Scale)
-	switch b := a.Blob; {
-	case b != nil:
-		m.add("blob", entries{{"id", b.ID}, {"bytes", b.Bytes}, {"chunk", b.Chunk}})
-	case a.File != nil:
-		m.add("file", a.File.entries())
-	case a.Data == nil:
-		m.add("data", []byte{})
-	default:
-		m.add("data", a.Data)
-	}
+	m.add(a.location().key(), a.location().encoded())
 	return m
 }
 
@@ -82,11 +78,11 @@ func (m *Metrics) entries() entries {
 	for i, s := range m.Status {
 		status[i] = byte(s)
 	}
-	all := entries{{"status", Array{DType: Uint8, Shape: shape, Data: status}.entries()}}
+	all := entries{{"status", (&Array{DType: Uint8, Shape: shape, Data: status}).entries()}}
 	measured := func(key string, values []float64) {
 		if values != nil {
 			data, _ := binary.Append(nil, binary.LittleEndian, values) // float64 has a fixed size
-			all.add(key, Array{DType: Float64, Shape: shape, Data: data}.entries())
+			all.add(key, (&Array{DType: Float64, Shape: shape, Data: data}).entries())
 		}
 	}
 	measured("roundtrip_l2", m.RoundtripL2)

@@ -1,8 +1,10 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
-	"strconv"
+
+	"github.com/fftq/fftq/internal/op"
 )
 
 // Code says why a job failed.
@@ -32,11 +34,13 @@ func errorf(code Code, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// quote makes a sender's text short and safe to show in a message.
-func quote(s string) string {
-	const most = 40
-	if len(s) > most {
-		return strconv.Quote(s[:most]) + "..."
+// refusal returns a reason to refuse a job as an *Error. Its code is BadJob, unless package op has chosen another.
+func refusal(err error) error {
+	if err == nil {
+		return nil
 	}
-	return strconv.Quote(s)
+	if reason, ok := errors.AsType[*op.Error](err); ok {
+		return &Error{Code: Code(reason.Code), Message: reason.Message}
+	}
+	return &Error{Code: BadJob, Message: err.Error()}
 }

@@ -8,25 +8,28 @@ type File struct {
 	Offset int
 	Bytes  int
 
-	// If not 0, what the whole file's size and its time of change, in
-	// microseconds since 1970, must be before and after it is read.
+	// Size and Modified, unless they are 0, must be the whole file's size and its time
+	// of change, both before and after it is read. The time is in microseconds since 1970.
 	Size, Modified int
 }
 
 const maxPathBytes = 1024
 
-func (f *File) check(key string) error {
-	const far = 1 << 61 // so that their sum does not overflow
+func (*File) key() string { return "file" }
+func (f *File) size() int { return f.Bytes }
+
+func (f *File) check(path string) error {
+	const largest = 1 << 61 // so that the offset plus the bytes does not overflow
 	switch {
 	case len(f.Share) > maxIDBytes || len(f.Path) > maxPathBytes:
-		return errorf(BadJob, "%s has a share of %d bytes and a path of %d; at most %d and %d are allowed", key, len(f.Share), len(f.Path), maxIDBytes, maxPathBytes)
-	case f.Offset < 0 || f.Bytes < 0 || f.Offset > far || f.Bytes > far:
-		return errorf(BadJob, "%s has %d bytes at offset %d; each must be 0 to 2^61", key, f.Bytes, f.Offset)
+		return errorf(BadJob, "%s has a share of %d bytes and a path of %d; at most %d and %d are allowed", path, len(f.Share), len(f.Path), maxIDBytes, maxPathBytes)
+	case f.Offset < 0 || f.Bytes < 0 || f.Offset > largest || f.Bytes > largest:
+		return errorf(BadJob, "%s has %d bytes at offset %d; each must be 0 to 2^61", path, f.Bytes, f.Offset)
 	}
 	return nil
 }
 
-func (f *File) entries() entries {
+func (f *File) encoded() any {
 	m := entries{{"share", f.Share}, {"path", f.Path}, {"offset", f.Offset}, {"bytes", f.Bytes}}
 	m.addIf(f.Size != 0, "size", f.Size)
 	m.addIf(f.Modified != 0, "modified", f.Modified)

@@ -1,8 +1,9 @@
 package schema
 
 import (
-	"slices"
 	"time"
+
+	"github.com/fftq/fftq/internal/sample"
 )
 
 // Op is an operation.
@@ -22,16 +23,10 @@ const (
 	PSD         Op = "psd"         // scipy.signal.welch
 	Spectrogram Op = "spectrogram" // scipy.signal.spectrogram, as [frames, bins]
 	STFT        Op = "stft"        // the unscaled transform of each windowed frame, as [frames, bins]
+	CSD         Op = "csd"         // scipy.signal.csd of a reference and each channel
 	Convolve    Op = "convolve"    // scipy.signal.convolve
 	Correlate   Op = "correlate"   // scipy.signal.correlate
 	Matmul      Op = "matmul"      // x @ matrix
-)
-
-var (
-	spectra      = []Op{PSD, Spectrogram, STFT}
-	convolutions = []Op{Convolve, Correlate}
-	transforms   = []Op{FFT, IFFT, RFFT, IRFFT}
-	allOps       = slices.Concat(transforms, spectra, convolutions, []Op{Matmul})
 )
 
 // Norm says which direction of a transform is scaled, as in NumPy.
@@ -54,20 +49,10 @@ const (
 )
 
 // Real returns the type of a real number of this precision.
-func (p Precision) Real() DType {
-	if p == Single {
-		return Float32
-	}
-	return Float64
-}
+func (p Precision) Real() DType { return DType(sample.Precision(p).Real()) }
 
 // Complex returns the type of a complex number of this precision.
-func (p Precision) Complex() DType {
-	if p == Single {
-		return Complex64
-	}
-	return Complex128
-}
+func (p Precision) Complex() DType { return DType(sample.Precision(p).Complex()) }
 
 // Verify chooses the checks that are made on every array.
 type Verify string
@@ -118,4 +103,8 @@ type Job struct {
 	AllowBlob bool          // an output too large for a message may come as a blob
 	Output    *File         // where to write the output, which the result then only names
 	Meta      []byte        // a msgpack map of up to 16 KiB, returned unchanged
+
+	// Inputs are further signals that an operation reads, by name, such as CSD's "reference".
+	// Their arrays are as long as Input's. Array i of Input goes with their array i mod their number.
+	Inputs map[string]*Array
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/fftq/fftq/internal/op/param"
 )
 
 // object reads the keys of one msgpack map. A getter returns the zero value
@@ -25,7 +27,7 @@ func readMessage(data []byte, known []string) *object {
 	case len(data) == 0:
 		o.fail(BadJob, "the message is empty; send one msgpack map")
 	case value(data).kind() != kindMap:
-		o.fail(BadJob, "the message is not a msgpack map: it begins %s", quote(string(data[:min(len(data), 16)])))
+		o.fail(BadJob, "the message is not a msgpack map: it begins %s", param.Quote(string(data[:min(len(data), 16)])))
 	default:
 		if left := o.read(data); left > 0 {
 			o.fail(BadJob, "the message has %d bytes after its map", left)
@@ -43,11 +45,12 @@ func (o *object) read(data []byte) (left int) {
 		if key, err = c.next(1); err != nil {
 			break
 		}
-		if v, err = c.next(1); err == nil {
+		v, err = c.next(1)
+		if err == nil {
 			o.add(key, v)
 		} else if errors.Is(err, errDeep) {
 			o.fail(BadJob, "the message %v", err)
-			err = nil
+			err = nil // the keys after it can still be read
 		}
 	}
 	if err != nil {
@@ -79,10 +82,13 @@ func (o *object) fail(code Code, format string, args ...any) {
 	}
 }
 
+// note keeps an error, unless there has been one before.
+func (o *object) note(err error) { *o.err = cmp.Or(*o.err, err) }
+
 func (o *object) refuseUnknown() {
 	if o.unknown != nil {
 		o.fail(Unsupported, "unknown key %s; known here: %s",
-			quote(o.prefix+string(o.unknown.payload())), cmp.Or(strings.Join(o.known, ", "), "none"))
+			param.Quote(o.prefix+string(o.unknown.payload())), cmp.Or(strings.Join(o.known, ", "), "none"))
 	}
 }
 
@@ -125,7 +131,7 @@ func (o *object) bytes(key string, want kind) []byte {
 
 func (o *object) text(key string) string { return string(o.bytes(key, kindString)) }
 
-// name reads a choice, for which an empty string must not pass as the default.
+// name reads a choice. It refuses an empty string, which would pass for the default.
 func (o *object) name(key string) string {
 	s := o.text(key)
 	if s == "" && o.has(key) {

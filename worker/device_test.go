@@ -41,7 +41,7 @@ func (f *hookedDevice) Run(l *device.Launch) (time.Duration, error) {
 // testLength is a length that the self-test does not use, so a hook can tell a test's launches by it.
 const testLength = 13
 
-func hasTestLength(l *device.Launch) bool { return l.Input.Shape.Points() == testLength }
+func hasTestLength(l *device.Launch) bool { return l.Inputs[0].Shape.Points() == testLength }
 
 // gate holds up the launches of testLength points until it is opened.
 type gate struct {
@@ -123,7 +123,7 @@ func TestFailedSelfTestTakesNoJob(t *testing.T) {
 	for name, fault := range map[string]func(*device.Launch) error{
 		"an error":      func(*device.Launch) error { return errors.New("no kernel") },
 		"no memory":     func(*device.Launch) error { return device.ErrOutOfMemory },
-		"wrong answers": func(l *device.Launch) error { clear(l.Output); return nil },
+		"wrong answers": func(l *device.Launch) error { clear(l.Outputs[0]); return nil },
 	} {
 		var ready atomic.Bool
 		err := worker.Run(natstest.Context(t), s.Connect(), worker.Options{Device: newHookedDevice(fault), Ready: func(worker.Info) { ready.Store(true) }})

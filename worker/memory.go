@@ -46,7 +46,7 @@ func (w *worker) outputBuffer(t *task) place.Buffer {
 // borrowPinned is like borrow, but prefers pinned memory, which the device reaches with no further copy.
 func (w *worker) borrowPinned(t *task, bytes int) []byte {
 	if w.pinned != nil {
-		if memory, release := w.pinned.Lend(bytes); memory != nil {
+		if memory, release := w.pinned.PinnedBuffer(bytes); memory != nil {
 			t.releases = append(t.releases, release)
 			return memory
 		}

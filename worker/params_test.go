@@ -6,7 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/fftq/fftq/internal/sample"
+	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/schema"
 	"github.com/fftq/fftq/worker"
@@ -22,7 +22,7 @@ func (s *fixture) multiply(queue string, element byte) float64 {
 	_, err = s.JS.Publish(ctx, fmt.Sprintf("fft.inputs.%s.tag.matrix.0", queue), []byte{element})
 	natstest.Must(s.t, err)
 
-	job := &schema.Job{ID: "job", Op: schema.Matmul, Input: sample.Reals(schema.Float32, []float64{1})}
+	job := &schema.Job{ID: "job", Op: schema.Matmul, Input: schema.Array{DType: schema.Float32, Shape: []int{1}, Data: device.Bytes([]float32{1})}}
 	job.Params.Matrix = &schema.Array{DType: schema.Int8, Shape: []int{1, 1}, Blob: &schema.Blob{ID: "matrix", Bytes: 1, Chunk: 1}}
 	_, err = s.JS.Publish(ctx, "fft.jobs."+queue+".tag", encode(job))
 	natstest.Must(s.t, err)
@@ -30,7 +30,7 @@ func (s *fixture) multiply(queue string, element byte) float64 {
 	if r.Status != schema.OK {
 		s.t.Fatalf("the job is %s: %v", r.Status, r.Error)
 	}
-	return real(sample.At(&r.Output, 0))
+	return float64(device.View[float32](r.Output.Data)[0])
 }
 
 func TestEachQueueHasItsOwnParams(t *testing.T) {

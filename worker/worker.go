@@ -93,9 +93,9 @@ type worker struct {
 	answered  func(*schema.Job, *schema.Result) // may be nil
 
 	params         *cache.Cache[paramKey, []byte]
-	pinned         device.Lender // the device's pinned-buffer pool, or nil if it has none
-	messageBuffers sync.Pool     // of *[]byte, for results
-	sampleBuffers  sync.Pool     // of *[]byte, for when no pinned buffer is to be had
+	pinned         device.PinnedPool // the device's pinned-buffer pool, or nil if it has none
+	messageBuffers sync.Pool         // of *[]byte, for results
+	sampleBuffers  sync.Pool         // of *[]byte, for when no pinned buffer is to be had
 
 	// A job starts only while taking lasts. Once started, it goes on while working lasts.
 	taking     context.Context
@@ -178,7 +178,7 @@ func (w *worker) startEngine(o *Options) error {
 	main := device.Device(host)
 	if o.Device != nil {
 		main = device.Guard(device.Unwrap(o.Device), hungAfter, w.fail)
-		w.pinned, _ = device.Unwrap(o.Device).(device.Lender)
+		w.pinned, _ = device.Unwrap(o.Device).(device.PinnedPool)
 	}
 	w.engine = engine.New(main, host, engine.Options{Budget: o.LaunchBudget, Watchdog: o.Watchdog, MaxJobBytes: o.MaxJobBytes})
 	return engine.SelfTest(w.taking, main, host)

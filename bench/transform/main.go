@@ -30,18 +30,23 @@ func main() {
 }
 
 func run(args []string) error {
-	if len(args) != 5 || args[0] != "real" && args[0] != "complex" {
+	if len(args) != 5 {
+		return errUsage
+	}
+	kind, precision := args[0], args[1]
+	input, output := args[3], args[4]
+	if kind != "real" && kind != "complex" {
 		return errUsage
 	}
 	points, err := strconv.Atoi(args[2])
 	if err != nil || points < 1 {
 		return errUsage
 	}
-	switch args[1] {
+	switch precision {
 	case "single":
-		return serve[float32](args[0] == "real", points, args[3], args[4])
+		return serve[float32](kind == "real", points, input, output)
 	case "double":
-		return serve[float64](args[0] == "real", points, args[3], args[4])
+		return serve[float64](kind == "real", points, input, output)
 	}
 	return errUsage
 }
@@ -67,7 +72,8 @@ func serve[T fft.Float](isReal bool, points int, input, output string) error {
 	p, in, out := planFor[T](isReal, points)
 	src := device.View[T](data)
 	arrays := len(src) / in
-	dst, scratch := make([]T, arrays*out), make([]T, p.ScratchLen())
+	dst := make([]T, arrays*out)
+	scratch := make([]T, p.ScratchLen())
 
 	lines := bufio.NewScanner(os.Stdin)
 	for lines.Scan() {

@@ -66,10 +66,13 @@ type program struct {
 func Main(args []string) int {
 	unsetEmptyVariables()
 	var flags commands
+	flags.Run.Work.Job.addParams()
+	flags.Submit.Work.Job.addParams()
 	parser := kong.Must(&flags,
 		kong.Name("fftq"),
 		kong.Description("A job queue for batched FFTs, on NATS and cuFFT."),
 		kong.Vars{"version": "fftq " + version.String()},
+		operationVars(),
 		kong.DefaultEnvars("FFTQ"),
 		kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fftq/fftq/internal/input/csv"
 	"github.com/fftq/fftq/internal/input/recording"
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/schema"
 )
@@ -45,14 +46,22 @@ func (f *inputFlags) options() recording.Options {
 	}
 }
 
-// wantedFrame returns the length of a job's frames, before a short signal cuts it down.
-func wantedFrame(job *schema.Job) int { return cmp.Or(job.Params.NPerSeg, 256) }
+// wantedFrame returns the length of a job's frames, before a short signal cuts it down. It is 0 if the operation has no frames.
+func wantedFrame(job *schema.Job) int {
+	use, _ := op.Find(string(job.Op)).Use(op.FrameLength.Key)
+	byDefault, _ := use.Default.(int)
+	return cmp.Or(job.Params.NPerSeg, byDefault)
+}
 
 // describe completes what a file says of itself with the flags, and gives it a job of its own.
 func (f *inputFlags) describe(b axes.Batch, input schema.Array, isIQ bool, note func(string)) (*axes.Batch, error) {
-	b.Rate, b.Center = *cmp.Or(f.FS, &b.Rate), *cmp.Or(f.FC, &b.Center)
-	job := *b.Job
-	switch kernelRate := job.Params.FS; {
+	if f.FS != nil {
+		b.Rate = *f.FS
+	}
+	if f.FC != nil {
+		b.Center = *f.FC
+	}
+	switch kernelRate := b.Job.Params.FS; {
 	case b.Rate == 0 && f.FC != nil && b.Center != 0:
 		return nil, errors.New("--fc needs the sample rate; give --fs")
 	case b.Rate == 0 && b.Center != 0:
@@ -61,16 +70,26 @@ func (f *inputFlags) describe(b axes.Batch, input schema.Array, isIQ bool, note 
 	case b.Rate != 0 && kernelRate != 0 && math.Abs(kernelRate/b.Rate-1) > 1e-3:
 		note(fmt.Sprintf("its rate is %g Hz and the kernel's is %g Hz; neither is resampled", b.Rate, kernelRate))
 	}
-	b.Job, job.Input, job.Params.FS = &job, input, b.Rate
-	if isIQ && (job.Op == schema.PSD || job.Op == schema.Spectrogram) { // a carrier may sit at DC
-		job.Params.Detrend = cmp.Or(job.Params.Detrend, "none")
+
+	job := new(*b.Job)
+	job.Input = input
+	job.Params.FS = b.Rate
+	if isIQ && op.Find(string(job.Op)).Takes(op.Detrend.Key) { // a carrier may sit at DC
+		job.Params.Detrend = cmp.Or(job.Params.Detrend, op.NoDetrend)
 	}
-	if sizes, err := job.Sizes(); err == nil && sizes.Params.NPerSeg != 0 && sizes.Params.NPerSeg < wantedFrame(&job) {
-		text := fmt.Sprintf("frames are %d samples long, not %d, since that is all there is", sizes.Params.NPerSeg, wantedFrame(&job))
-		if sizes.Arrays > sizes.In[0] {
-			text += "; if time runs along the first axis, give --axis 0"
-		}
-		note(text)
-	}
+	noteShortFrames(job, note)
+	b.Job = job
 	return &b, nil
+}
+
+func noteShortFrames(job *schema.Job, note func(string)) {
+	sizes, err := job.Sizes()
+	if err != nil || sizes.Params.NPerSeg >= wantedFrame(job) {
+		return
+	}
+	text := fmt.Sprintf("frames are %d samples long, not %d, since that is all there is", sizes.Params.NPerSeg, wantedFrame(job))
+	if sizes.Arrays > sizes.In[0] {
+		text += "; if time runs along the first axis, give --axis 0"
+	}
+	note(text)
 }

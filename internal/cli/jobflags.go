@@ -5,45 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/fftq/fftq/internal/input/recording"
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/param"
 	"github.com/fftq/fftq/schema"
 )
 
-// count is a number above zero, where 0 would pass for the default.
-type count int
-
-func (c *count) UnmarshalText(text []byte) error {
-	n, err := strconv.Atoi(string(text))
-	if err != nil || n < 1 {
-		return fmt.Errorf("%q is not a whole number of 1 or more", text)
-	}
-	*c = count(n)
-	return nil
-}
-
-// binRange is written A:B, as a slice in Python.
-type binRange schema.Bins
-
-func (r *binRange) UnmarshalText(text []byte) error {
-	from, to, ok := strings.Cut(string(text), ":")
-	var errs [2]error
-	if from != "" {
-		r.From, errs[0] = strconv.Atoi(from)
-	}
-	if to != "" {
-		r.To, errs[1] = strconv.Atoi(to)
-	}
-	if !ok || errors.Join(errs[:]...) != nil || r.From < 0 || to != "" && r.To <= r.From {
-		return fmt.Errorf("%q is not a range of bins like 10:200, 10: or :200", text)
-	}
-	return nil
-}
-
+// jobFlags say what is computed. The flags of the operations' parameters come from package op's table.
 type jobFlags struct {
-	Op        schema.Op        `group:"Operation" enum:"fft,ifft,rfft,irfft,psd,spectrogram,stft,convolve,correlate,matmul" default:"fft" help:"${enum}."`
+	Op        schema.Op        `group:"Operation" enum:"${operations}" default:"${default_operation}" help:"${enum}."`
 	Rank      int              `group:"Operation" enum:"1,2,3" default:"1" help:"How many of the last axes a plain transform takes: 1 to 3."`
 	N         []int            `group:"Operation" placeholder:"N" help:"Its length along each of those axes; pads with zeros or cuts."`
 	Norm      schema.Norm      `group:"Operation" enum:"backward,ortho,forward" default:"backward" help:"Its scaling, as in NumPy: ${enum}."`
@@ -51,94 +25,98 @@ type jobFlags struct {
 	Verify    schema.Verify    `group:"Operation" enum:"full,roundtrip,checksum,off" default:"full" help:"The checks on each array: ${enum}."`
 	Tolerance *float64         `group:"Operation" placeholder:"ERROR" help:"The relative error above which an array is flagged (default: 8·ε·log₂N)."`
 
-	Window   schema.Window `group:"Spectra" placeholder:"NAME" help:"boxcar, hann, hamming, blackman, blackmanharris, flattop, kaiser,BETA or tukey,ALPHA; add _symmetric for MATLAB's (default: hann; tukey,0.25 for spectrogram)."`
-	Nperseg  count         `group:"Spectra" placeholder:"N" help:"Samples in a frame (default: 256)."`
-	Noverlap *int          `group:"Spectra" placeholder:"N" help:"Samples that frames share (default: half; an eighth for spectrogram)."`
-	Nfft     count         `group:"Spectra" placeholder:"N" help:"Pad each frame with zeros to this length."`
-	Detrend  string        `group:"Spectra" enum:",constant,linear,none,false" default:"" placeholder:"NAME" help:"constant, linear or none (default: constant; none for raw and SigMF I/Q)."`
-	Scaling  string        `group:"Spectra" placeholder:"NAME" help:"density (default) or spectrum."`
-	Average  string        `group:"Spectra" placeholder:"NAME" help:"For psd: mean (default) or max."`
-	Center   bool          `group:"Spectra" help:"For stft: reflect half a frame at each end."`
-	Every    span          `group:"Spectra" placeholder:"TIME" help:"For psd: read the input as it arrives, and write one spectrum for each interval."`
+	kong.Plugins // holds params.values, for kong to fill
+	params       paramFlags
 
-	Kernel string `group:"Products" placeholder:"FILE" help:"For convolve and correlate."`
-	Mode   string `group:"Products" placeholder:"NAME" help:"full (default), same or valid."`
-	Matrix string `group:"Products" placeholder:"FILE" help:"For matmul: [the input's length, columns]."`
-
-	Value   string    `group:"Steps after the operation" placeholder:"NAME" help:"complex (default), magnitude, power or phase."`
-	Shift   bool      `group:"Steps after the operation" help:"Put zero frequency in the middle."`
-	Bins    *binRange `group:"Steps after the operation" placeholder:"A:B" help:"Keep the bins from A up to B."`
-	Filters string    `group:"Steps after the operation" placeholder:"FILE[:KEY]" help:"Apply a bank of filters, [filters, bins]."`
-	DB      bool      `group:"Steps after the operation" name:"db" help:"Give decibels."`
-	DBFloor *float64  `group:"Steps after the operation" name:"db-floor" placeholder:"DB" help:"The lowest value (default: -1000)."`
+	Every span `group:"Spectra" placeholder:"TIME" help:"For ${averaging}: read the input as it arrives, and write one spectrum for each interval."`
 }
+
+// addParams gives the command the parameters' flags. It must be called before the parser is made.
+func (f *jobFlags) addParams() {
+	f.params = newParamFlags()
+	f.Plugins = kong.Plugins{f.params.values.Addr().Interface()}
+}
+
+// operationVars are the variables in the tags of jobFlags.
+func operationVars() kong.Vars {
+	return kong.Vars{
+		"operations":        strings.Join(op.Names(nil), ","),
+		"default_operation": op.Find("").Name,
+		"averaging":         strings.Join(op.Names(averages), " and "),
+	}
+}
+
+// averages reports whether an operation gives one spectrum for a stretch of any length, as --every needs.
+func averages(o *op.Operation) bool { return o.Takes(op.Average.Key) }
 
 // job returns the job without its input, and without the arrays that files hold.
 func (f *jobFlags) job() *schema.Job {
-	job := &schema.Job{
-		Op: f.Op, Rank: f.Rank, N: f.N, Norm: f.Norm, Precision: f.Precision, Verify: f.Verify, Tolerance: f.Tolerance,
-		Params: schema.Params{
-			Window: f.Window, NPerSeg: int(f.Nperseg), NOverlap: f.Noverlap, NFFT: int(f.Nfft),
-			Detrend: f.Detrend, Scaling: f.Scaling, Average: f.Average, Center: f.Center, Mode: f.Mode,
-			Value: f.Value, Shift: f.Shift, Bins: (*schema.Bins)(f.Bins), DB: f.DB, DBFloor: f.DBFloor,
-		},
-	}
-	if f.Detrend == "false" { // as SciPy spells it
-		job.Params.Detrend = "none"
+	job := &schema.Job{Op: f.Op, Rank: f.Rank, N: f.N, Norm: f.Norm, Precision: f.Precision, Verify: f.Verify, Tolerance: f.Tolerance}
+	for spec, value := range f.params.given() {
+		if !spec.Kind.IsArray() {
+			param.SetField(param.Field(&job.Params, spec.Key), value)
+		}
 	}
 	return job
 }
 
-// load returns the job with those arrays, and with a kernel's sample rate if it has one.
+// load returns the job with those arrays. Its FS is the sample rate of the first whose file has one.
 func (f *jobFlags) load(p *program, maxBytes int) (*schema.Job, error) {
 	job := f.job()
-	for _, file := range []struct {
-		flag, name string
-		array      **schema.Array
-	}{{"kernel", f.Kernel, &job.Params.Kernel}, {"matrix", f.Matrix, &job.Params.Matrix}, {"filters", f.Filters, &job.Params.Filters}} {
-		if file.name != "" {
-			r, err := recording.Load(p.ctx, file.name, maxBytes)
-			if err != nil {
-				return nil, fmt.Errorf("--%s %s: %w (flags for inputs do not apply to this file)", file.flag, file.name, err)
-			}
-			for _, note := range r.Notes {
-				p.note(file.name, note)
-			}
-			*file.array, job.Params.FS = &r.Array, cmp.Or(job.Params.FS, r.Rate)
+	for spec, name := range f.params.files() {
+		r, err := recording.Load(p.ctx, name, maxBytes)
+		if err != nil {
+			return nil, fmt.Errorf("--%s %s: %w (flags for inputs do not apply to this file)", flagName(spec), name, err)
 		}
+		for _, note := range r.Notes {
+			p.note(name, note)
+		}
+		param.SetField(param.Field(&job.Params, spec.Key), &r.Array)
+		job.Params.FS = cmp.Or(job.Params.FS, r.Rate)
 	}
 	return job, nil
 }
 
-var isNumPy = regexp.MustCompile(`(?i)^$|\.npy$|\.npz(:.*)?$`)
-
 // Validate finds what is wrong whatever the files hold.
 func (f *jobFlags) Validate() error {
-	switch convolves := f.Op == schema.Convolve || f.Op == schema.Correlate; {
-	case convolves && f.Kernel == "":
-		return fmt.Errorf("--op %s needs --kernel FILE", f.Op)
-	case f.Op == schema.Matmul && f.Matrix == "":
-		return errors.New("--op matmul needs --matrix FILE")
-	case !isNumPy.MatchString(f.Matrix) || !isNumPy.MatchString(f.Filters): // a table's columns would be read as its rows
-		return errors.New("--matrix and --filters take a NumPy file: FILE.npy or FILE.npz[:KEY]")
-	case f.Every != 0 && f.Op != schema.PSD:
-		return errors.New("--every needs --op psd")
+	operation := op.Find(string(f.Op))
+	if operation == nil {
+		return nil // kong refuses it, and lists the operations
 	}
-	const long = 1 << 28
+	if err := f.checkFileNames(operation); err != nil {
+		return err
+	}
+	if f.Every != 0 && !averages(operation) {
+		return fmt.Errorf("--every needs --op %s", strings.Join(op.Names(averages), " or "))
+	}
+
 	job := f.job()
-	job.Input = schema.Array{DType: schema.Complex64, Shape: []int{2, 2, long}}
-	if f.Op == schema.RFFT {
-		job.Input.DType = schema.Float32
-	}
-	if f.Kernel != "" {
-		job.Params.Kernel = &schema.Array{DType: schema.Float32, Shape: []int{1}}
-	}
-	if f.Matrix != "" {
-		job.Params.Matrix = &schema.Array{DType: schema.Float32, Shape: []int{long, long}}
+	input := operation.StandInInput()
+	job.Input = schema.Array{DType: schema.DType(input.DType), Shape: input.Shape}
+	for spec := range f.params.files() {
+		if spec.StandIn != nil {
+			param.SetField(param.Field(&job.Params, spec.Key), &schema.Array{DType: schema.Float32, Shape: spec.StandIn})
+		}
 	}
 	_, err := job.Sizes()
-	if refusal, ok := errors.AsType[*schema.Error](err); ok && refusal.Code != schema.TooLarge {
+	if refusal, ok := errors.AsType[*schema.Error](err); ok && refusal.Code != schema.TooLarge { // the stand-ins are huge
 		return errors.New(refusal.Message)
+	}
+	return nil
+}
+
+var numPyFile = regexp.MustCompile(`(?i)\.npy$|\.npz(:.*)?$`)
+
+func (f *jobFlags) checkFileNames(operation *op.Operation) error {
+	for _, use := range operation.Params {
+		if use.Required && !f.params.isGiven(use.Spec) {
+			return fmt.Errorf("--op %s needs --%s %s", operation.Name, flagName(use.Spec), use.Placeholder)
+		}
+	}
+	for spec, name := range f.params.files() {
+		if spec.Kind == param.NumPyMatrix && !numPyFile.MatchString(name) {
+			return fmt.Errorf("--%s takes a NumPy file: FILE.npy or FILE.npz[:KEY]", flagName(spec))
+		}
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ const (
 	maxBytesAhead     = 128 << 20
 )
 
-// liveRun is psd --every. It reads an input as it arrives, and sends each interval as a batch of its own.
+// liveRun is a command with --every. It reads an input as it arrives, and sends each interval as a batch of its own.
 type liveRun struct {
 	program *program
 	name    string

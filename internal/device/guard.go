@@ -5,6 +5,7 @@ import (
 	"time"
 )
 
+// guarded is a device whose Run has a time limit.
 type guarded struct {
 	Device
 	limit time.Duration
@@ -16,6 +17,9 @@ type guarded struct {
 func Guard(d Device, limit time.Duration, hung func(error)) Device { return &guarded{d, limit, hung} }
 
 func (g *guarded) Run(l *Launch) (time.Duration, error) {
-	defer time.AfterFunc(g.limit, func() { g.hung(fmt.Errorf("%w: a launch has hung for %v", ErrFault, g.limit)) }).Stop()
+	timer := time.AfterFunc(g.limit, func() {
+		g.hung(fmt.Errorf("%w: a launch has hung for %v", ErrFault, g.limit))
+	})
+	defer timer.Stop()
 	return g.Device.Run(l)
 }

@@ -23,7 +23,8 @@ func TestGuardReportsOnlyAHungLaunch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for takes, want := range map[time.Duration]error{59 * time.Second: nil, 61 * time.Second: device.ErrFault} {
 			hung := make(chan error, 1)
-			if _, err := device.Guard(slow{takes: takes}, time.Minute, func(err error) { hung <- err }).Run(nil); err != nil {
+			d := device.Guard(slow{takes: takes}, time.Minute, func(err error) { hung <- err })
+			if _, err := d.Run(nil); err != nil {
 				t.Fatal(err)
 			}
 			var got error

@@ -1,6 +1,6 @@
 package device
 
-import "github.com/fftq/fftq/schema"
+import "github.com/fftq/fftq/internal/sample"
 
 // Shape is the lengths of a row's axes. A row with fewer than three begins with ones.
 type Shape [3]int
@@ -29,21 +29,21 @@ func (s Shape) Axes() []int {
 	return s[2:]
 }
 
-// Program is an operation in a device's terms. It never changes once it is made.
+// Program is an operation in a device's terms. It never changes once it has been launched.
 type Program struct {
-	Precision schema.Precision
-	Buffers   []Buffer
-	Steps     []Step
-	Sealed    bool // fill in each Sums.Seal
+	Precision sample.Precision
+	// Inputs and Outputs are names. Steps refer to them by their indexes. One
+	// step reads each input, and one OutputStep writes each output.
+	Inputs, Outputs []string
+	Buffers         []Buffer
+	Steps           []Step
+
+	Comparisons int  // the number of Compare steps
+	Checksums   int  // the number of Checksum and CrossChecksum steps
+	Hashed      bool // whether to fill in Measurements.Hashes
 }
 
-// Reduces reports whether the program ends in a Reduce, and not in a Store.
-func (p *Program) Reduces() bool {
-	_, is := p.Steps[len(p.Steps)-1].(Reduce)
-	return is
-}
-
-// Buffer is room on the device for a packed block of each row. It holds
+// Buffer is memory on the device for a packed block of each row. It holds
 // garbage until a step writes it.
 type Buffer struct {
 	Shape   Shape
@@ -70,8 +70,19 @@ func (p *Program) Buffer(shape Shape, isComplex bool) Ref {
 // Bytes returns the size of one row of a buffer.
 func (p *Program) Bytes(r Ref) int { return p.Buffers[r].Reals() * p.Precision.Real().Size() }
 
-// Table is constants for a step. A device may keep a copy for as long as it knows the pointer.
-type Table struct{ Data []byte }
+// Writer returns the step that writes an output, or nil if there is none.
+func (p *Program) Writer(output int) OutputStep {
+	for _, step := range p.Steps {
+		if writer, ok := step.(OutputStep); ok && writer.OutputIndex() == output {
+			return writer
+		}
+	}
+	return nil
+}
 
-// TableOf returns a table that shares memory with the values.
-func TableOf[T Float](values []T) *Table { return &Table{Bytes(values)} }
+// Constant is numbers that a step reads, such as a window. A device may keep a
+// copy for as long as it knows the pointer.
+type Constant struct{ Data []byte }
+
+// ConstantOf returns a constant that shares memory with the values.
+func ConstantOf[T Float](values []T) *Constant { return &Constant{Bytes(values)} }

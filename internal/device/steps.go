@@ -1,74 +1,77 @@
 package device
 
-// Step is one of the types below. It leaves its source as it was.
+// Step is one of the types in this file and in outputs.go. It leaves its sources
+// as they were. Steps can be compared with ==.
 type Step interface{ step() }
 
-// Load reads the launch's input into Dst: converted, and cut or padded with
-// zeros along each axis. It divides each row by a power of two, its Unit, that
-// brings it near enough to 1 for no later step to overflow or lose digits.
+// Load reads an array of an input into Dst: converted, and cut or padded with
+// zeros along each axis. It divides each row by a power of two, the row's scale,
+// which brings it near enough to 1 for no later step to overflow or lose digits.
 type Load struct {
-	Dst Ref
+	Dst   Ref
+	Input int
 	// HalfOf, if not 0, says that Dst is the half spectrum of real data whose
-	// last axis has this length. The planes at DC and Nyquist, which mirror
-	// themselves, are then replaced by their Hermitian parts.
+	// last axis has this length. The planes at DC and Nyquist are their own
+	// mirror images, so they are replaced by their Hermitian parts.
 	HalfOf int
 }
 
-// Transform is an FFT with no scaling. If Src is real, Dst is its half
-// spectrum, and if Dst is real, Src is.
-type Transform struct {
-	Dst, Src Ref
-	Inverse  bool
-}
-
-// Compare measures Got times Scale against Want, into the row's Sums.
-type Compare struct {
-	Got, Want Ref
-	Scale     float64
-	HalfOf    int // as in Load: bins whose mirror image is left out count twice
-}
-
-// Cut is Load for a frame, of Length samples. In double precision, it takes
+// Frame is Load for a frame of Length samples. In double precision, it takes
 // away the frame's trend and multiplies by the window. The rest of Dst is zeros.
-type Cut struct {
+type Frame struct {
 	Dst     Ref
+	Input   int
 	Length  int
 	Reflect bool // samples beyond an array's ends mirror those within; otherwise they are 0
 	Trend   Trend
-	Window  *Table // Length doubles, or nil
+	Window  *Constant // Length doubles, or nil
 }
 
-// Trend is what Cut takes away.
+// Trend is what Frame takes away.
 type Trend int
 
 // The trends.
 const (
 	NoTrend Trend = iota
 	Mean
-	Line // of least squares
+	Line // the least-squares line
 )
 
-// Multiply sets each complex element of Dst to that of Src times that of By, which is in the program's precision.
+// Transform is an FFT with no scaling. If Src is real, Dst is its half
+// spectrum. If Dst is real, Src is its half spectrum.
+type Transform struct {
+	Dst, Src Ref
+	Inverse  bool
+}
+
+// Multiply sets each complex element of Dst to that of Src times that of By.
 type Multiply struct {
 	Dst, Src Ref
-	By       *Table
+	By       *Constant // in the program's precision
 }
 
-// Product takes Src and Dst as real numbers, and sets number i of Dst to the dot
-// product of Src and row i of Matrix, which is in the program's precision. Long
-// sums lose no more digits than short ones.
-type Product struct {
+// Cross sets each element of Dst to conj(Left)·Right. The three buffers are complex, and have one axis.
+type Cross struct {
+	Dst, Left, Right Ref
+	HalfOf           int // as in Pick
+}
+
+// MatMul takes Src and Dst as real numbers. It sets number i of Dst to the dot
+// product of Src and row i of Matrix. Long sums lose no more digits than short ones.
+type MatMul struct {
 	Dst, Src Ref
-	Matrix   *Table
+	Matrix   *Constant // in the program's precision
 }
 
-// Pick fills Dst with a Value of the elements of Src, from First on along the last axis.
+// Pick fills Dst with a Value of the elements of Src, from element First on along the last axis.
 type Pick struct {
 	Dst, Src Ref
 	Value    Value
-	HalfOf   int  // as in Compare: the power of a bin whose mirror image is left out is doubled
-	Shift    bool // Src is first turned by half along each axis, as by numpy.fft.fftshift
-	First    int
+	// HalfOf, if not 0, says that Src is the half spectrum of real data of this
+	// length. The power of a bin whose mirror image is left out is then doubled.
+	HalfOf int
+	Shift  bool // Src is first rotated by half along each axis, as by numpy.fft.fftshift
+	First  int
 }
 
 // Value is a function of an element.
@@ -82,38 +85,37 @@ const (
 	Phase
 )
 
-// Weigh fills one of the row's Balances, in double precision. The tables hold a
-// complex double for each element. With no InWeights, In is not read.
-type Weigh struct {
-	Balance               int
+// Compare measures the Residual of Got times Scale against Want.
+type Compare struct {
+	Index     int
+	Got, Want Ref
+	Scale     float64
+	HalfOf    int // as in Load; a bin whose mirror image is left out counts twice
+}
+
+// Checksum measures Σ weight·Out − Σ weight·In, in double precision. The weights
+// are a complex double for each element. With no InWeights, In is not read.
+type Checksum struct {
+	Index                 int
 	In, Out               Ref
-	InWeights, OutWeights *Table
+	InWeights, OutWeights *Constant
 }
 
-// Store writes Src, times Scale and the row's Unit to the power of Units, to the launch's output.
-type Store struct {
-	Src   Ref
-	Scale float64
-	Units int // 0, 1 or 2
-	// Decibels, if not 0, writes that many times log₁₀ of the value, but at least Floor.
-	Decibels, Floor float64
+// CrossChecksum measures Σ weight·conj(Left)·Right, in double precision. It checks
+// a Cross and what follows it, so a device shares no code between the two.
+type CrossChecksum struct {
+	Index       int
+	Left, Right Ref
+	Weights     *Constant // a complex double for each element
 }
 
-// Reduce writes, for each array, the sum or the maximum over its frames of Src
-// times Scale and the square of the row's Unit, in double precision. Src is real and not negative.
-type Reduce struct {
-	Src   Ref
-	Scale float64
-	Max   bool
-}
-
-func (Load) step()      {}
-func (Cut) step()       {}
-func (Transform) step() {}
-func (Multiply) step()  {}
-func (Product) step()   {}
-func (Pick) step()      {}
-func (Compare) step()   {}
-func (Weigh) step()     {}
-func (Store) step()     {}
-func (Reduce) step()    {}
+func (Load) step()          {}
+func (Frame) step()         {}
+func (Transform) step()     {}
+func (Multiply) step()      {}
+func (Cross) step()         {}
+func (MatMul) step()        {}
+func (Pick) step()          {}
+func (Compare) step()       {}
+func (Checksum) step()      {}
+func (CrossChecksum) step() {}

@@ -26,9 +26,9 @@ func Bytes[T Number](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(zero)))
 }
 
-// UnitFor returns a power of two near peak whose reciprocal is a normal number
+// ScaleFor returns a power of two near peak whose reciprocal is a normal number
 // too. It is 1 for zero, NaN and Inf.
-func UnitFor(peak float64) float64 {
+func ScaleFor(peak float64) float64 {
 	_, exponent := math.Frexp(peak)
 	return math.Ldexp(1, min(max(exponent, -1000), 1000))
 }

@@ -1,18 +1,20 @@
-// Package engine turns a job into a checked result. It writes the job's
-// operation as a program for a device, cuts the job into launches that stay
-// under a time budget, and judges every array. It knows nothing of NATS.
+// Package engine turns a job into a checked result. It has the job's operation
+// write its stages, runs each on a device through package schedule, and has
+// package verify judge every array. It knows nothing of NATS, and no operation by name.
 package engine
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"hash/maphash"
 	"slices"
 	"time"
 
-	"github.com/fftq/fftq/internal/cache"
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/engine/schedule"
+	"github.com/fftq/fftq/internal/engine/verify"
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/program"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -30,10 +32,9 @@ type Options struct {
 
 // Engine runs jobs, any number at a time.
 type Engine struct {
-	main        *launcher
-	host        *launcher // takes the arrays that main cannot, and makes checksum weights
-	constants   *cache.Cache[any, any]
-	seed        maphash.Seed
+	main        *schedule.Launcher
+	host        *schedule.Launcher // takes the arrays that main cannot
+	constants   *program.Constants
 	maxJobBytes int
 }
 
@@ -43,24 +44,22 @@ func New(main, host device.Device, o Options) *Engine {
 		o.Now = time.Now
 	}
 	e := &Engine{
-		host:      newLauncher(host, Options{Budget: o.Budget, Now: o.Now}, nil),
-		constants: cache.New[any, any](constantsBytes, nil), seed: maphash.MakeSeed(),
+		host:        schedule.NewLauncher(host, schedule.Options{Budget: o.Budget, Now: o.Now}),
+		constants:   program.NewConstants(host),
 		maxJobBytes: cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes),
 	}
 	e.main = e.host
 	if main != host {
-		e.main = newLauncher(main, o, e.host)
+		e.main = schedule.NewLauncher(main, schedule.Options{Budget: o.Budget, Watchdog: o.Watchdog, Now: o.Now, Fallback: e.host})
 	}
 	return e
 }
 
 // Info describes the device as the engine uses it.
-func (e *Engine) Info() device.Info { return e.main.info }
+func (e *Engine) Info() device.Info { return e.main.Info() }
 
 // Limits returns the launch budget and the hard limit, which is 0 if there is none.
-func (e *Engine) Limits() (budget, watchdog time.Duration) {
-	return e.main.sizer.budget, e.main.sizer.watchdog
-}
+func (e *Engine) Limits() (budget, watchdog time.Duration) { return e.main.Limits() }
 
 // Validate checks the job against the format and this engine's limit.
 func (e *Engine) Validate(job *schema.Job) (schema.Sizes, error) { return job.Validate(e.maxJobBytes) }
@@ -73,37 +72,44 @@ func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.
 	if err != nil {
 		return nil, err
 	}
-	size := sizes.Arrays * sizes.OutBytes
+	outBytes := sizes.Arrays * sizes.OutBytes
 	result := &schema.Result{
 		Status:  schema.OK,
-		Output:  schema.Array{DType: sizes.OutType, Shape: sizes.OutShape(), Data: slices.Grow(buf[:0], size)[:size]},
-		Metrics: newMetrics(sizes.Arrays, sizes.Verify),
+		Output:  schema.Array{DType: sizes.OutType, Shape: sizes.OutShape(), Data: slices.Grow(buf[:0], outBytes)[:outBytes]},
+		Metrics: verify.NewMetrics(sizes.Arrays, sizes.Verify),
 	}
-	tally := &tally{run: schema.Run{Engine: e.main.info.Engine, Device: e.main.info.Name}}
+	counters := schedule.NewCounters(e.Info())
 	if sizes.Arrays > 0 {
-		err = e.compute(ctx, job, &sizes, result, tally)
+		if err := e.compute(ctx, job, op.TaskOf(sizes), result, counters); err != nil {
+			return nil, classify(ctx, err)
+		}
 	}
-	switch {
-	case err == nil:
-	case errors.Is(err, device.ErrFault), ctx.Err() != nil, errors.As(err, new(*schema.Error)):
-		return nil, err
-	default:
-		return nil, &schema.Error{Code: schema.DeviceError, Message: err.Error()}
-	}
-	result.Run = tally.run
+	result.Run = counters.Run()
 	if slices.ContainsFunc(result.Metrics.Status, func(s schema.ArrayStatus) bool { return s != schema.ArrayOK }) {
 		result.Status = schema.Flagged
 	}
 	return result, nil
 }
 
-// compute runs every array, and then once more those that a passing fault may have spoiled.
-func (e *Engine) compute(ctx context.Context, job *schema.Job, sizes *schema.Sizes, result *schema.Result, tally *tally) error {
-	r, err := e.newRecipe(job, sizes, result)
+// classify turns an error into the job's answer, unless the job must be done elsewhere.
+func classify(ctx context.Context, err error) error {
+	if errors.Is(err, device.ErrFault) || ctx.Err() != nil {
+		return err
+	}
+	if refusal, ok := errors.AsType[*op.Error](err); ok {
+		return &schema.Error{Code: schema.Code(refusal.Code), Message: refusal.Message}
+	}
+	return &schema.Error{Code: schema.DeviceError, Message: err.Error()}
+}
+
+// compute runs every array. It then runs those again that a passing fault may have spoiled.
+func (e *Engine) compute(ctx context.Context, job *schema.Job, task *op.Task, result *schema.Result, counters *schedule.Counters) error {
+	stages, err := task.Stages(e.constants)
 	if err != nil {
 		return err
 	}
-	if err := r.run(ctx, 0, sizes.Arrays, tally); err != nil {
+	p := e.newPipeline(stages, inputsOf(job, task), job.Tolerance, result)
+	if err := p.run(ctx, 0, task.Arrays, counters); err != nil {
 		return err
 	}
 	status := result.Metrics.Status
@@ -112,13 +118,14 @@ func (e *Engine) compute(ctx context.Context, job *schema.Job, sizes *schema.Siz
 		for end < len(status) && (status[end] == schema.OverTolerance || status[end] == schema.Overflowed) {
 			end++
 		}
-		if end > first {
-			forget(&result.Metrics, first, end)
-			if err := r.run(ctx, first, end, tally); err != nil {
-				return err
-			}
-			first = end
+		if end == first {
+			continue
 		}
+		verify.ResetMetrics(&result.Metrics, first, end)
+		if err := p.run(ctx, first, end, counters); err != nil {
+			return err
+		}
+		first = end
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (d *simulated) Run(l *device.Launch) (time.Duration, error) {
 			work += float64(l.Rows()) * nLogN(l.Program.Buffers[t.Src].Shape.Points())
 		}
 	}
-	isProbe := len(l.Input.Data) == 1
+	isProbe := len(l.Inputs[0].Data) == 1
 	d.mu.Lock()
 	this := launch{len(d.launches), l.Rows(), d.fixed + time.Duration(work*d.pace)}
 	d.clock, d.longest = d.clock.Add(this.took), max(d.longest, this.took)

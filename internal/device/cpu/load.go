@@ -4,36 +4,47 @@ import (
 	"math"
 
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/internal/sample"
 )
 
-// A row whose energy lies in this range needs no Unit in either precision.
-const leastEnergy, mostEnergy = 0x1p-60, 0x1p60
+// unscaled is the scale of a row that is used as it is.
+var unscaled = device.RowScale{Scale: 1}
+
+// needsScale reports whether a row of this energy could overflow or lose digits
+// in either precision. It is true for NaN.
+func needsScale(energy float64) bool {
+	inRange := energy > 0x1p-60 && energy < 0x1p60
+	return !inRange
+}
 
 func (w *workspace[T]) load(s device.Load) rowStep {
-	buffer := w.Program.Buffers[s.Dst]
-	read := readerFor[T](&w.Input, buffer)
+	buffer := w.program.Buffers[s.Dst]
+	src := &w.launch.Inputs[s.Input]
+	scales := w.launch.Scales[s.Input]
+	read := readerFor[T](src, buffer)
 	// Taking the Hermitian part can cancel, so it must come before any rounding.
-	mustWiden := s.HalfOf > 0 && w.Program.Precision == schema.Single && w.Input.DType != schema.Complex64
-	var wide []float64
-	var readWide func([]float64, int)
+	needsDoubles := s.HalfOf > 0 && w.program.Precision == sample.Single && src.DType != sample.Complex64
+	// Few launches need these, so they are made on first use.
+	var doubles []float64
+	var readDoubles func([]float64, int)
 
-	return func(row int, sums *device.Sums) {
+	return func(row int) {
 		dst := w.buffers[s.Dst]
-		if !mustWiden {
+		if !needsDoubles {
 			read(dst, row)
 			keepHermitian(dst, buffer.Shape, s.HalfOf)
-			if e := energy(dst); e > leastEnergy && e < mostEnergy {
-				sums.Unit = 1
+			if !needsScale(float64(energy(dst))) {
+				scales[row] = unscaled
 				return
 			}
 		}
-		if wide == nil {
-			wide, readWide = make([]float64, len(dst)), readerFor[float64](&w.Input, buffer)
+		if doubles == nil {
+			doubles = make([]float64, len(dst))
+			readDoubles = readerFor[float64](src, buffer)
 		}
-		readWide(wide, row)
-		keepHermitian(wide, buffer.Shape, s.HalfOf)
-		normalise(dst, wide, sums)
+		readDoubles(doubles, row)
+		keepHermitian(doubles, buffer.Shape, s.HalfOf)
+		scales[row] = normalise(dst, doubles)
 	}
 }
 
@@ -51,16 +62,18 @@ func energy[T device.Float](x []T) T {
 	return a + b + c + d
 }
 
-func normalise[T device.Float](dst []T, src []float64, sums *device.Sums) {
+// normalise divides src by a power of two near its peak.
+func normalise[T device.Float](dst []T, src []float64) device.RowScale {
 	var peak float64
 	for _, v := range src {
 		peak = max(peak, math.Abs(v))
 	}
-	sums.Unit, sums.BadInput = device.UnitFor(peak), !device.Finite(peak)
-	factor := 1 / sums.Unit
+	scale := device.ScaleFor(peak)
+	factor := 1 / scale
 	for i, v := range src {
 		dst[i] = T(v * factor)
 	}
+	return device.RowScale{Scale: scale, NotFinite: !device.Finite(peak)}
 }
 
 // keepHermitian makes the planes at DC and Nyquist equal their own mirror images' conjugates.
@@ -75,19 +88,21 @@ func keepHermitian[T device.Float](x []T, shape device.Shape, halfOf int) {
 			if mirror < line {
 				continue
 			}
-			pairUp(x, 2*line*shape[2], 2*mirror*shape[2])
+			makeConjugates(x, 2*line*shape[2], 2*mirror*shape[2])
 			if halfOf%2 == 0 {
-				pairUp(x, 2*line*shape[2]+halfOf, 2*mirror*shape[2]+halfOf)
+				makeConjugates(x, 2*line*shape[2]+halfOf, 2*mirror*shape[2]+halfOf)
 			}
 		}
 	}
 }
 
-func pairUp[T device.Float](x []T, a, b int) {
+// makeConjugates replaces the complex numbers at a and b by the nearest two that are conjugates.
+func makeConjugates[T device.Float](x []T, a, b int) {
 	if a == b {
 		x[a+1] = 0
 		return
 	}
 	re, im := x[a]/2+x[b]/2, x[a+1]/2-x[b+1]/2
-	x[a], x[a+1], x[b], x[b+1] = re, im, re, -im
+	x[a], x[a+1] = re, im
+	x[b], x[b+1] = re, -im
 }

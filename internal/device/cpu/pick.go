@@ -7,28 +7,44 @@ import (
 )
 
 func (w *workspace[T]) pick(s device.Pick) rowStep {
-	from, to := w.Program.Buffers[s.Src], w.Program.Buffers[s.Dst]
-	n, count, in, out := from.Shape, to.Shape[2], parts(from.Complex), parts(to.Complex)
-	turned := func(i, length int) int {
+	from, to := w.program.Buffers[s.Src], w.program.Buffers[s.Dst]
+	shape := from.Shape
+	srcParts, dstParts := partsOf(from.Complex), partsOf(to.Complex)
+	srcLine, dstLine := shape[2]*srcParts, to.Shape[2]*dstParts
+	doubledEnd := 0
+	if s.Value == device.Power {
+		doubledEnd = mirroredEnd(s.HalfOf)
+	}
+
+	// source returns the index in Src of the element that comes i-th along an axis.
+	source := func(i, axis int) int {
 		if s.Shift {
-			return (i + (length+1)/2) % length
+			return (i + (shape[axis]+1)/2) % shape[axis]
 		}
 		return i
 	}
-	return func(int, *device.Sums) {
+	// pickRun fills dst from neighbouring elements of a line, from element first on.
+	pickRun := func(dst, line []T, first int) {
+		count := len(dst) / dstParts
+		values(dst, line[first*srcParts:][:count*srcParts], s.Value)
+		for bin := max(first, 1); bin < min(first+count, doubledEnd); bin++ {
+			dst[bin-first] *= 2
+		}
+	}
+	// A shifted line may wrap around, and is then two runs.
+	first := source(s.First, 2)
+	wrap := min(dstLine, (shape[2]-first)*dstParts)
+
+	return func(int) {
 		dst, src := w.buffers[s.Dst], w.buffers[s.Src]
-		for i := range n[0] {
-			for j := range n[1] {
-				line := src[(turned(i, n[0])*n[1]+turned(j, n[1]))*n[2]*in:][:n[2]*in]
-				// A shifted line is two runs.
-				for k, left := turned(s.First, n[2]), count; left > 0; k = 0 {
-					run := min(left, n[2]-k)
-					values(dst[:run*out], line[k*in:][:run*in], s.Value)
-					for bin := max(k, 1); bin < min(k+run, (s.HalfOf+1)/2); bin++ {
-						dst[bin-k] *= 2
-					}
-					dst, left = dst[run*out:], left-run
+		for i := range shape[0] {
+			for j := range shape[1] {
+				line := src[(source(i, 0)*shape[1]+source(j, 1))*srcLine:][:srcLine]
+				pickRun(dst[:wrap], line, first)
+				if wrap < dstLine {
+					pickRun(dst[wrap:dstLine], line, 0)
 				}
+				dst = dst[dstLine:]
 			}
 		}
 	}
@@ -56,14 +72,14 @@ func values[T device.Float](dst, src []T, value device.Value) {
 			case device.Magnitude:
 				dst[i] = T(math.Sqrt(re*re + im*im))
 			default:
-				dst[i] = T(math.Atan2(unsigned(im), unsigned(re)))
+				dst[i] = T(math.Atan2(positiveZero(im), positiveZero(re)))
 			}
 		}
 	}
 }
 
-// unsigned turns −0 into 0, so that the phase of a real number is 0 or π on every device.
-func unsigned(x float64) float64 {
+// positiveZero turns −0 into 0, so that the phase of a real number is 0 or π on every device.
+func positiveZero(x float64) float64 {
 	if x == 0 {
 		return 0
 	}

@@ -4,17 +4,18 @@ import (
 	"testing"
 
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/internal/sample"
 )
 
 func TestPlanMemoryLevelsOff(t *testing.T) {
 	d := New()
 	var made int
 	for length := 1; length <= 2000 || made < 2*planCacheBytes; length++ {
-		p := &device.Program{Precision: schema.Double}
+		p := &device.Program{Precision: sample.Double}
 		x := p.Buffer(device.ShapeOf(length), true)
 		made += planFor[float64](d, p, device.Transform{Dst: x, Src: x}).Bytes()
-		if held := d.plans.Bytes(); held > planCacheBytes || held < min(made, planCacheBytes/2) {
+		held := d.plans.Bytes()
+		if held > planCacheBytes || held < min(made, planCacheBytes/2) {
 			t.Fatalf("after %d lengths, the cache holds %d of the %d bytes made; its bound is %d", length, held, made, planCacheBytes)
 		}
 	}

@@ -3,12 +3,12 @@ package cpu
 import (
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/device/fft"
-	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/internal/sample"
 )
 
 type planKey struct {
 	shape     device.Shape
-	precision schema.Precision
+	precision sample.Precision
 	complex   bool
 }
 
@@ -38,9 +38,9 @@ func planFor[T device.Float](d *Device, p *device.Program, s device.Transform) p
 }
 
 func (w *workspace[T]) transform(s device.Transform, p plan[T]) rowStep {
-	do := p.Forward
+	w.scratchLen = max(w.scratchLen, p.ScratchLen())
 	if s.Inverse {
-		do = p.Backward
+		return func(int) { p.Backward(w.buffers[s.Dst], w.buffers[s.Src], w.scratch) }
 	}
-	return func(int, *device.Sums) { do(w.buffers[s.Dst], w.buffers[s.Src], w.scratch) }
+	return func(int) { p.Forward(w.buffers[s.Dst], w.buffers[s.Src], w.scratch) }
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/output/axes"
 )
 
@@ -21,11 +22,11 @@ const (
 )
 
 // keys returns the axes that tell one row from another, the slowest first.
-func keys(o *axes.Output) []axes.Axis {
+func keys(o *axes.Output) []op.Axis {
 	if o.Intervals == nil {
 		return o.Axes
 	}
-	return slices.Concat([]axes.Axis{*o.Intervals}, o.Axes)
+	return slices.Concat([]op.Axis{*o.Intervals}, o.Axes)
 }
 
 // parts returns how many columns an array takes.
@@ -80,7 +81,7 @@ func writeCSV(w io.Writer, o *axes.Output, data io.ReaderAt) error {
 	return nil
 }
 
-func appendKeys(line []byte, keys []axes.Axis, row int) []byte {
+func appendKeys(line []byte, keys []op.Axis, row int) []byte {
 	last := &keys[len(keys)-1]
 	if len(keys) > 1 {
 		line = appendKeys(line, keys[:len(keys)-1], row/last.Len)
@@ -103,7 +104,7 @@ func headings(o *axes.Output) (cells []string) {
 		name := string(a.Kind)
 		if a.Unit != "" {
 			name += "_" + strings.ToLower(a.Unit)
-		} else if i < len(keys)-1 && a.Kind != axes.Time {
+		} else if i < len(keys)-1 && a.Kind != op.Time {
 			name += "_" + strconv.Itoa(i)
 		}
 		cells = append(cells, name)

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fftq/fftq/internal/input/npy"
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/output/axes"
 )
 
@@ -20,9 +21,9 @@ func writeNPZ(w io.Writer, o *axes.Output, data *io.SectionReader) error {
 	if z.err == nil {
 		_, z.err = io.Copy(z.member, io.NewSectionReader(data, 0, data.Size()))
 	}
-	if last := o.Last(); last.Kind == axes.Frequency {
+	if last := o.Last(); last.Kind == op.Frequency {
 		z.axis("freqs", last)
-	} else if last.Kind == axes.Lag {
+	} else if last.Kind == op.Lag {
 		z.axis("lags", last)
 	}
 	if times := o.Times(); times != nil {
@@ -58,9 +59,9 @@ func (z *archive) write(p []byte) {
 	}
 }
 
-func (z *archive) axis(key string, a *axes.Axis) {
+func (z *archive) axis(key string, a *op.Axis) {
 	dtype, bits := "float64", math.Float64bits
-	if a.Kind == axes.Lag { // as scipy.signal.correlation_lags
+	if a.Kind == op.Lag { // as scipy.signal.correlation_lags
 		dtype, bits = "<i8", func(v float64) uint64 { return uint64(int64(v)) }
 	}
 	z.begin(key, npy.Header(dtype, []int{a.Len}))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/output/axes"
 )
 
@@ -13,12 +14,12 @@ const largest = 1e300
 
 // A ruler sorts an axis's elements into ascending cells, at most one for each pixel.
 type ruler struct {
-	*axes.Axis
+	*op.Axis
 	first, places, cells int
 	lead                 float64 // how much of an element comes before its coordinate
 }
 
-func newRuler(a *axes.Axis, pixels int) ruler {
+func newRuler(a *op.Axis, pixels int) ruler {
 	first, places := a.Places()
 	places = max(places, 1) // a stream may end before its first interval
 	return ruler{a, first, places, min(places, pixels), 0.5}

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/plot/vg"
 
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/output/axes"
 )
 
@@ -21,7 +22,7 @@ func (p *page) lines(o *axes.Output, data io.ReaderAt) error {
 	area := vg.Rectangle{Min: vg.Point{X: left, Y: bottom}, Max: vg.Point{X: width - right, Y: bottom + fullHeight}}
 	colours := lineColours()[:min(o.Sizes.Arrays, len(lineColours()))]
 	columns := newRuler(o.Last(), int(area.Size().X))
-	grids, err := reduceFirst(len(colours), o, data, newRuler(new(axes.Counting(axes.Index, 1)), 1), columns)
+	grids, err := reduceFirst(len(colours), o, data, newRuler(new(op.Counting(op.Index, 1)), 1), columns)
 	if err != nil {
 		return err
 	}

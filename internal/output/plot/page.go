@@ -99,7 +99,7 @@ func (p *page) stroke(hex uint32, thickness vg.Length, points ...vg.Point) {
 
 // heading writes the title and, opposite, what was done and what is left out.
 func (p *page) heading(o *axes.Output, shown int, reduced bool, end vg.Length) {
-	notes := []string{string(o.Op)}
+	notes := []string{o.Task.Op.Name}
 	if n := o.Sizes.Params.NPerSeg; n != 0 {
 		notes = append(notes, fmt.Sprintf("frames of %d", n))
 	}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/op"
 )
 
 // A scale is the range that one side of a plot, or its colours, spans.
@@ -20,9 +20,9 @@ func scaleOf(r ruler) scale {
 	s := scale{name: capital(string(r.Kind)), unit: r.Unit, low: r.at(0), high: r.at(float64(r.cells))}
 	switch {
 	case r.Unit != "":
-	case r.Kind == axes.Frequency:
+	case r.Kind == op.Frequency:
 		s.unit = "cycles/sample"
-	case r.Kind == axes.Time || r.Kind == axes.Lag:
+	case r.Kind == op.Time || r.Kind == op.Lag:
 		s.unit, s.whole = "samples", true
 	default:
 		s.whole = true

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/output/axes"
-	"github.com/fftq/fftq/schema"
 )
 
 // How far below its peak a plot reaches, in dB. Rounding noise, far below, would squeeze all the rest.
@@ -15,7 +15,7 @@ const (
 	imageDepth = 100
 )
 
-// darkest is the part of an image's cells that its darkest colour takes: the deepest nulls of noise say nothing.
+// darkest is the fraction of an image's cells that get its darkest colour. The deepest nulls of noise are not worth any of the scale.
 const darkest = 0.02
 
 // quantity returns what the drawn values are: "power", "magnitude", "phase", or "value" for real numbers of either sign.
@@ -40,9 +40,9 @@ func valueTitle(o *axes.Output) (name, unit string) {
 	switch {
 	case p.Value == "phase":
 		unit = "rad"
-	case p.Scaling == "density" && p.Filters == nil:
-		name = "Power spectral density"
-		if o.Rate != 0 {
+	case o.Task.Quantity.Name != "":
+		name = o.Task.Quantity.Name
+		if o.Task.Quantity.PerHertz && o.Rate != 0 {
 			unit = cmp.Or(unit, "units²") + "/Hz"
 		}
 	}
@@ -54,7 +54,8 @@ func valueScale(o *axes.Output, grids []grid) (s scale) {
 	s.name, s.unit = valueTitle(o)
 	var values []float64
 	for _, g := range grids {
-		if values = append(values, g.most...); isSigned(o) && !isImage(o) {
+		values = append(values, g.most...)
+		if isSigned(o) && !isImage(o) {
 			values = append(values, g.least...)
 		}
 	}
@@ -65,11 +66,14 @@ func valueScale(o *axes.Output, grids []grid) (s scale) {
 	}
 	s.low, s.high = values[0], values[len(values)-1]
 
-	p, perDecade := &o.Sizes.Params, 10.0
-	if quantity(o) == "magnitude" {
+	p := &o.Sizes.Params
+	isPower := quantity(o) == "power" || o.Task.Quantity.IsPower
+	perDecade := 10.0 // decibels
+	if quantity(o) == "magnitude" && !isPower {
 		perDecade = 20
 	}
-	isSpectrum := o.Last().Kind == axes.Frequency || o.Last().Kind == axes.Filter && o.Op != schema.Matmul
+	last := o.Last()
+	isSpectrum := last.Kind == op.Frequency || last.Kind == op.Filter && last.Filtered != op.Index
 	switch {
 	case p.DB:
 		floor := *p.DBFloor + math.Abs(*p.DBFloor)*1e-6 // it may have been rounded to single precision
@@ -79,11 +83,12 @@ func valueScale(o *axes.Output, grids []grid) (s scale) {
 		}
 		s.low = min(max(low, s.high-reach), s.high-1)
 	case isSigned(o) || s.low < 0: // a filter's weights may be negative
-	case isSpectrum && s.high > 0 && (quantity(o) == "power" || isImage(o)):
+	case isSpectrum && s.high > 0 && (isPower || isImage(o)):
 		low, reach := lowest(o, values, 0)
 		from, to := math.Log10(low), math.Log10(s.high)
 		if to-from >= 2 { // with fewer decades, too few ticks
-			s.low, s.high, s.log = max(from, to-reach/perDecade), to, true
+			s.low, s.high = max(from, to-reach/perDecade), to
+			s.log = true
 			break
 		}
 		fallthrough
@@ -93,8 +98,8 @@ func valueScale(o *axes.Output, grids []grid) (s scale) {
 	return s.widened()
 }
 
-// lowest returns the least of the sorted values that is worth showing, and the depth in dB to keep within.
-// Those at the floor stand for silence, so they count only where the rest is all one level.
+// lowest returns the least of the sorted values that is worth showing, and how many dB below its peak the plot may reach.
+// Values at the floor stand for silence. They are left out, unless all the others are equal.
 func lowest(o *axes.Output, values []float64, floor float64) (low, depth float64) {
 	low, depth = values[0], lineDepth
 	above := values[len(values)-1:]

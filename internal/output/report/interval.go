@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/cmplx"
 	"slices"
 	"strings"
 
@@ -38,11 +39,12 @@ func (i Interval) PrintJSON(w io.Writer) error {
 // Print writes one line with each channel's peak.
 func (i Interval) Print(w io.Writer) error {
 	out := &i.Result.Output
+	values := sample.Array{DType: sample.DType(out.DType), Data: out.Data}
 	var peaks []string
 	for channel, status := range i.Result.Metrics.Status {
 		at, peak := 0, math.Inf(-1)
 		for bin := range out.Shape[1] {
-			if v := real(sample.At(out, channel*out.Shape[1]+bin)); v > peak {
+			if v := heightOf(&values, channel*out.Shape[1]+bin); v > peak {
 				at, peak = bin, v
 			}
 		}
@@ -57,4 +59,12 @@ func (i Interval) Print(w io.Writer) error {
 	}
 	_, err := fmt.Fprintf(w, "%10.3f s  %s\n", i.Time, strings.Join(peaks, "; "))
 	return err
+}
+
+// heightOf returns a real element, or the magnitude of a complex one.
+func heightOf(a *sample.Array, i int) float64 {
+	if a.DType.IsComplex() {
+		return cmplx.Abs(a.At(i))
+	}
+	return real(a.At(i))
 }

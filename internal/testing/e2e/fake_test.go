@@ -82,7 +82,7 @@ func (g *fakeGPU) Info() device.Info {
 
 func (g *fakeGPU) Run(l *device.Launch) (time.Duration, error) {
 	const selfTestBytes = 64 * 16 // of one array's output
-	isJob := len(l.Output) > selfTestBytes*len(l.Sums)
+	isJob := len(l.Outputs[0]) > selfTestBytes*l.Rows()
 	if address := os.Getenv("FAKE_GATE"); address != "" && isJob {
 		g.gate.Do(func() {
 			if conn, err := net.Dial("tcp", address); err == nil {
@@ -93,7 +93,7 @@ func (g *fakeGPU) Run(l *device.Launch) (time.Duration, error) {
 		})
 	}
 	switch {
-	case l.Input.Shape.Points() == deadlyPoints:
+	case l.Inputs[0].Shape.Points() == deadlyPoints:
 		fmt.Fprintln(os.Stderr, crashing)
 		os.Exit(70)
 	case isJob && (g.kind == "flaky" || g.kind == "dying"):
@@ -103,7 +103,7 @@ func (g *fakeGPU) Run(l *device.Launch) (time.Duration, error) {
 	}
 	took, err := g.Device.Run(l)
 	if g.kind == "wrong" {
-		clear(l.Output)
+		clear(l.Outputs[0])
 	}
 	return took, err
 }

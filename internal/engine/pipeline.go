@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/engine/schedule"
+	"github.com/fftq/fftq/internal/engine/verify"
+	"github.com/fftq/fftq/internal/op/program"
+	"github.com/fftq/fftq/schema"
+)
+
+// pipeline is a job's stages, each connected to the memory that it reads and writes.
+type pipeline struct {
+	stages []*stageRun
+
+	output   []byte // the result's
+	outBytes int    // of one array
+	// padded is where the last stage stores its rows, if an array's rows give more than the
+	// array's output. The last block of a convolution does. It is nil otherwise.
+	padded      []byte
+	paddedBytes int // of one array
+}
+
+// stageRun is one stage of a pipeline.
+type stageRun struct {
+	task     *schedule.Task
+	launcher *schedule.Launcher
+	judge    *verify.Judge
+	sums     []*sumOutput // by output; nil in the last stage
+	counted  bool         // whether its launches count in the result's run
+}
+
+// newPipeline connects the stages. It adds each stage's sums to inputs, for the next stage to read.
+func (e *Engine) newPipeline(stages []*program.Stage, inputs map[string]schedule.Input, tolerance *float64, result *schema.Result) *pipeline {
+	arrays := len(result.Metrics.Status)
+	p := &pipeline{output: result.Output.Data, outBytes: len(result.Output.Data) / arrays}
+	for _, stage := range stages {
+		task := schedule.NewTask(stage, inputs)
+		s := &stageRun{task: task, launcher: e.main, counted: true}
+		if stage.OnlyRounds() { // that is not worth a trip to the device
+			s.launcher = e.host
+			s.counted = false
+		}
+
+		for i, sum := range stage.Sums {
+			output := newSumOutput(task, i, sum, arrays)
+			s.sums = append(s.sums, output)
+			inputs[stage.Program.Outputs[i]] = schedule.Input{Source: output.source()}
+			task.Outputs = append(task.Outputs, device.Bytes(output.totals))
+		}
+		if stage.Sums == nil {
+			task.Outputs = [][]byte{p.storeFor(task, arrays)}
+		} else if s.launcher == e.host {
+			// On a CPU the same job must give the same bytes, so timing must not decide which frames are added first.
+			task.FixedRows = e.host.LargestLaunch(task)
+		}
+
+		s.judge = verify.NewJudge(stage, inputs[program.Input].Source, &result.Output, &result.Metrics, tolerance)
+		task.Done = s.takeLaunch
+		p.stages = append(p.stages, s)
+	}
+	return p
+}
+
+// storeFor returns the memory that the last stage stores its rows in.
+func (p *pipeline) storeFor(task *schedule.Task, arrays int) []byte {
+	p.paddedBytes = task.WholeExtent(0).Bytes()
+	if p.paddedBytes == p.outBytes {
+		return p.output
+	}
+	p.padded = make([]byte, arrays*p.paddedBytes)
+	return p.padded
+}
+
+// run computes and judges the arrays from first up to end.
+func (p *pipeline) run(ctx context.Context, first, end int, counters *schedule.Counters) error {
+	for _, s := range p.stages {
+		if err := s.run(ctx, first, end, counters); err != nil {
+			return err
+		}
+	}
+	if p.padded != nil {
+		for array := first; array < end; array++ {
+			copy(p.output[array*p.outBytes:][:p.outBytes], p.padded[array*p.paddedBytes:])
+		}
+	}
+	return nil
+}
+
+func (s *stageRun) run(ctx context.Context, first, end int, counters *schedule.Counters) error {
+	if !s.counted {
+		counters = new(schedule.Counters)
+	}
+	rows := s.task.RowsPerArray()
+	if err := s.launcher.Run(ctx, s.task, first*rows, end*rows, counters); err != nil {
+		return err
+	}
+	for _, sum := range s.sums {
+		sum.finish()
+	}
+	return nil
+}
+
+// takeLaunch receives a launch that has run.
+func (s *stageRun) takeLaunch(firstRow int, l *device.Launch) {
+	s.judge.Judge(firstRow, l)
+	for _, sum := range s.sums {
+		sum.add(firstRow, l)
+	}
+}

@@ -1,0 +1,99 @@
+package verify
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/op/program"
+	"github.com/fftq/fftq/internal/sample"
+	"github.com/fftq/fftq/schema"
+)
+
+// checksum estimates the relative error of a linear step in one row. floor is the least denominator.
+type checksum interface {
+	measure(r launchRow, floor float64) finding
+}
+
+// finding is what a checksum found in one row.
+type finding struct {
+	relativeError       float64
+	badInput, badOutput bool // the host met a NaN or an Inf there
+}
+
+// endToEnd carries out a program.EndToEnd.
+type endToEnd struct {
+	in, out hostSummer
+	scale   float64
+}
+
+func newEndToEnd(c *program.EndToEnd, input device.Source, output *schema.Array) *endToEnd {
+	flat := device.ShapeOf(len(c.OutWeights) / 2)
+	outputRows := device.Packed(output.Data, sample.DType(output.DType), flat)
+	return &endToEnd{
+		in:    newHostSummer(input, c.In),
+		out:   newHostSummer(outputRows, program.HostSum{Shape: flat, Weights: c.OutWeights}),
+		scale: c.Scale,
+	}
+}
+
+func (c *endToEnd) measure(r launchRow, floor float64) finding {
+	relativeError, energy := c.compare(r.inJob, 1, floor)
+	if energy > 0x1p-900 && energy < 0x1p900 && device.Finite(relativeError) {
+		return finding{relativeError: relativeError}
+	}
+	// The squares overflowed or vanished, so do it again with values nearer to 1.
+	inPeak, outPeak := c.in.peak(r.inJob), c.out.peak(r.inJob)
+	relativeError, _ = c.compare(r.inJob, 1/device.ScaleFor(max(inPeak, outPeak)), floor)
+	return finding{relativeError: relativeError, badInput: !device.Finite(inPeak), badOutput: !device.Finite(outPeak)}
+}
+
+// compare takes both sums of a row times factor. It also returns the output's energy.
+func (c *endToEnd) compare(row int, factor, floor float64) (relativeError, energy float64) {
+	want, _ := c.in.sum(row, factor)
+	got, energy := c.out.sum(row, factor)
+	difference := cmplx.Abs(got - want*complex(c.scale, 0))
+	return difference / max(math.Sqrt(energy), floor*factor), energy
+}
+
+// deviceChecksum carries out a program.Checksum.
+type deviceChecksum struct {
+	index int
+	in    hostSummer // nil if the device sums the input too
+	gain  float64
+}
+
+func newDeviceChecksum(c program.Checksum, input device.Source) *deviceChecksum {
+	made := &deviceChecksum{index: c.Index, gain: c.Gain}
+	if c.Host != nil {
+		made.in = newHostSummer(input, *c.Host)
+	}
+	return made
+}
+
+func (c *deviceChecksum) measure(r launchRow, floor float64) finding {
+	sums := &r.launch.Checksums[c.index][r.index]
+	difference, inEnergy, outEnergy := sums.Sum, sums.Energies[0], sums.Energies[1]
+	if c.in != nil {
+		var inSum complex128
+		inSum, inEnergy = c.sumInput(r)
+		difference -= inSum
+	}
+	norm := math.Sqrt(outEnergy)
+	if c.gain != 0 {
+		norm = math.Sqrt(inEnergy) * c.gain
+	}
+	return finding{relativeError: cmplx.Abs(difference) / max(norm, floor)}
+}
+
+// sumInput sums a row of the main input on the host, divided by its scale as it is on the device.
+func (c *deviceChecksum) sumInput(r launchRow) (sum complex128, energy float64) {
+	scale := r.scale(0)
+	factor := 1 / scale
+	if !(scale > 0x1p-200 && scale < 0x1p200) {
+		return c.in.sum(r.inJob, factor)
+	}
+	// The squares stay in range, and scaling the sums is quicker than scaling each sample.
+	sum, energy = c.in.sum(r.inJob, 1)
+	return sum * complex(factor, 0), energy * factor * factor
+}

@@ -1,0 +1,169 @@
+// Package verify carries out the checks that a stage describes. It turns a
+// device's measurements into each array's errors and status, which are those of its worst row.
+package verify
+
+import (
+	"math"
+	"sync"
+
+	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/program"
+	"github.com/fftq/fftq/schema"
+)
+
+// Judge checks the launches of one stage of a job.
+type Judge struct {
+	stage     *program.Stage
+	tolerance float64
+	floor     float64 // the least denominator, so that zeros and tiny values pass
+	checksums []checksum
+
+	mu      sync.Mutex
+	metrics *schema.Metrics
+}
+
+// NewJudge returns a judge that records its verdicts in metrics. input and output are the
+// job's, for the checksums that are taken on the host. A nil tolerance stands for the default.
+func NewJudge(stage *program.Stage, input device.Source, output *schema.Array, metrics *schema.Metrics, tolerance *float64) *Judge {
+	precision, n := stage.Program.Precision, float64(stage.Points)
+	j := &Judge{
+		stage:     stage,
+		tolerance: 8 * precision.Epsilon() * max(1, math.Log2(n)),
+		floor:     n * math.Sqrt(n) * precision.SmallestNormal(),
+		metrics:   metrics,
+	}
+	if tolerance != nil {
+		j.tolerance = *tolerance
+	}
+	for _, c := range stage.Checksums {
+		j.checksums = append(j.checksums, newDeviceChecksum(c, input))
+	}
+	if stage.EndToEnd != nil {
+		j.checksums = append(j.checksums, newEndToEnd(stage.EndToEnd, input, output))
+	}
+	return j
+}
+
+// verdict is the status and the errors of a row or an array.
+type verdict struct {
+	status                              schema.ArrayStatus
+	roundtripL2, roundtripMax, checksum float64
+}
+
+// damaged is the verdict on an output that has failed an exact check.
+var damaged = verdict{status: schema.OverTolerance, checksum: math.Inf(1)}
+
+// unmeasurable returns the verdict on a row that holds a NaN or an Inf.
+func unmeasurable(status schema.ArrayStatus) verdict {
+	return verdict{status: status, roundtripL2: math.NaN(), roundtripMax: math.NaN(), checksum: math.NaN()}
+}
+
+func worse(a, b verdict) verdict {
+	return verdict{
+		status:       op.WorseStatus(a.status, b.status),
+		roundtripL2:  max(a.roundtripL2, b.roundtripL2),
+		roundtripMax: max(a.roundtripMax, b.roundtripMax),
+		checksum:     max(a.checksum, b.checksum),
+	}
+}
+
+// Judge records the verdicts on a launch, whose rows are the job's from firstRow on. Calls may overlap.
+func (j *Judge) Judge(firstRow int, l *device.Launch) {
+	// A GPU's launch is large, and one core would take ten times as long over its checksums as the GPU took over it.
+	const bytesPerCore, maxCores = 2 << 20, 8
+	cores := min(len(l.Outputs[0])/bytesPerCore+1, maxCores)
+	perCore := l.Arrays/cores + 1
+
+	verdicts := make([]verdict, l.Arrays)
+	judgeFrom := func(first int) {
+		for array := first; array < min(first+perCore, l.Arrays); array++ {
+			verdicts[array] = j.judgeArray(firstRow, l, array)
+		}
+	}
+	var others sync.WaitGroup
+	for first := perCore; first < l.Arrays; first += perCore {
+		others.Go(func() { judgeFrom(first) })
+	}
+	judgeFrom(0)
+	others.Wait()
+	j.record(firstRow/max(1, j.stage.Grid.Count), verdicts)
+}
+
+// judgeArray judges what the launch has of one of its arrays.
+func (j *Judge) judgeArray(firstRow int, l *device.Launch, array int) verdict {
+	var v verdict
+	rows := l.Frames.RowsPerArray()
+	for row := array * rows; row < (array+1)*rows; row++ {
+		v = worse(v, j.judgeRow(launchRow{launch: l, index: row, inJob: firstRow + row}))
+	}
+	for output, data := range l.Outputs {
+		size := len(data) / l.Arrays
+		data = data[array*size:][:size]
+		if l.Program.Hashed && device.OutputHash(data) != l.Hashes[output][array] {
+			v = worse(v, damaged)
+		}
+		if j.stage.Sums != nil && !sumHolds(j.stage.Sums[output], l, output, array, device.View[float64](data)) {
+			v = worse(v, damaged)
+		}
+	}
+	return v
+}
+
+// launchRow is one row of a launch.
+type launchRow struct {
+	launch *device.Launch
+	index  int // in the launch
+	inJob  int // its number among the job's rows
+}
+
+func (r launchRow) scale(input int) float64 { return r.launch.Scales[input][r.index].Scale }
+
+func (j *Judge) judgeRow(r launchRow) verdict {
+	var v verdict
+	for comparison, input := range j.stage.Roundtrips {
+		residual, scale := &r.launch.Residuals[comparison][r.index], r.scale(input)
+		norm := max(math.Sqrt(residual.Energy), j.floor/scale, j.floor)
+		v.roundtripL2 = max(v.roundtripL2, math.Sqrt(residual.Squares)/norm)
+		v.roundtripMax = max(v.roundtripMax, math.Sqrt(residual.Worst)*scale)
+	}
+
+	badInput, badOutput := false, r.launch.Overflowed[r.index]
+	for _, scales := range r.launch.Scales {
+		badInput = badInput || scales[r.index].NotFinite
+	}
+	for _, c := range j.checksums {
+		found := c.measure(r, j.floor)
+		v.checksum = max(v.checksum, found.relativeError)
+		badInput = badInput || found.badInput
+		badOutput = badOutput || found.badOutput
+	}
+
+	switch {
+	case badInput && !j.stage.ReadsSums:
+		return unmeasurable(schema.NotFinite)
+	case badInput || badOutput:
+		return unmeasurable(schema.Overflowed)
+	case !(v.roundtripL2 <= j.tolerance && v.checksum <= j.tolerance): // true for NaN
+		v.status = schema.OverTolerance
+	}
+	return v
+}
+
+// record adds verdicts to what is known of the arrays from first on.
+func (j *Judge) record(first int, verdicts []verdict) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	m := j.metrics
+	for i, v := range verdicts {
+		array := first + i
+		m.Status[array] = op.WorseStatus(m.Status[array], v.status)
+		if m.RoundtripL2 != nil {
+			m.RoundtripL2[array] = max(m.RoundtripL2[array], v.roundtripL2)
+			m.RoundtripMax[array] = max(m.RoundtripMax[array], v.roundtripMax)
+		}
+		if m.Checksum != nil {
+			m.Checksum[array] = max(m.Checksum[array], v.checksum)
+		}
+	}
+}

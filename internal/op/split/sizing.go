@@ -1,0 +1,90 @@
+package split
+
+import (
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/sample"
+)
+
+// sizing decides how much of a batch goes in one job.
+type sizing struct {
+	task   *op.Task
+	limits Limits
+
+	message int // the bytes of samples and metrics that a message should have
+	largest int // those that it may have
+	file    int // the bytes that a job's range of a file should have
+}
+
+// inputBudget returns the bytes for a job's samples, and how many of them each sample of the main input takes.
+// Inputs in a message share its bytes, and inputs in files each have their own.
+func (s *sizing) inputBudget() (bytes, perSample int) {
+	perSample = s.task.Input.DType.Size()
+	if s.limits.InputsInFiles {
+		for _, paired := range s.task.Paired {
+			perSample = max(perSample, paired.DType.Size())
+		}
+		return s.file, perSample
+	}
+	for _, paired := range s.task.Paired {
+		perSample += paired.DType.Size()
+	}
+	return s.message, perSample
+}
+
+// outputBudget returns the bytes for a job's output.
+func (s *sizing) outputBudget() int {
+	if s.limits.OutputInFile {
+		return s.file
+	}
+	return s.message - s.task.MetricBytes()
+}
+
+// fitsWhole reports whether one array and its output fit in a job.
+func (s *sizing) fitsWhole() bool {
+	budget, perSample := s.inputBudget()
+	return sample.Product(perSample, s.task.In...) <= budget && s.task.OutBytes() <= s.outputBudget()
+}
+
+func (s *sizing) arraysPerJob() int {
+	t := s.task
+	budget, perSample := s.inputBudget()
+	arrays := budget / max(1, sample.Product(perSample, t.In...))
+	if s.limits.OutputInFile {
+		arrays = min(arrays, s.file/t.OutBytes(), s.message/t.MetricBytes())
+	} else {
+		arrays = min(arrays, s.message/(t.OutBytes()+t.MetricBytes()))
+	}
+	// The transforms must fit in a worker too, and later steps may make the output much smaller than they are.
+	transformBytes := sample.Product(t.Precision.Complex().Size(), t.N...)
+	arrays = min(arrays, s.limits.MaxJobBytes/transformBytes)
+
+	if t.Period > 1 && arrays > t.Period {
+		arrays -= arrays % t.Period // a job then has all the paired arrays, and goes through them a whole number of times
+	}
+	return max(arrays, 1)
+}
+
+func (s *sizing) framesPerPiece() int {
+	t, grid := s.task, s.task.Grid
+	outPerFrame, outPerPiece := t.OutBytes()/grid.Count, 0
+	if t.Merge.Averages() {
+		outPerFrame = 0
+		outPerPiece = t.PieceOutput().Reals() * sample.Float64.Size()
+	}
+	_, perSample := s.inputBudget()
+	overlap := (grid.Length - grid.Hop + 1) * perSample // one sample more, for a reflection
+
+	// What every piece repeats should be at most a quarter of it, if a message can be that large.
+	s.message = min(s.largest, max(s.message, 4*overlap, 4*outPerPiece))
+	budget, _ := s.inputBudget()
+	frames := (budget - overlap) / (grid.Hop * perSample)
+	if outPerFrame > 0 {
+		frames = min(frames, s.outputBudget()/outPerFrame)
+	}
+	// If frames are no axis of their own in the output, more of them cost few bytes.
+	// A blob is then better than a job that is nearly all overlap.
+	if len(t.Out) == 1 {
+		frames = max(frames, grid.Length/grid.Hop)
+	}
+	return min(max(frames, 1), grid.Count)
+}

@@ -1,0 +1,55 @@
+package schema
+
+import "strings"
+
+// location is where an array's bytes are: in its message, in a Blob or in a File.
+// It is how the codec and validation see them. Package place moves the bytes.
+type location interface {
+	key() string // in the array's map
+	size() int   // in bytes
+	// check finds what is wrong with it. path is its place in the message, as "input.blob".
+	check(path string) error
+	encoded() any
+}
+
+func (a *Array) location() location {
+	switch {
+	case a.Blob != nil:
+		return a.Blob
+	case a.File != nil:
+		return a.File
+	}
+	return inMessage(a.Data)
+}
+
+// inMessage is bytes that travel in the job or the result itself.
+type inMessage []byte
+
+func (inMessage) key() string        { return "data" }
+func (m inMessage) size() int        { return len(m) }
+func (inMessage) check(string) error { return nil }
+
+func (m inMessage) encoded() any {
+	if m == nil {
+		return []byte{} // the library would write nil, which means absent
+	}
+	return []byte(m)
+}
+
+// readLocation reads whichever of data, blob and file an array's map has.
+func (o *object) readLocation(a *Array, strict bool) {
+	name := strings.TrimSuffix(o.prefix, ".")
+	switch {
+	case o.has("file") && (o.has("data") || o.has("blob")):
+		o.fail(BadJob, "%s has a file beside its data or blob; give one", name)
+	case o.has("blob") && o.has("data"):
+		o.fail(BadJob, "%s has both data and blob; give one", name)
+	case o.has("file"):
+		a.File = o.file("file", strict)
+	case o.has("blob"):
+		a.Blob = o.blob("blob", strict)
+	default:
+		o.require("data")
+		a.Data = o.bytes("data", kindBin)
+	}
+}
