@@ -42,7 +42,7 @@ func TestAgainstSciPy(t *testing.T) {
 	for _, mode := range []string{"random", "references"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
-			m, argument := newMachine(t), "32"
+			m, argument := newMachine(t), "40"
 			if mode == "references" {
 				argument = samples.Path(t, "")
 			}

@@ -31,11 +31,11 @@ def submit(file, flags, queue="default"):
         return dict(out), json.loads(done.stdout)
 
 
-def compare(name, got, want, part, about=None):
+def compare(name, got, want, tolerance, about=None):
     assert got.shape == want.shape, (name, about, got.shape, want.shape)
-    miss = np.abs(got - want).max() / max(np.abs(want).max(), 1e-300)
-    assert miss <= part, (name, about, miss)
-    worst[name] = max(worst.get(name, 0), miss)
+    error = np.abs(got - want).max() / max(np.abs(want).max(), 1e-300)
+    assert error <= tolerance, (name, about, error)
+    worst[name] = max(worst.get(name, 0), error)
 
 
 def noise(r, shape, dtype):
@@ -77,6 +77,12 @@ def spectrum(r, op, x):
     if op == "spectrogram":
         freqs, times, out = signal.spectrogram(x, **keys)
         return flags, np.swapaxes(out, -1, -2), {"freqs": freqs, "times": times}
+    if op == "csd":
+        reference = int(r.integers(len(x)))
+        if reference > 0:
+            flags["reference"] = reference + 1
+        freqs, out = signal.csd(x[reference], x, **keys)
+        return flags, out, {"freqs": freqs}
     if op == "psd" and r.random() < 0.7:
         freqs, out = signal.welch(x, **keys)
         return flags, out, {"freqs": freqs}
@@ -113,7 +119,7 @@ def last_steps(r, op, flags, out, axes):
     """Add random steps, and return the output as it is before any decibels."""
     is_power = op in ("psd", "spectrogram")
     if not is_power and r.random() < 0.5:
-        flags["value"] = r.choice(["magnitude", "power"])
+        flags["value"] = "magnitude" if op == "csd" else r.choice(["magnitude", "power"])
         out = np.abs(out) ** (2 if flags["value"] == "power" else 1)
     if op not in ("convolve", "correlate"):
         bins = np.arange(out.shape[-1])
@@ -137,6 +143,7 @@ def last_steps(r, op, flags, out, axes):
 def random_cases(count):
     r, cut = np.random.default_rng(4), 0
     ops = ["psd", "spectrogram", "stft", "convolve", "correlate", "matmul", "psd", "rfft"]
+    ops += ["csd", "csd"]
     for case in range(count):
         op = ops[case % len(ops)]
         dtype = r.choice(["f4", "f8", "i2"] if op == "rfft" else ["f4", "f8", "c8", "c16", "i2"])
@@ -145,16 +152,17 @@ def random_cases(count):
         if op == "rfft":
             flags, want, axes = {}, fft.rfft(wide(x)), {"freqs": fft.rfftfreq(x.shape[1])}
         else:
-            make = spectrum if op in ("psd", "spectrogram", "stft") else product
+            make = spectrum if op in ("psd", "csd", "spectrogram", "stft") else product
             flags, want, axes = make(r, op, wide(x))
         want, flags["op"] = last_steps(r, op, flags, want, axes), op
-        precision, part = ("double", 1e-12) if dtype in ("f8", "c16") else ("single", 1e-5)
+        precision, tolerance = ("double", 1e-12) if dtype in ("f8", "c16") else ("single", 1e-5)
         for queue in ("default", "small"):
             got, summary = submit("x.npy", flags, queue)
             out = wide(got["output"])
             if "db" in flags:
-                out = 10 ** (out / (20 if flags.get("value") == "magnitude" else 10))
-            compare(precision, out, want, part, (flags, dtype, queue))
+                is_amplitude = flags.get("value") == "magnitude" and op != "csd"
+                out = 10 ** (out / (20 if is_amplitude else 10))
+            compare(precision, out, want, tolerance, (flags, dtype, queue))
             for name, axis in axes.items():
                 compare("axes", got[name], axis, 1e-14, (name, flags))
         cut += sum(w["jobs"] for w in summary["workers"]) > len(x)
@@ -198,4 +206,4 @@ if __name__ == "__main__":
         random_cases(int(sys.argv[2]))
     else:
         references(Path(sys.argv[2]))
-    print("worst:", ", ".join(f"{name} {miss:.1e}" for name, miss in worst.items()))
+    print("worst:", ", ".join(f"{name} {error:.1e}" for name, error in worst.items()))
