@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fftq/fftq/bench/tally"
+	"github.com/fftq/fftq/bench/stats"
 	"github.com/fftq/fftq/producer"
 )
 
@@ -48,29 +48,36 @@ func run(ctx context.Context, server string, queues []string, count, window int)
 		producers = append(producers, p)
 	}
 	problems := newProblems()
-	trips, errs := make([]time.Duration, count), make([]float64, count)
+	roundTrips := make([]time.Duration, count)
+	relativeErrors := make([]float64, count)
 
-	var taken atomic.Int64
+	// Each queue has window goroutines, and each of them has one job in flight.
+	var jobsStarted atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	start := time.Now()
 	for _, p := range slices.Repeat(producers, window) {
 		group.Go(func() error {
-			for i := int(taken.Add(1)) - 1; i < count; i = int(taken.Add(1)) - 1 {
-				problem, sent := problems[i%len(problems)], time.Now()
+			for {
+				i := int(jobsStarted.Add(1)) - 1
+				if i >= count {
+					return nil
+				}
+				problem := problems[i%len(problems)]
+				sent := time.Now()
 				result, err := p.Do(ctx, problem.job())
 				if err != nil {
 					return err
 				}
-				trips[i] = time.Since(sent)
-				if errs[i], err = problem.check(result); err != nil {
+				roundTrips[i] = time.Since(sent)
+				relativeErrors[i], err = problem.check(result)
+				if err != nil {
 					return err
 				}
 			}
-			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return tally.Print(time.Since(start), trips, slices.Max(errs))
+	return stats.Print(time.Since(start), roundTrips, slices.Max(relativeErrors))
 }

@@ -11,17 +11,18 @@ import (
 )
 
 const (
-	arrays, points = 23, 256
-	tolerance      = 1e-6
+	arrays    = 23
+	points    = 256
+	tolerance = 1e-6
 )
 
-// problem is a job's samples, and their transform by the definition.
+// problem is a job's samples, and their transform, computed from the definition of the DFT.
 type problem struct {
 	samples []byte
 	want    [arrays][points]complex128
 }
 
-// newProblems returns several, so that an answer given to the wrong caller shows.
+// newProblems returns several different problems, so that an answer given to the wrong caller is noticed.
 func newProblems() []*problem {
 	var roots [points]complex128
 	for k := range roots {
@@ -33,7 +34,8 @@ func newProblems() []*problem {
 		p := new(problem)
 		for a := range arrays {
 			for j := range points {
-				re, im := float32(random.NormFloat64()), float32(random.NormFloat64())
+				re := float32(random.NormFloat64())
+				im := float32(random.NormFloat64())
 				p.samples = binary.LittleEndian.AppendUint32(p.samples, math.Float32bits(re))
 				p.samples = binary.LittleEndian.AppendUint32(p.samples, math.Float32bits(im))
 				for k := range points {
@@ -57,15 +59,15 @@ func (p *problem) check(r *schema.Result) (worst float64, err error) {
 		return 0, fmt.Errorf("a result is %s with %d bytes; want ok with %d", r.Status, len(data), len(p.samples))
 	}
 	for a := range p.want {
-		var miss, norm float64
+		var errorSquared, normSquared float64
 		for _, want := range &p.want[a] {
 			re := float64(math.Float32frombits(binary.LittleEndian.Uint32(data))) - real(want)
 			im := float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4:]))) - imag(want)
-			miss += re*re + im*im
-			norm += real(want)*real(want) + imag(want)*imag(want)
+			errorSquared += re*re + im*im
+			normSquared += real(want)*real(want) + imag(want)*imag(want)
 			data = data[8:]
 		}
-		worst = max(worst, math.Sqrt(miss/norm))
+		worst = max(worst, math.Sqrt(errorSquared/normSquared))
 	}
 	if math.IsNaN(worst) || worst > tolerance {
 		return 0, fmt.Errorf("an array is wrong by %.2g; the limit is %g", worst, tolerance)

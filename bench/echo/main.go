@@ -23,11 +23,15 @@ import (
 // queue is a pair of streams, with a connection of its own.
 type queue struct {
 	js            jetstream.JetStream
-	jobs, results string
+	jobs, results string // each is the name of a stream, and its subject
 }
 
 // load is what goes through each queue.
-type load struct{ size, count, window int }
+type load struct {
+	size   int // bytes in a job
+	count  int // jobs in all
+	window int // jobs in flight
+}
 
 func main() {
 	if len(os.Args) < 2 {
@@ -43,15 +47,16 @@ func main() {
 	if min(*queues, *count, *window) < 1 || *size < numberBytes {
 		log.Fatalf("-queues, -count and -window must be at least 1, and -size at least %d", numberBytes)
 	}
-	if err := run(os.Args[1], *server, *queues, load{*size, max(1, *count / *queues), *window}); err != nil {
+	perQueue := load{size: *size, count: max(1, *count / *queues), window: *window}
+	if err := run(os.Args[1], *server, *queues, perQueue); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(command, server string, n int, each load) error {
+func run(command, server string, queueCount int, perQueue load) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	queues := make([]queue, n)
+	queues := make([]queue, queueCount)
 	for i := range queues {
 		conn, err := nats.Connect(server)
 		if err != nil {
@@ -62,13 +67,13 @@ func run(command, server string, n int, each load) error {
 		if err != nil {
 			return err
 		}
-		queues[i] = queue{js, fmt.Sprint("echo_jobs_", i), fmt.Sprint("echo_results_", i)}
+		queues[i] = queue{js: js, jobs: fmt.Sprint("echo_jobs_", i), results: fmt.Sprint("echo_results_", i)}
 	}
 	switch command {
 	case "work":
 		return work(ctx, queues)
 	case "send":
-		return send(ctx, queues, each)
+		return send(ctx, queues, perQueue)
 	}
 	return fmt.Errorf("unknown command %q", command)
 }
@@ -76,8 +81,11 @@ func run(command, server string, n int, each load) error {
 // consume creates the stream of a subject, and reads it through its one consumer.
 func (q queue) consume(ctx context.Context, subject string, handle jetstream.MessageHandler) (jetstream.ConsumeContext, error) {
 	stream, err := q.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-		Name: subject, Subjects: []string{subject}, MaxBytes: 256 << 20,
-		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew,
+		Name:      subject,
+		Subjects:  []string{subject},
+		MaxBytes:  256 << 20,
+		Retention: jetstream.WorkQueuePolicy,
+		Discard:   jetstream.DiscardNew,
 	})
 	if err != nil {
 		return nil, err

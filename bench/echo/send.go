@@ -12,27 +12,29 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fftq/fftq/bench/tally"
+	"github.com/fftq/fftq/bench/stats"
 )
 
-// A job starts with its number, since results come back in any order.
+// A job starts with its number, sentAt results come back in any order.
 const numberBytes = 8
 
+// arrival is a result that has come back.
 type arrival struct {
 	msg    jetstream.Msg
-	intact bool
+	intact bool // its bytes after the number are the job's
 }
 
 // send puts the load through every queue at once, and prints how long that took.
-func send(ctx context.Context, queues []queue, each load) error {
-	job := make([]byte, each.size)
+func send(ctx context.Context, queues []queue, perQueue load) error {
+	job := make([]byte, perQueue.size)
 	rand.Read(job)
-	back := make([]chan arrival, len(queues))
+	arrivals := make([]chan arrival, len(queues))
 	for i, q := range queues {
-		back[i] = make(chan arrival, each.count)
+		arrivals[i] = make(chan arrival, perQueue.count)
 		// Comparing here keeps the check off the goroutine that publishes.
 		consuming, err := q.consume(ctx, q.results, func(m jetstream.Msg) {
-			back[i] <- arrival{m, len(m.Data()) == len(job) && bytes.Equal(m.Data()[numberBytes:], job[numberBytes:])}
+			intact := len(m.Data()) == len(job) && bytes.Equal(m.Data()[numberBytes:], job[numberBytes:])
+			arrivals[i] <- arrival{msg: m, intact: intact}
 		})
 		if err != nil {
 			return err
@@ -40,12 +42,12 @@ func send(ctx context.Context, queues []queue, each load) error {
 		defer consuming.Stop()
 	}
 
-	trips := make([][]time.Duration, len(queues))
+	roundTrips := make([][]time.Duration, len(queues))
 	var group errgroup.Group
 	start := time.Now()
 	for i, q := range queues {
 		group.Go(func() (err error) {
-			trips[i], err = q.pump(slices.Clone(job), each, back[i])
+			roundTrips[i], err = q.sendAll(slices.Clone(job), perQueue, arrivals[i])
 			return err
 		})
 	}
@@ -58,17 +60,19 @@ func send(ctx context.Context, queues []queue, each load) error {
 			return err
 		}
 	}
-	return tally.Print(took, slices.Concat(trips...), 0)
+	return stats.Print(took, slices.Concat(roundTrips...), 0)
 }
 
-// pump keeps a window of jobs in flight until all have come back, and returns their round trips.
-func (q queue) pump(job []byte, l load, back <-chan arrival) ([]time.Duration, error) {
-	left := make(map[uint64]time.Time, l.window)
-	trips := make([]time.Duration, 0, l.count)
-	for sent := 0; len(trips) < l.count; {
-		if len(back) == 0 && sent < l.count && len(left) < l.window {
+// sendAll keeps a window of jobs in flight until all have come back, and returns their round roundTrips.
+func (q queue) sendAll(job []byte, perQueue load, arrivals <-chan arrival) ([]time.Duration, error) {
+	inFlight := make(map[uint64]time.Time, perQueue.window) // when each job was sent, by its number
+	roundTrips := make([]time.Duration, 0, perQueue.count)
+	sent := 0
+	for len(roundTrips) < perQueue.count {
+		// Results that are waiting come first, so that sending does not add to their round trips.
+		if len(arrivals) == 0 && sent < perQueue.count && len(inFlight) < perQueue.window {
 			binary.LittleEndian.PutUint64(job, uint64(sent))
-			left[uint64(sent)] = time.Now()
+			inFlight[uint64(sent)] = time.Now()
 			if _, err := q.js.PublishAsync(q.jobs, job); err != nil {
 				return nil, err
 			}
@@ -76,21 +80,21 @@ func (q queue) pump(job []byte, l load, back <-chan arrival) ([]time.Duration, e
 			continue
 		}
 		select {
-		case a := <-back:
+		case a := <-arrivals:
 			if !a.intact {
-				return nil, fmt.Errorf("a job of %d bytes came back changed, with %d", l.size, len(a.msg.Data()))
+				return nil, fmt.Errorf("a job of %d bytes came back changed, with %d", perQueue.size, len(a.msg.Data()))
 			}
 			number := binary.LittleEndian.Uint64(a.msg.Data())
-			if since, first := left[number]; first {
-				trips = append(trips, time.Since(since))
-				delete(left, number)
+			if sentAt, isFirstCopy := inFlight[number]; isFirstCopy {
+				roundTrips = append(roundTrips, time.Since(sentAt))
+				delete(inFlight, number)
 			}
 			if err := a.msg.Ack(); err != nil {
 				return nil, err
 			}
 		case <-time.After(20 * time.Second):
-			return nil, fmt.Errorf("only %d of %d jobs came back", len(trips), l.count)
+			return nil, fmt.Errorf("only %d of %d jobs came back", len(roundTrips), perQueue.count)
 		}
 	}
-	return trips, nil
+	return roundTrips, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// work echoes every queue's jobs until ctx ends.
 func work(ctx context.Context, queues []queue) error {
 	for _, q := range queues {
 		consuming, err := q.consume(ctx, q.jobs, func(m jetstream.Msg) { go q.answer(ctx, m) })
@@ -20,12 +21,12 @@ func work(ctx context.Context, queues []queue) error {
 	return nil
 }
 
+// answer stores a job's bytes as its result, and then acknowledges the job.
 func (q queue) answer(ctx context.Context, m jetstream.Msg) {
-	_, err := q.js.Publish(ctx, q.results, m.Data())
-	if err == nil {
-		err = m.Ack()
+	if _, err := q.js.Publish(ctx, q.results, m.Data()); err != nil {
+		log.Fatal(err)
 	}
-	if err != nil {
+	if err := m.Ack(); err != nil {
 		log.Fatal(err)
 	}
 }

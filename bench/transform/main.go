@@ -1,4 +1,4 @@
-// Transform times the CPU device's forward transform alone, for bench/cpu.py.
+// Command transform times the CPU device's forward transform alone, for bench/cpu.py.
 //
 //	transform real|complex single|double POINTS INPUT OUTPUT
 //
@@ -33,20 +33,21 @@ func run(args []string) error {
 	if len(args) != 5 {
 		return errUsage
 	}
-	kind, precision := args[0], args[1]
-	input, output := args[3], args[4]
-	if kind != "real" && kind != "complex" {
+	if args[0] != "real" && args[0] != "complex" {
 		return errUsage
 	}
+	isReal := args[0] == "real"
 	points, err := strconv.Atoi(args[2])
 	if err != nil || points < 1 {
 		return errUsage
 	}
-	switch precision {
+	inputPath := args[3]
+	outputPath := args[4]
+	switch args[1] {
 	case "single":
-		return serve[float32](kind == "real", points, input, output)
+		return timeSweeps[float32](isReal, points, inputPath, outputPath)
 	case "double":
-		return serve[float64](kind == "real", points, input, output)
+		return timeSweeps[float64](isReal, points, inputPath, outputPath)
 	}
 	return errUsage
 }
@@ -56,23 +57,24 @@ type plan[T fft.Float] interface {
 	ScratchLen() int
 }
 
-// planFor also returns how many numbers an array and its spectrum hold.
-func planFor[T fft.Float](isReal bool, points int) (p plan[T], in, out int) {
+// planFor returns a plan, and how many real numbers an array and its spectrum hold.
+func planFor[T fft.Float](isReal bool, points int) (p plan[T], inLen, outLen int) {
 	if isReal {
 		return fft.NewReal[T]([]int{points}), points, 2 * (points/2 + 1)
 	}
 	return fft.NewComplex[T]([]int{points}), 2 * points, 2 * points
 }
 
-func serve[T fft.Float](isReal bool, points int, input, output string) error {
-	data, err := os.ReadFile(input)
+// timeSweeps answers each line of standard input, and then writes the spectra.
+func timeSweeps[T fft.Float](isReal bool, points int, inputPath, outputPath string) error {
+	data, err := os.ReadFile(inputPath)
 	if err != nil {
 		return err
 	}
-	p, in, out := planFor[T](isReal, points)
+	p, inLen, outLen := planFor[T](isReal, points)
 	src := device.View[T](data)
-	arrays := len(src) / in
-	dst := make([]T, arrays*out)
+	arrays := len(src) / inLen
+	dst := make([]T, arrays*outLen)
 	scratch := make([]T, p.ScratchLen())
 
 	lines := bufio.NewScanner(os.Stdin)
@@ -84,17 +86,17 @@ func serve[T fft.Float](isReal bool, points int, input, output string) error {
 		start := processorTime()
 		for range sweeps {
 			for i := range arrays {
-				p.Forward(dst[i*out:], src[i*in:], scratch)
+				p.Forward(dst[i*outLen:], src[i*inLen:], scratch)
 			}
 		}
 		fmt.Println((processorTime() - start).Seconds() / float64(sweeps))
 	}
-	return errors.Join(lines.Err(), os.WriteFile(output, device.Bytes(dst), 0o600))
+	return errors.Join(lines.Err(), os.WriteFile(outputPath, device.Bytes(dst), 0o600))
 }
 
-// processorTime leaves out the time that other processes have the core.
+// processorTime returns the CPU time of this process. Unlike the wall clock, it stops while other processes have the core.
 func processorTime() time.Duration {
 	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // It fails only on a bad argument.
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on a bad argument
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// maxLinks ends the search in a loop of symbolic links.
+// maxLinks is how many symbolic links are followed before they count as a loop.
 const maxLinks = 40
 
 // A File is written under a hidden name until Commit. End it with Commit or
@@ -22,12 +22,12 @@ type File struct {
 	*os.File
 	path   string // as the user gave it, for errors
 	target string // path, with symbolic links followed
-	lent   bool
-	done   bool
+	shared bool   // workers may have it open for writing
+	done   bool   // it was committed or discarded
 }
 
 // Create starts a file that will replace path, or the target of path if that is
-// a symbolic link. It fails now, before any work is spent, if path's folder is
+// a symbolic link. It fails now, before any work is done, if path's folder is
 // missing or unwritable, or if path is anything but a regular file.
 // The file gets the permissions of the one it replaces, or else the umask's.
 func Create(path string) (*File, error) {
@@ -62,10 +62,11 @@ func create(path string) (*File, error) {
 	if name == "" {
 		return nil, errors.New("it has no file name; give one")
 	}
-	// The hidden name leaves out the real one, which may be as long as a name can be.
+	// The hidden name holds a hash of the real one, which may be too long to add anything to.
 	prefix := fmt.Sprintf(".fftq-%.6x-", sha256.Sum256([]byte(name)))
 	removeAbandoned(dir, prefix)
-	file, err := os.OpenFile(dir+prefix+rand.Text()[:12]+".tmp", os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
+	hiddenPath := dir + prefix + rand.Text()[:12] + ".tmp"
+	file, err := os.OpenFile(hiddenPath, os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("its folder %s: %w; create it first", filepath.Clean(dir), fs.ErrNotExist)
 	}
@@ -73,19 +74,22 @@ func create(path string) (*File, error) {
 		return nil, err
 	}
 	if replaces {
-		// This restores what the umask took. A file system without permissions may refuse.
+		// The umask may have cleared some bits of perm. A file system without permissions may refuse this.
 		_ = file.Chmod(perm)
 	}
-	_ = Join(file) // where there are no locks, it counts as held and workers cannot write it
+	// On a file system without locks this fails. The file then always counts as
+	// locked, so no other command removes it, and workers refuse to write it.
+	_ = LockShared(file)
 	return &File{File: file, path: path, target: target}, nil
 }
 
-// removeAbandoned removes what killed commands left of the same output.
+// removeAbandoned removes the hidden files that killed commands left for the same output.
 func removeAbandoned(dir, prefix string) {
-	entries, _ := os.ReadDir(dir + ".") // creating the file will say what is wrong
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), prefix) && e.Type().IsRegular() && !isHeld(dir+e.Name()) {
-			_ = os.Remove(dir + e.Name()) // it may be someone else's
+	entries, _ := os.ReadDir(dir + ".") // if this fails, creating the file will report the error
+	for _, entry := range entries {
+		path := dir + entry.Name()
+		if strings.HasPrefix(entry.Name(), prefix) && entry.Type().IsRegular() && !isLocked(path) {
+			_ = os.Remove(path) // it may belong to another user
 		}
 	}
 }
@@ -94,7 +98,8 @@ func removeAbandoned(dir, prefix string) {
 // exist. It never cleans a path: "link/.." is not ".".
 func followLinks(path string) (string, error) {
 	for range maxLinks {
-		if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+		info, err := os.Lstat(path)
+		if err != nil || info.Mode()&fs.ModeSymlink == 0 {
 			return path, nil
 		}
 		target, err := os.Readlink(path)
@@ -114,23 +119,22 @@ func followLinks(path string) (string, error) {
 // file is discarded and an older one stays as it was.
 func (f *File) Commit() error {
 	defer f.Discard()
-	if f.lent && !takeAlone(f.File) {
+	if f.shared && !tryLockExclusive(f.File) {
 		return f.commitCopy()
 	}
-	err := f.Sync()
-	if err == nil {
-		err = closeAndRename(f.File, f.target)
+	if err := f.Sync(); err != nil {
+		return cannotWrite(f.path, err)
 	}
-	if err != nil {
+	if err := closeAndRename(f.File, f.target); err != nil {
 		return cannotWrite(f.path, err)
 	}
 	f.done = true
 	return nil
 }
 
-// Lend gives the file its size and returns its hidden name, for workers to write parts of it.
-func (f *File) Lend(size int64) (string, error) {
-	f.lent = true
+// ReserveForWorkers gives the file its final size, and returns its hidden name so that workers can write into it.
+func (f *File) ReserveForWorkers(size int64) (string, error) {
+	f.shared = true
 	return f.Name(), f.Truncate(size)
 }
 
@@ -139,17 +143,18 @@ func IsTemporary(name string) bool {
 	return strings.HasPrefix(name, ".fftq-") && strings.HasSuffix(name, ".tmp")
 }
 
-// commitCopy leaves the file to a worker that froze while it wrote a repeat, and may wake at any time.
+// commitCopy commits a copy of the file, because a worker still has the file open. That worker froze
+// while writing a job that another has since done. It may resume at any time, and must not touch the output.
 func (f *File) commitCopy() error {
 	fresh, err := Create(f.path)
 	if err != nil {
 		return err
 	}
 	defer fresh.Discard()
-	if _, err = f.Seek(0, io.SeekStart); err == nil {
-		_, err = io.Copy(fresh.File, f.File)
+	if _, err := f.Seek(0, io.SeekStart); err != nil {
+		return cannotWrite(f.path, err)
 	}
-	if err != nil {
+	if _, err := io.Copy(fresh.File, f.File); err != nil {
 		return cannotWrite(f.path, err)
 	}
 	return fresh.Commit()
@@ -175,7 +180,7 @@ func cannotWrite(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 
-// Write is os.File's, with an error that names the user's path.
+// Write is that of os.File, except that its error names the user's path.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
 	if err != nil {
@@ -184,7 +189,7 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// WriteAt is os.File's, with an error that names the user's path.
+// WriteAt is that of os.File, except that its error names the user's path.
 func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	n, err := f.File.WriteAt(p, offset)
 	if err != nil {
@@ -193,7 +198,7 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-// Truncate is os.File's, with an error that names the user's path.
+// Truncate is that of os.File, except that its error names the user's path.
 func (f *File) Truncate(size int64) error {
 	if err := f.File.Truncate(size); err != nil {
 		return cannotWrite(f.path, err)

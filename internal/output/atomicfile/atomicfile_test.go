@@ -15,7 +15,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func start(t *testing.T, path, text string) *File {
+// createWith returns a file that holds text and is not committed.
+func createWith(t *testing.T, path, text string) *File {
 	t.Helper()
 	f, err := Create(path)
 	must(t, err)
@@ -39,7 +40,7 @@ func wantOnly(t *testing.T, path, text string) {
 
 func TestAppearsOnCommit(t *testing.T) {
 	path := filepath.Join(t.TempDir(), strings.Repeat("x", 255))
-	f := start(t, path, "new")
+	f := createWith(t, path, "new")
 	if _, err := os.Stat(path); err == nil {
 		t.Error("the file appeared before Commit")
 	}
@@ -51,10 +52,10 @@ func TestAppearsOnCommit(t *testing.T) {
 func TestOlderFileSurvives(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "out")
 	must(t, os.WriteFile(path, []byte("old"), 0o666))
-	start(t, path, "new").Discard()
+	createWith(t, path, "new").Discard()
 	wantOnly(t, path, "old")
 
-	f := start(t, path, "new")
+	f := createWith(t, path, "new")
 	must(t, f.Close())
 	if err := f.Commit(); err == nil || strings.Contains(err.Error(), ".tmp") {
 		t.Errorf("got error %v, want one that names %s", err, path)
@@ -69,16 +70,17 @@ func TestPermissions(t *testing.T) {
 		return info.Mode()
 	}
 	dir := t.TempDir()
-	plain, path := filepath.Join(dir, "plain"), filepath.Join(dir, "out")
+	plain := filepath.Join(dir, "plain")
+	path := filepath.Join(dir, "out")
 	must(t, os.WriteFile(plain, nil, 0o666))
-	must(t, start(t, path, "").Commit())
+	must(t, createWith(t, path, "").Commit())
 	if mode(path) != mode(plain) {
 		t.Errorf("a new file has mode %v, want %v", mode(path), mode(plain))
 	}
 	for _, perm := range []os.FileMode{0o600, 0o666} {
 		must(t, os.Chmod(path, perm))
 		want := mode(path)
-		must(t, start(t, path, "").Commit())
+		must(t, createWith(t, path, "").Commit())
 		if mode(path) != want {
 			t.Errorf("a replaced file has mode %v, want %v", mode(path), want)
 		}
@@ -88,12 +90,13 @@ func TestPermissions(t *testing.T) {
 func TestWritesThroughLinks(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(dir, "real"), 0o777))
-	link, target := filepath.Join(dir, "link"), filepath.Join("real", "out")
+	link := filepath.Join(dir, "link")
+	target := filepath.Join("real", "out")
 	if err := os.Symlink(target, link); err != nil {
 		t.Skipf("no symbolic links here: %v", err)
 	}
 	for _, text := range []string{"the target is missing", "the target exists"} {
-		must(t, start(t, link, text).Commit())
+		must(t, createWith(t, link, text).Commit())
 		wantOnly(t, filepath.Join(dir, target), text)
 	}
 }
@@ -118,7 +121,10 @@ func TestCreateRefuses(t *testing.T) {
 		if err == nil {
 			f.Discard()
 			t.Errorf("%q was not refused", path)
-		} else if s := err.Error(); !strings.Contains(s, path) || !strings.Contains(s, want) || strings.Contains(s, ".tmp") {
+			continue
+		}
+		s := err.Error()
+		if !strings.Contains(s, path) || !strings.Contains(s, want) || strings.Contains(s, ".tmp") {
 			t.Errorf("got %q, want %q and %q", s, path, want)
 		}
 	}
@@ -132,12 +138,17 @@ func TestOnlyAbandonedFilesOfTheSameOutputAreRemoved(t *testing.T) {
 		t.Cleanup(f.Discard)
 		return f
 	}
-	live, killed, other := create("a"), create("a"), create("b")
+	live := create("a")
+	killed := create("a")
+	other := create("b")
+	// Closing a file releases its lock, as killing its process would.
 	must(t, killed.Close())
 	must(t, other.Close())
 	create("a")
-	for f, want := range map[*File]bool{live: true, killed: false, other: true} {
-		if _, err := os.Stat(f.Name()); (err == nil) != want {
+	for f, wantKept := range map[*File]bool{live: true, killed: false, other: true} {
+		_, err := os.Stat(f.Name())
+		kept := err == nil
+		if kept != wantKept {
 			t.Errorf("%s: %v", f.Name(), err)
 		}
 	}

@@ -17,20 +17,20 @@ import (
 const (
 	// maxColumns is the most that Excel and LibreOffice open.
 	maxColumns = 16384
-	// blockBytes is how much of the output is turned from arrays into rows at a time.
+	// blockBytes is how much of the output is read at a time.
 	blockBytes = 16 << 20
 )
 
-// keys returns the axes that tell one row from another, the slowest first.
-func keys(o *axes.Output) []op.Axis {
+// rowAxes returns the axes whose coordinates begin each row, the slowest first.
+func rowAxes(o *axes.Output) []op.Axis {
 	if o.Intervals == nil {
 		return o.Axes
 	}
 	return slices.Concat([]op.Axis{*o.Intervals}, o.Axes)
 }
 
-// parts returns how many columns an array takes.
-func parts(o *axes.Output) int {
+// columnsPerArray is 2 for a complex output, and otherwise 1.
+func columnsPerArray(o *axes.Output) int {
 	if o.Sizes.OutType.IsComplex() {
 		return 2
 	}
@@ -38,79 +38,98 @@ func parts(o *axes.Output) int {
 }
 
 func checkCSV(o *axes.Output) error {
-	if most := (maxColumns - len(keys(o))) / parts(o); o.Sizes.Arrays > most {
+	maxArrays := (maxColumns - len(rowAxes(o))) / columnsPerArray(o)
+	if o.Sizes.Arrays > maxArrays {
 		return fmt.Errorf("a CSV file has at most %d columns, which hold %d such arrays, and the output has %d; write a .npy or .npz file",
-			maxColumns, most, o.Sizes.Arrays)
+			maxColumns, maxArrays, o.Sizes.Arrays)
 	}
 	return nil
 }
 
+// writeCSV writes each array as a column. The packed bytes hold one array after
+// another, so it reads the same range of every array, and writes that as rows.
 func writeCSV(w io.Writer, o *axes.Output, data io.ReaderAt) error {
 	if err := csv.NewWriter(w).WriteAll([][]string{headings(o)}); err != nil {
 		return err
 	}
-	s, keys, parts := &o.Sizes, keys(o), parts(o)
-	size, bits := s.OutType.Size(), 8*s.Precision.Real().Size()
-	length, rows := s.OutBytes/size, 1
-	for _, a := range keys {
-		rows *= a.Len
+	coordinates := rowAxes(o)
+	rows := 1
+	for _, axis := range coordinates {
+		rows *= axis.Len
 	}
-	most := min(length, blockBytes/size/max(s.Arrays, 1))
-	block := make([]byte, most*size*s.Arrays)
+	arrays := o.Sizes.Arrays
+	columns := columnsPerArray(o)
+	bits := 8 * o.Sizes.Precision.Real().Size()
+	elementBytes := o.Sizes.OutType.Size()
+	arrayLen := o.Sizes.OutBytes / elementBytes
+	maxBlockRows := min(arrayLen, blockBytes/elementBytes/max(arrays, 1))
+	block := make([]byte, maxBlockRows*elementBytes*arrays)
+
 	var line []byte
-	for first := 0; first < rows; {
-		interval, from := first/length, first%length
-		n := min(most, length-from)
-		for a := range s.Arrays {
-			if _, err := data.ReadAt(block[a*n*size:][:n*size], int64((interval*s.Arrays+a)*s.OutBytes+from*size)); err != nil {
+	for firstRow := 0; firstRow < rows; {
+		interval := firstRow / arrayLen
+		firstElement := firstRow % arrayLen
+		blockRows := min(maxBlockRows, arrayLen-firstElement) // a block stays within one interval
+		rangeBytes := blockRows * elementBytes
+		for array := range arrays {
+			offset := (interval*arrays+array)*o.Sizes.OutBytes + firstElement*elementBytes
+			if _, err := data.ReadAt(block[array*rangeBytes:][:rangeBytes], int64(offset)); err != nil {
 				return err
 			}
 		}
-		for i := range n {
-			line = appendKeys(line[:0], keys, first+i)
-			for column := range s.Arrays * parts {
-				line = appendCell(line, o.Number(block, (column/parts*n+i)*parts+column%parts), bits)
+
+		for row := range blockRows {
+			line = appendCoordinates(line[:0], coordinates, firstRow+row)
+			for array := range arrays {
+				element := array*blockRows + row
+				for column := range columns {
+					line = appendCell(line, o.Number(block, element*columns+column), bits)
+				}
 			}
-			line[len(line)-1] = '\n'
+			line[len(line)-1] = '\n' // in place of the last comma
 			if _, err := w.Write(line); err != nil {
 				return err
 			}
 		}
-		first += n
+		firstRow += blockRows
 	}
 	return nil
 }
 
-func appendKeys(line []byte, keys []op.Axis, row int) []byte {
-	last := &keys[len(keys)-1]
-	if len(keys) > 1 {
-		line = appendKeys(line, keys[:len(keys)-1], row/last.Len)
+// appendCoordinates appends a row's coordinate on each of the axes. The last axis changes fastest.
+func appendCoordinates(line []byte, coordinates []op.Axis, row int) []byte {
+	last := &coordinates[len(coordinates)-1]
+	if len(coordinates) > 1 {
+		line = appendCoordinates(line, coordinates[:len(coordinates)-1], row/last.Len)
 	}
 	return appendCell(line, last.At(row%last.Len), 64)
 }
 
-// appendCell writes the fewest digits that read back as v, and a comma.
+// appendCell appends the fewest digits that read back as v in a float of that many bits, and a comma.
 func appendCell(line []byte, v float64, bits int) []byte {
 	format := byte('g')
 	if size := math.Abs(v); size >= 1 && size < 1e15 {
 		format = 'f' // 1090000000, not 1.09e+09
 	}
-	return append(strconv.AppendFloat(line, v, format, -1, bits), ',')
+	line = strconv.AppendFloat(line, v, format, -1, bits)
+	return append(line, ',')
 }
 
-func headings(o *axes.Output) (cells []string) {
-	keys := keys(o)
-	for i, a := range keys {
-		name := string(a.Kind)
-		if a.Unit != "" {
-			name += "_" + strings.ToLower(a.Unit)
-		} else if i < len(keys)-1 && a.Kind != op.Time {
-			name += "_" + strconv.Itoa(i)
+func headings(o *axes.Output) []string {
+	var cells []string
+	coordinates := rowAxes(o)
+	for i, axis := range coordinates {
+		name := string(axis.Kind)
+		if axis.Unit != "" {
+			name += "_" + strings.ToLower(axis.Unit)
+		} else if i < len(coordinates)-1 && axis.Kind != op.Time {
+			name += "_" + strconv.Itoa(i) // several axes may be of one kind
 		}
 		cells = append(cells, name)
 	}
-	for a := range o.Sizes.Arrays {
-		if name := defuse(o.Name(a)); parts(o) == 2 {
+	for array := range o.Sizes.Arrays {
+		name := escapeFormulas(o.Name(array))
+		if o.Sizes.OutType.IsComplex() {
 			cells = append(cells, name+" real", name+" imag")
 		} else {
 			cells = append(cells, name)
@@ -119,17 +138,20 @@ func headings(o *axes.Output) (cells []string) {
 	return cells
 }
 
-// defuse puts an apostrophe before what a spreadsheet would run as a formula.
-// One that splits at semicolons or tabs would begin a cell after those too.
-func defuse(name string) string {
+// escapeFormulas puts an apostrophe before any text that a spreadsheet would run as a formula.
+// Some spreadsheets split cells at semicolons or tabs, so a formula can begin after those too.
+func escapeFormulas(name string) string {
 	var text strings.Builder
-	begins := true
+	atCellStart := true
 	for _, r := range name {
-		if begins && strings.ContainsRune("=+-@＝＋－＠", r) {
+		if atCellStart && strings.ContainsRune("=+-@＝＋－＠", r) {
 			text.WriteByte('\'')
 		}
-		begins = strings.ContainsRune(";\t\r\n", r) || begins && (unicode.IsSpace(r) || r == '"')
 		text.WriteRune(r)
+
+		isSeparator := strings.ContainsRune(";\t\r\n", r)
+		isSkipped := unicode.IsSpace(r) || r == '"' // a spreadsheet may skip these at the start of a cell
+		atCellStart = isSeparator || (atCellStart && isSkipped)
 	}
 	return text.String()
 }

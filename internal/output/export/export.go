@@ -1,5 +1,5 @@
-// Package export turns the packed bytes of an output into the files that were
-// asked for: NumPy's, a table or raw, and a plot.
+// Package export writes an output as a .npy, .npz, .csv or .bin file, and as a plot. It
+// takes the output as packed bytes: its samples in C order, with no header.
 package export
 
 import (
@@ -38,92 +38,110 @@ func CheckPlot(path string) error {
 
 // Files are an output and its plot. Call Begin, WriteAt, Finish and Commit in that order.
 type Files struct {
-	output, plot       *atomicfile.File // nil if not asked for
-	format, plotFormat string           // their extensions
+	output     *atomicfile.File // nil if not asked for
+	format     string           // its extension
+	plot       *atomicfile.File // nil if not asked for
+	plotFormat string           // its extension
 
-	// packed takes the bytes as they come, from start on. It is the output itself
-	// where the format allows, or else a hidden file that is never committed.
-	packed *atomicfile.File
-	start  int64
-	taken  int64 // how many bytes
-	batch  axes.Batch
+	// packed receives the packed bytes as they arrive. For .npy and .bin it is the output itself.
+	// Otherwise it is a hidden file that is never committed, or nil if no file was asked for.
+	packed        *atomicfile.File
+	packedOffset  int64 // where they begin in it
+	bytesReceived int64
+
+	batch axes.Batch
 }
 
-// Create starts the files, either of whose paths may be "". It fails now for a place that cannot be written.
-func Create(output, plot string) (*Files, error) {
-	f := &Files{format: extension(output), plotFormat: extension(plot)}
-	var err error
-	if f.output, err = create(output, CheckOutput); err == nil {
-		f.plot, err = create(plot, CheckPlot)
-	}
-	if f.format == ".npy" || f.format == ".bin" {
-		f.packed = f.output
-	} else if path := cmp.Or(output, plot); err == nil && path != "" {
-		// The system's temporary folder may be small, or in memory.
-		f.packed, err = atomicfile.Create(path)
-	}
-	if err != nil {
+// Create starts the files, either of whose paths may be "". It fails at once if a path cannot be written.
+func Create(outputPath, plotPath string) (*Files, error) {
+	f := &Files{format: extension(outputPath), plotFormat: extension(plotPath)}
+	if err := f.create(outputPath, plotPath); err != nil {
 		f.Discard()
 		return nil, err
 	}
 	return f, nil
 }
 
-func create(path string, check func(string) error) (*atomicfile.File, error) {
+func (f *Files) create(outputPath, plotPath string) error {
+	var err error
+	f.output, err = createIfNamed(outputPath, CheckOutput)
+	if err != nil {
+		return err
+	}
+	f.plot, err = createIfNamed(plotPath, CheckPlot)
+	if err != nil {
+		return err
+	}
+	switch {
+	case f.format == ".npy" || f.format == ".bin":
+		f.packed = f.output
+	case f.output != nil || f.plot != nil:
+		// It goes beside them, since the system's temporary folder may be small, or in memory.
+		f.packed, err = atomicfile.Create(cmp.Or(outputPath, plotPath))
+	}
+	return err
+}
+
+// createIfNamed returns nil for an empty path.
+func createIfNamed(path string, checkName func(string) error) (*atomicfile.File, error) {
 	if path == "" {
 		return nil, nil
 	}
-	if err := check(path); err != nil {
+	if err := checkName(path); err != nil {
 		return nil, err
 	}
 	return atomicfile.Create(path)
 }
 
-// Begin refuses an output that the format or a plot cannot hold.
+// Begin says what the output is. It refuses one that the format or a plot cannot hold.
 func (f *Files) Begin(b *axes.Batch) error {
 	o, err := b.Output(0)
 	if err != nil {
 		return err
 	}
 	f.batch = *b
-	f.batch.Job = new(*b.Job) // the caller may go on to use its own
+	f.batch.Job = new(*b.Job) // a copy, since the caller may change its own
 	switch f.format {
 	case ".npy":
-		f.start = int64(len(header(o))) // the same for any number of intervals
+		f.packedOffset = int64(len(npyHeader(o))) // its length does not depend on the number of intervals
 	case ".csv":
-		err = checkCSV(o)
+		if err := checkCSV(o); err != nil {
+			return err
+		}
 	}
-	if err == nil && f.plot != nil {
-		err = plot.Check(o)
+	if f.plot != nil {
+		return plot.Check(o)
 	}
-	return err
+	return nil
 }
 
-func header(o *axes.Output) []byte { return npy.Header(string(o.Sizes.OutType), o.Shape()) }
+func npyHeader(o *axes.Output) []byte { return npy.Header(string(o.Sizes.OutType), o.Shape()) }
 
 // WriteAt takes packed bytes of the output, in any order, from one goroutine at a time.
 func (f *Files) WriteAt(data []byte, offset int64) error {
 	if f.packed == nil {
 		return nil
 	}
-	n, err := f.packed.WriteAt(data, f.start+offset)
-	f.taken += int64(n)
+	n, err := f.packed.WriteAt(data, f.packedOffset+offset)
+	f.bytesReceived += int64(n)
 	return err
 }
 
-// ReserveForWorkers returns a hidden file and the place in it where workers may write the packed bytes, or "" if none are kept.
+// ReserveForWorkers makes space for that many packed bytes, and returns the hidden file and
+// the offset at which workers may write them. The path is "" if no file was asked for.
 func (f *Files) ReserveForWorkers(bytes int64) (path string, offset int64, err error) {
-	if f.packed != nil {
-		path, err = f.packed.Lend(f.start + bytes)
+	if f.packed == nil {
+		return "", 0, nil
 	}
-	return path, f.start, err
+	path, err = f.packed.ReserveForWorkers(f.packedOffset + bytes)
+	return path, f.packedOffset, err
 }
 
-// CountWorkerBytes counts bytes that a worker has put there.
-func (f *Files) CountWorkerBytes(bytes int) { f.taken += int64(bytes) }
+// CountWorkerBytes records that a worker has written that many bytes into the reserved space.
+func (f *Files) CountWorkerBytes(bytes int) { f.bytesReceived += int64(bytes) }
 
 // Finish writes everything under hidden names, so that a full disk leaves all
-// older files as they were. The number of intervals counts only with Every.
+// older files as they were. intervals is ignored unless the batch has Every.
 func (f *Files) Finish(intervals int) error {
 	if f.packed == nil {
 		return nil
@@ -132,33 +150,44 @@ func (f *Files) Finish(intervals int) error {
 	if err != nil {
 		return err
 	}
-	if f.taken < o.Bytes() { // the holes would read as zeros
-		return fmt.Errorf("only %d bytes arrived of the output's %d, for shape %v", f.taken, o.Bytes(), o.Shape())
+	if f.bytesReceived < o.Bytes() { // the missing ones would read as zeros
+		return fmt.Errorf("only %d bytes arrived of the output's %d, for shape %v", f.bytesReceived, o.Bytes(), o.Shape())
 	}
-	// A stream that was stopped may have left a part of one more interval.
-	if err := f.packed.Truncate(f.start + o.Bytes()); err != nil {
+	// A live input that was stopped may have left some bytes of one more interval.
+	if err := f.packed.Truncate(f.packedOffset + o.Bytes()); err != nil {
 		return err
 	}
-	data := io.NewSectionReader(f.packed, f.start, o.Bytes())
-	switch f.format {
-	case ".npy":
-		_, err = f.output.WriteAt(header(o), 0)
-	case ".npz":
-		err = buffered(f.output, func(w io.Writer) error { return writeNPZ(w, o, data) })
-	case ".csv":
-		err = buffered(f.output, func(w io.Writer) error { return writeCSV(w, o, data) })
-	}
-	if err != nil || f.plot == nil {
+	data := io.NewSectionReader(f.packed, f.packedOffset, o.Bytes())
+	if err := f.finishOutput(o, data); err != nil {
 		return err
 	}
-	draw := plot.PNG
-	if f.plotFormat == ".svg" {
-		draw = plot.SVG
-	}
-	return buffered(f.plot, func(w io.Writer) error { return draw(w, o, data) })
+	return f.finishPlot(o, data)
 }
 
-func buffered(file io.Writer, write func(io.Writer) error) error {
+func (f *Files) finishOutput(o *axes.Output, data *io.SectionReader) error {
+	switch f.format {
+	case ".npy":
+		_, err := f.output.WriteAt(npyHeader(o), 0)
+		return err
+	case ".npz":
+		return writeBuffered(f.output, func(w io.Writer) error { return writeNPZ(w, o, data) })
+	case ".csv":
+		return writeBuffered(f.output, func(w io.Writer) error { return writeCSV(w, o, data) })
+	}
+	return nil // there is no output, or it is a .bin file, which holds only the packed bytes
+}
+
+func (f *Files) finishPlot(o *axes.Output, data io.ReaderAt) error {
+	switch f.plotFormat {
+	case ".png":
+		return writeBuffered(f.plot, func(w io.Writer) error { return plot.PNG(w, o, data) })
+	case ".svg":
+		return writeBuffered(f.plot, func(w io.Writer) error { return plot.SVG(w, o, data) })
+	}
+	return nil // there is no plot
+}
+
+func writeBuffered(file io.Writer, write func(io.Writer) error) error {
 	w := bufio.NewWriterSize(file, 1<<20)
 	if err := write(w); err != nil {
 		return err

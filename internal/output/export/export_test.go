@@ -32,10 +32,12 @@ func job(op schema.Op, p schema.Params, shape ...int) *schema.Job {
 	return &schema.Job{Op: op, Params: p, Input: schema.Array{DType: schema.Float32, Shape: shape}}
 }
 
-// export writes the second half of data first, and returns the file, which must be alone with its plot.
+// export writes data out of order, and returns the output file's bytes. It checks
+// that the folder then holds only that file and its plot.
 func export(t *testing.T, name string, b *axes.Batch, intervals int, data []byte) []byte {
 	t.Helper()
-	dir, half := t.TempDir(), len(data)/2
+	dir := t.TempDir()
+	half := len(data) / 2
 	f, err := Create(filepath.Join(dir, name), filepath.Join(dir, "plot.SVG"))
 	must(t, err)
 	must(t, f.Begin(b))
@@ -43,7 +45,9 @@ func export(t *testing.T, name string, b *axes.Batch, intervals int, data []byte
 	must(t, f.WriteAt(data[:half], 0))
 	must(t, f.Finish(intervals))
 	must(t, f.Commit())
-	if entries, _ := os.ReadDir(dir); len(entries) != 2 {
+	entries, err := os.ReadDir(dir)
+	must(t, err)
+	if len(entries) != 2 {
 		t.Errorf("the folder holds %v", entries)
 	}
 	file, err := os.ReadFile(filepath.Join(dir, name))
@@ -98,11 +102,14 @@ func TestRefusalsLeaveNothing(t *testing.T) {
 		dir := t.TempDir()
 		f, err := Create(filepath.Join(dir, "x.csv"), filepath.Join(dir, "x.png"))
 		must(t, err)
-		if err = f.Begin(&axes.Batch{Job: j}); err == nil {
+		err = f.Begin(&axes.Batch{Job: j})
+		if err == nil {
 			err = f.Finish(0)
 		}
 		f.Discard()
-		if entries, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), want) || len(entries) > 0 {
+		entries, readErr := os.ReadDir(dir)
+		must(t, readErr)
+		if err == nil || !strings.Contains(err.Error(), want) || len(entries) > 0 {
 			t.Errorf("got %v and the files %v, want %q", err, entries, want)
 		}
 	}

@@ -2,6 +2,7 @@ package export
 
 import (
 	"archive/zip"
+	"bufio"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -16,77 +17,94 @@ import (
 
 // writeNPZ writes the output and its axes as numpy.savez does, without compression.
 func writeNPZ(w io.Writer, o *axes.Output, data *io.SectionReader) error {
-	z := archive{Writer: zip.NewWriter(w)}
-	z.begin("output", header(o))
-	if z.err == nil {
-		_, z.err = io.Copy(z.member, io.NewSectionReader(data, 0, data.Size()))
+	archive := zip.NewWriter(w)
+	member, err := createMember(archive, "output", npyHeader(o))
+	if err != nil {
+		return err
 	}
-	if last := o.Last(); last.Kind == op.Frequency {
-		z.axis("freqs", last)
-	} else if last.Kind == op.Lag {
-		z.axis("lags", last)
+	if _, err := io.Copy(member, io.NewSectionReader(data, 0, data.Size())); err != nil {
+		return err
+	}
+
+	switch last := o.Last(); last.Kind {
+	case op.Frequency:
+		err = writeAxis(archive, "freqs", last)
+	case op.Lag:
+		err = writeAxis(archive, "lags", last)
+	}
+	if err != nil {
+		return err
 	}
 	if times := o.Times(); times != nil {
-		z.axis("times", times)
+		if err := writeAxis(archive, "times", times); err != nil {
+			return err
+		}
 	}
 	if o.Named() {
-		z.names("channels", o.Channels)
-	}
-	if z.err != nil {
-		return z.err
-	}
-	return z.Close()
-}
-
-// archive keeps its first error, and writes nothing after it.
-type archive struct {
-	*zip.Writer
-	member io.Writer
-	err    error
-}
-
-func (z *archive) begin(key string, header []byte) {
-	if z.err == nil {
-		// With NumPy's fixed date, equal outputs are equal files.
-		z.member, z.err = z.CreateHeader(&zip.FileHeader{Name: key + ".npy", Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)})
-	}
-	z.write(header)
-}
-
-func (z *archive) write(p []byte) {
-	if z.err == nil {
-		_, z.err = z.member.Write(p)
-	}
-}
-
-func (z *archive) axis(key string, a *op.Axis) {
-	dtype, bits := "float64", math.Float64bits
-	if a.Kind == op.Lag { // as scipy.signal.correlation_lags
-		dtype, bits = "<i8", func(v float64) uint64 { return uint64(int64(v)) }
-	}
-	z.begin(key, npy.Header(dtype, []int{a.Len}))
-	block := make([]byte, 0, 1<<16)
-	for i := 0; i < a.Len && z.err == nil; i++ {
-		if block = binary.LittleEndian.AppendUint64(block, bits(a.At(i))); len(block) == cap(block) || i == a.Len-1 {
-			z.write(block)
-			block = block[:0]
+		if err := writeStrings(archive, "channels", o.Channels); err != nil {
+			return err
 		}
 	}
+	return archive.Close()
 }
 
-// names writes an array of NumPy's str: UTF-32, each padded to the longest.
-func (z *archive) names(key string, names []string) {
+// createMember starts the archive's next array, and writes its .npy header.
+func createMember(archive *zip.Writer, key string, header []byte) (io.Writer, error) {
+	// NumPy uses this fixed date, so that equal outputs give equal files.
+	modified := time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
+	member, err := archive.CreateHeader(&zip.FileHeader{Name: key + ".npy", Modified: modified})
+	if err != nil {
+		return nil, err
+	}
+	_, err = member.Write(header)
+	return member, err
+}
+
+// writeAxis writes an axis's coordinates. Lags are integers, as in scipy.signal.correlation_lags.
+func writeAxis(archive *zip.Writer, key string, axis *op.Axis) error {
+	isInteger := axis.Kind == op.Lag
+	dtype := "float64"
+	if isInteger {
+		dtype = "<i8"
+	}
+	member, err := createMember(archive, key, npy.Header(dtype, []int{axis.Len}))
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(member, 1<<16)
+	element := make([]byte, 8)
+	for i := range axis.Len {
+		if isInteger {
+			binary.LittleEndian.PutUint64(element, uint64(int64(axis.At(i))))
+		} else {
+			binary.LittleEndian.PutUint64(element, math.Float64bits(axis.At(i)))
+		}
+		if _, err := w.Write(element); err != nil {
+			return err
+		}
+	}
+	return w.Flush()
+}
+
+// writeStrings writes an array of NumPy's str: UTF-32, with each string padded to the longest.
+func writeStrings(archive *zip.Writer, key string, texts []string) error {
 	width := 1
-	for _, name := range names {
-		width = max(width, utf8.RuneCountInString(name))
+	for _, text := range texts {
+		width = max(width, utf8.RuneCountInString(text))
 	}
-	z.begin(key, npy.Header(fmt.Sprintf("<U%d", width), []int{len(names)}))
-	cell := make([]byte, 4*width)
-	for _, name := range names {
-		clear(cell)
-		for i, r := range []rune(name) {
-			binary.LittleEndian.PutUint32(cell[4*i:], uint32(r))
+	member, err := createMember(archive, key, npy.Header(fmt.Sprintf("<U%d", width), []int{len(texts)}))
+	if err != nil {
+		return err
+	}
+	element := make([]byte, 4*width)
+	for _, text := range texts {
+		clear(element)
+		for i, r := range []rune(text) {
+			binary.LittleEndian.PutUint32(element[4*i:], uint32(r))
 		}
-		z.write(cell)
+		if _, err := member.Write(element); err != nil {
+			return err
+		}
 	}
+	return nil
 }

@@ -24,7 +24,7 @@ func Check(o *axes.Output) error {
 	switch {
 	case o.Sizes.Arrays == 0:
 		return errors.New("the input has no arrays, so there is nothing to plot; leave out --plot")
-	case len(o.Axes) > 2 || len(o.Axes) > 1 && o.Intervals != nil:
+	case len(o.Axes) > 2 || (len(o.Axes) > 1 && o.Intervals != nil):
 		return fmt.Errorf("a plot has two axes, too few for arrays of shape %v; use rank 1 or 2, or write a .npz file and plot a slice of it", o.Sizes.Out)
 	}
 	return nil
@@ -32,24 +32,25 @@ func Check(o *axes.Output) error {
 
 // PNG draws an output that Check accepts, from its packed bytes.
 func PNG(w io.Writer, o *axes.Output, data io.ReaderAt) error {
-	c := vgimg.NewWith(vgimg.UseWH(width, height(o)), vgimg.UseDPI(72)) // a point is a pixel
-	if err := draw(c, o, data); err != nil {
+	canvas := vgimg.NewWith(vgimg.UseWH(pageWidth, pageHeight(o)), vgimg.UseDPI(72)) // at 72 DPI, a point is a pixel
+	if err := draw(canvas, o, data); err != nil {
 		return err
 	}
-	return png.Encode(w, c.Image())
+	return png.Encode(w, canvas.Image())
 }
 
-// SVG is PNG for the other format.
+// SVG draws the same picture as PNG, as SVG.
 func SVG(w io.Writer, o *axes.Output, data io.ReaderAt) error {
-	c := vgsvg.New(width, height(o))
-	if err := draw(c, o, data); err != nil {
+	canvas := vgsvg.New(pageWidth, pageHeight(o))
+	if err := draw(canvas, o, data); err != nil {
 		return err
 	}
 	var svg bytes.Buffer
-	if _, err := c.WriteTo(&svg); err != nil {
+	if _, err := canvas.WriteTo(&svg); err != nil {
 		return err
 	}
-	// gonum names no font to fall back on, and calls its PNGs JPEGs. A user's text cannot match, as its quotes are escaped.
+	// Correct two faults of gonum's SVG: it names no fallback font, and it labels embedded
+	// PNG images as JPEG. A user's text cannot match these patterns, since its quotes are escaped.
 	_, err := strings.NewReplacer(
 		`"font-family:Liberation Sans;`, `"font-family:Liberation Sans,Arial,Helvetica,sans-serif;`,
 		`"data:image/jpg;`, `"data:image/png;`,
@@ -57,23 +58,24 @@ func SVG(w io.Writer, o *axes.Output, data io.ReaderAt) error {
 	return err
 }
 
+// isImage reports whether an output is drawn as a waterfall, and not as lines.
 func isImage(o *axes.Output) bool { return len(o.Axes) > 1 || o.Intervals != nil }
 
-func height(o *axes.Output) vg.Length {
+func pageHeight(o *axes.Output) vg.Length {
 	if !isImage(o) {
-		return bottom + fullHeight + top
+		return bottomMargin + areaHeight + topMargin
 	}
-	count, each := panels(o)
-	return vg.Length(bottom + count*(each+panelGap) - panelGap + top)
+	count, height := panels(o)
+	return vg.Length(bottomMargin + count*(height+panelGap) - panelGap + topMargin)
 }
 
-func draw(c vg.CanvasSizer, o *axes.Output, data io.ReaderAt) error {
-	p, err := newPage(c)
+func draw(canvas vg.CanvasSizer, o *axes.Output, data io.ReaderAt) error {
+	p, err := newPage(canvas)
 	if err != nil {
 		return err
 	}
 	if isImage(o) {
-		return p.waterfall(o, data)
+		return p.drawWaterfall(o, data)
 	}
-	return p.lines(o, data)
+	return p.drawLines(o, data)
 }

@@ -38,8 +38,9 @@ func render(t *testing.T, format func(io.Writer, *axes.Output, io.ReaderAt) erro
 	return &file
 }
 
-// carrier draws one strong element in noise, and returns the bounds of the pixels within area that match.
-func carrier(t *testing.T, b axes.Batch, at int, area image.Rectangle, matches func(r, g, b uint32) bool) (found image.Rectangle) {
+// findPeakPixels draws noise with a peak at element at. It returns the bounds of the pixels
+// within area whose colour matches.
+func findPeakPixels(t *testing.T, b axes.Batch, at int, area image.Rectangle, matches func(r, g, b uint32) bool) (found image.Rectangle) {
 	t.Helper()
 	img, err := png.Decode(render(t, PNG, b, func(i int) float64 {
 		if i == at {
@@ -52,7 +53,8 @@ func carrier(t *testing.T, b axes.Batch, at int, area image.Rectangle, matches f
 	}
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		for x := area.Min.X; x < area.Max.X; x++ {
-			if r, g, b, _ := img.At(x, y).RGBA(); matches(r>>8, g>>8, b>>8) {
+			r, g, b, _ := img.At(x, y).RGBA()
+			if matches(r>>8, g>>8, b>>8) {
 				found = found.Union(image.Rect(x, y, x+1, y+1))
 			}
 		}
@@ -61,49 +63,59 @@ func carrier(t *testing.T, b axes.Batch, at int, area image.Rectangle, matches f
 }
 
 func TestOneBinShowsInALine(t *testing.T) {
-	const n, w = 1 << 18, width - left - right
-	for bin, x := range map[int]int{n / 2: left + 6, 0: left + w/2, n/2 - 1: left + w - 6} {
-		found := carrier(t, batch(schema.PSD, schema.Params{NPerSeg: n, DB: true}, n), bin,
-			image.Rect(left, top, left+w, top+fullHeight/10), func(r, _, b uint32) bool { return b > r+80 })
-		if found.Empty() || !found.In(image.Rect(x-3, 0, x+3, fullHeight)) {
+	const n = 1 << 18
+	const w = pageWidth - leftMargin - rightMargin
+	topTenth := image.Rect(leftMargin, topMargin, leftMargin+w, topMargin+areaHeight/10)
+	isBlue := func(r, _, b uint32) bool { return b > r+80 }
+	for bin, x := range map[int]int{n / 2: leftMargin + 6, 0: leftMargin + w/2, n/2 - 1: leftMargin + w - 6} {
+		found := findPeakPixels(t, batch(schema.PSD, schema.Params{NPerSeg: n, DB: true}, n), bin, topTenth, isBlue)
+		if found.Empty() || !found.In(image.Rect(x-3, 0, x+3, areaHeight)) {
 			t.Errorf("bin %d is at %v, want it at x = %d", bin, found, x)
 		}
 	}
 }
 
 func TestOneElementShowsInAWaterfall(t *testing.T) {
-	const frames, bins, w = 2000, 1024, width - left - barRoom
+	const (
+		frames = 2000
+		bins   = 1024
+		w      = panelWidth
+	)
 	b := batch(schema.Spectrogram, schema.Params{NPerSeg: bins, NOverlap: new(0), DB: true}, frames*bins)
+	panel := image.Rect(leftMargin, topMargin, leftMargin+w, topMargin+areaHeight)
+	isBrightest := func(r, g, _ uint32) bool { return r > 240 && g > 240 }
 	for at, want := range map[int]image.Point{
-		bins / 2:                     {left, top + fullHeight - 1},
-		(frames-1)*bins + bins/2 - 1: {left + w - 1, top},
+		bins / 2:                     {leftMargin, topMargin + areaHeight - 1},
+		(frames-1)*bins + bins/2 - 1: {leftMargin + w - 1, topMargin},
 	} {
-		found := carrier(t, b, at, image.Rect(left, top, left+w, top+fullHeight), func(r, g, _ uint32) bool { return r > 240 && g > 240 })
+		found := findPeakPixels(t, b, at, panel, isBrightest)
 		if found.Min != want || found.Size() != image.Pt(1, 1) {
 			t.Errorf("element %d is at %v, want %v", at, found, want)
 		}
 	}
 }
 
-func texts(t *testing.T, svg *bytes.Buffer) []string {
+func svgTexts(t *testing.T, svg *bytes.Buffer) []string {
 	t.Helper()
 	var doc struct {
-		Level   []string `xml:"g>text"`
-		Upright []string `xml:"g>g>g>text"`
+		Horizontal []string `xml:"g>text"`
+		Rotated    []string `xml:"g>g>g>text"`
 	}
 	if err := xml.Unmarshal(svg.Bytes(), &doc); err != nil {
 		t.Fatal(err)
 	}
-	return append(doc.Level, doc.Upright...)
+	return append(doc.Horizontal, doc.Rotated...)
 }
 
 func TestUnitsAndUsersText(t *testing.T) {
 	b := batch(schema.PSD, schema.Params{DB: true}, 9, 256)
-	b.Rate, b.Center, b.Title = 2e6, 1090e6, "</text>&$x$ 日本\x00\uffff\xff"
+	b.Rate = 2e6
+	b.Center = 1090e6
+	b.Title = "</text>&$x$ 日本\x00\uffff\xff"
 	b.Channels = []string{"<b>", strings.Repeat("\u0301x", 1e4)}
 	value := func(i int) float64 { return []float64{-1000, -80, math.Inf(1), -40, math.NaN()}[i%5] }
 	render(t, PNG, b, value)
-	got := texts(t, render(t, SVG, b, value))
+	got := svgTexts(t, render(t, SVG, b, value))
 	for _, want := range []string{
 		"</text>&$x$ 日本□□\ufffd", "<b>", "psd · frames of 256 · first 8 of 9 arrays",
 		"Frequency (MHz)", "1090.0", "Power spectral density (dB/Hz)", "−75",
@@ -115,8 +127,10 @@ func TestUnitsAndUsersText(t *testing.T) {
 }
 
 func TestOddValuesKeepAScale(t *testing.T) {
-	every, rank2 := batch(schema.PSD, schema.Params{}, 5, 4), batch(schema.FFT, schema.Params{}, 3, 4)
-	every.Every, rank2.Job.Rank = 1, 2
+	every := batch(schema.PSD, schema.Params{}, 5, 4)
+	every.Every = 1
+	rank2 := batch(schema.FFT, schema.Params{}, 3, 4)
+	rank2.Job.Rank = 2
 	for i, b := range []axes.Batch{
 		batch(schema.FFT, schema.Params{}, 1),
 		batch(schema.PSD, schema.Params{}, 8),
@@ -134,7 +148,7 @@ func TestOddValuesKeepAScale(t *testing.T) {
 					t.Errorf("batch %d of %v has %s", i, values, line)
 				}
 			}
-			if got := texts(t, svg); len(got) < 7 {
+			if got := svgTexts(t, svg); len(got) < 7 {
 				t.Errorf("batch %d of %v has only %q", i, values, got)
 			}
 		}

@@ -8,44 +8,54 @@ import (
 	"github.com/fftq/fftq/internal/op"
 )
 
-// A scale is the range that one side of a plot, or its colours, spans.
+// A scale is the range of values that an axis of a plot, or its colour bar, spans.
 type scale struct {
 	name, unit string
-	low, high  float64 // exponents, if log
+	low, high  float64 // for a log scale, their logarithms to base 10
 	log        bool
-	whole      bool // ticks fall on whole numbers
+	whole      bool // ticks fall only on whole numbers
 }
 
-func scaleOf(r ruler) scale {
-	s := scale{name: capital(string(r.Kind)), unit: r.Unit, low: r.at(0), high: r.at(float64(r.cells))}
+func scaleOf(a cellAxis) scale {
+	kind := a.axis.Kind
+	s := scale{name: capital(string(kind)), low: a.coordinate(0), high: a.coordinate(float64(a.cells))}
 	switch {
-	case r.Unit != "":
-	case r.Kind == op.Frequency:
+	case a.axis.Unit != "":
+		s.unit = a.axis.Unit
+	case kind == op.Frequency:
 		s.unit = "cycles/sample"
-	case r.Kind == op.Time || r.Kind == op.Lag:
-		s.unit, s.whole = "samples", true
+	case kind == op.Time || kind == op.Lag:
+		s.unit = "samples"
+		s.whole = true
 	default:
 		s.whole = true
 	}
 	return s.widened()
 }
 
-// widened gives room to a range that is too narrow to divide.
+// widened returns a scale whose range is wide enough to divide into ticks.
 func (s scale) widened() scale {
-	size := max(math.Abs(s.low), math.Abs(s.high))
+	size := s.magnitude()
+	drawable := size > 1/largest && size <= 2*largest // false for NaN too
 	switch {
-	case !(size > 1/largest && size <= 2*largest):
-		s.low, s.high = 0, 1
+	case !drawable:
+		s.low = 0
+		s.high = 1
 	case s.high-s.low < size*1e-14:
-		s.low, s.high = s.low-size/10, s.high+size/10
+		s.low -= size / 10
+		s.high += size / 10
 	}
 	return s
 }
 
-// padded adds a part of the range at each end.
-func (s scale) padded(part float64) scale {
-	pad := (s.high - s.low) * part
-	s.low, s.high = s.low-pad, s.high+pad
+// magnitude returns the largest absolute value on the scale.
+func (s scale) magnitude() float64 { return max(math.Abs(s.low), math.Abs(s.high)) }
+
+// padded adds a fraction of the range at each end.
+func (s scale) padded(fraction float64) scale {
+	pad := (s.high - s.low) * fraction
+	s.low -= pad
+	s.high += pad
 	return s
 }
 
@@ -58,39 +68,37 @@ func (s scale) fraction(v float64) float64 {
 }
 
 type tick struct {
-	at    float64 // from 0 to 1
-	label string
+	fraction float64 // of the way along the scale
+	label    string
 }
 
-// ticks returns at most about so many round values, and the scale's title with the unit that they are in.
-func (s scale) ticks(most int) (ticks []tick, title string) {
-	span, size := s.high-s.low, max(math.Abs(s.low), math.Abs(s.high))
-	exponent := int(math.Floor(math.Log10(span / float64(most))))
-	if s.whole || s.log {
-		exponent = max(exponent, 0)
-	}
-	step := math.Pow10(exponent)
-	for _, factor := range []float64{2, 2.5, 2} {
-		if span/step > float64(most) {
-			step *= factor
-		}
-	}
-	if step > 9*math.Pow10(exponent) {
-		exponent++
-	}
-	power, unit := prefixed(s.unit, size)
-	for i := range most + 2 {
-		v := (math.Ceil(s.low/step) + float64(i)) * step
-		if v > s.high {
+// ticks returns round values on the scale, up to about maxTicks of them. It also
+// returns the scale's title, which names the unit that their labels are in.
+func (s scale) ticks(maxTicks int) (ticks []tick, title string) {
+	step, stepExponent := s.tickStep(maxTicks)
+	unitExponent, unit := withSIPrefix(s.unit, s.magnitude())
+	unitSize := math.Pow10(unitExponent)
+	magnitude := s.magnitude() / unitSize
+	useExponent := magnitude < 1e-3 || (magnitude >= 1e7 && !s.whole)
+	decimals := max(unitExponent-stepExponent, 0)
+
+	for i := range maxTicks + 2 {
+		value := (math.Ceil(s.low/step) + float64(i)) * step
+		if value > s.high {
 			break
 		}
-		label := strconv.FormatFloat(v/math.Pow10(power), 'f', max(power-exponent, 0), 64)
-		if scaled := size / math.Pow10(power); s.log {
-			label = "1e" + label
-		} else if scaled < 1e-3 || scaled >= 1e7 && !s.whole {
-			label = strconv.FormatFloat(v/math.Pow10(power), 'g', int(math.Log10(size/step))+2, 64)
+		var label string
+		switch {
+		case s.log:
+			label = "1e" + strconv.FormatFloat(value/unitSize, 'f', decimals, 64)
+		case useExponent:
+			digits := int(math.Log10(s.magnitude()/step)) + 2
+			label = strconv.FormatFloat(value/unitSize, 'g', digits, 64)
+		default:
+			label = strconv.FormatFloat(value/unitSize, 'f', decimals, 64)
 		}
-		ticks = append(ticks, tick{(v - s.low) / span, strings.ReplaceAll(label, "-", "−")})
+		label = strings.ReplaceAll(label, "-", "−") // a minus sign, and not a hyphen
+		ticks = append(ticks, tick{fraction: (value - s.low) / (s.high - s.low), label: label})
 	}
 	if unit == "" {
 		return ticks, s.name
@@ -98,17 +106,42 @@ func (s scale) ticks(most int) (ticks []tick, title string) {
 	return ticks, s.name + " (" + unit + ")"
 }
 
-// prefixed returns the power of ten in which to show values up to size, and the unit with that SI prefix.
-func prefixed(unit string, size float64) (int, string) {
+// tickStep returns the distance between ticks, which is 1, 2 or 5 times ten to the exponent.
+func (s scale) tickStep(maxTicks int) (step float64, exponent int) {
+	span := s.high - s.low
+	exponent = int(math.Floor(math.Log10(span / float64(maxTicks))))
+	if s.whole || s.log {
+		exponent = max(exponent, 0)
+	}
+	step = math.Pow10(exponent)
+	for _, factor := range []float64{2, 2.5, 2} { // from 1 to 2, 5 and 10
+		if span/step > float64(maxTicks) {
+			step *= factor
+		}
+	}
+	if step > 9*math.Pow10(exponent) {
+		exponent++
+	}
+	return step, exponent
+}
+
+// withSIPrefix gives hertz and seconds the SI prefix that suits values up to
+// magnitude. It returns the prefix's power of ten, and the unit with the prefix.
+func withSIPrefix(unit string, magnitude float64) (exponent int, prefixed string) {
 	if unit != "Hz" && unit != "s" {
 		return 0, unit
 	}
-	// Radio people say 1090 MHz, so a prefix lasts up to 3000.
-	thousands := min(max(int(math.Floor(math.Log10(size/3)/3)), -4), 4)
-	if unit == "s" && thousands > 0 || size >= 1 && thousands < 0 {
+	// Radio engineers say 1090 MHz and not 1.09 GHz, so a prefix is used for values from 3 to 3000.
+	thousands := int(math.Floor(math.Log10(magnitude/3) / 3))
+	thousands = min(max(thousands, -4), 4)
+	if unit == "s" && thousands > 0 { // nobody says kiloseconds
 		thousands = 0
 	}
-	return 3 * thousands, []string{"p", "n", "µ", "m", "", "k", "M", "G", "T"}[thousands+4] + unit
+	if magnitude >= 1 && thousands < 0 { // 2 Hz, and not 2000 mHz
+		thousands = 0
+	}
+	prefixes := []string{"p", "n", "µ", "m", "", "k", "M", "G", "T"}
+	return 3 * thousands, prefixes[thousands+4] + unit
 }
 
 func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }

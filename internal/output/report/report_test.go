@@ -10,7 +10,7 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-func TestPlain(t *testing.T) {
+func TestPrintable(t *testing.T) {
 	for text, want := range map[string]string{
 		"H100 «ε» 'a'":   "H100 «ε» 'a'",
 		"a\x1b[2J\r\nb":  `a\x1b[2J\r\nb`,
@@ -35,7 +35,8 @@ func checkJSON(t *testing.T, r *schema.Result, wants ...string) {
 
 func TestMeta(t *testing.T) {
 	checkJSON(t, &schema.Result{Meta: []byte("\x81\x07\x81\xa1a\x92\x01\xc3")}, `"meta":{"7":{"a":[1,true]}}`)
-	const withNaN, withExtension = "\x81\xa1a\xca\x7f\xc0\x00\x00", "\x81\xa1a\xd4\x05\x00"
+	const withNaN = "\x81\xa1a\xca\x7f\xc0\x00\x00"
+	const withExtension = "\x81\xa1a\xd4\x05\x00"
 	for _, meta := range []string{withNaN, withExtension} {
 		checkJSON(t, &schema.Result{Meta: []byte(meta)}, `"meta":"`+base64.StdEncoding.EncodeToString([]byte(meta))+`"`)
 	}

@@ -12,16 +12,26 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
+// object is a JSON object.
 type object = map[string]any
 
-// ResultJSON returns a result as a value for encoding/json, with the wire's keys.
+// ResultJSON returns a result as a value for encoding/json, with the keys of the wire format.
 // Samples are a flat list in C order, a complex one as [re, im]. NaN and Inf are null.
 func ResultJSON(tag string, r *schema.Result, withSamples bool) any {
 	line := object{
-		"tag": tag, "v": schema.Version, "id": r.ID, "key": r.Key, "status": r.Status,
+		"tag":    tag,
+		"v":      schema.Version,
+		"id":     r.ID,
+		"key":    r.Key,
+		"status": r.Status,
 		"run": object{
-			"worker": r.Run.Worker, "engine": r.Run.Engine, "device": r.Run.Device, "attempt": r.Run.Attempt,
-			"launches": r.Run.Launches, "max_launch_ms": number(r.Run.MaxLaunchMS), "compute_ms": number(r.Run.ComputeMS),
+			"worker":        r.Run.Worker,
+			"engine":        r.Run.Engine,
+			"device":        r.Run.Device,
+			"attempt":       r.Run.Attempt,
+			"launches":      r.Run.Launches,
+			"max_launch_ms": finiteOrNull(r.Run.MaxLaunchMS),
+			"compute_ms":    finiteOrNull(r.Run.ComputeMS),
 		},
 	}
 	if r.Meta != nil {
@@ -30,32 +40,38 @@ func ResultJSON(tag string, r *schema.Result, withSamples bool) any {
 	if r.Error != nil {
 		line["error"] = object{"code": r.Error.Code, "message": r.Error.Message}
 	}
-	if r.Output.DType == "" {
-		return line
+	hasOutput := r.Output.DType != ""
+	if hasOutput {
+		line["output"] = outputJSON(r.Output, withSamples)
+		line["metrics"] = metricsJSON(&r.Metrics)
 	}
-	output := object{"dtype": r.Output.DType, "shape": r.Output.Shape}
-	if b := r.Output.Blob; b != nil {
-		output["blob"] = object{"id": b.ID, "bytes": b.Bytes, "chunk": b.Chunk}
-	} else if f := r.Output.File; f != nil {
-		output["file"] = object{"share": f.Share, "path": f.Path, "offset": f.Offset, "bytes": f.Bytes}
-	} else if withSamples {
-		output["data"] = samples(r.Output)
-	}
-	line["output"], line["metrics"] = output, metricsJSON(&r.Metrics)
 	return line
 }
 
+func outputJSON(a schema.Array, withSamples bool) object {
+	output := object{"dtype": a.DType, "shape": a.Shape}
+	switch {
+	case a.Blob != nil:
+		output["blob"] = object{"id": a.Blob.ID, "bytes": a.Blob.Bytes, "chunk": a.Blob.Chunk}
+	case a.File != nil:
+		output["file"] = object{"share": a.File.Share, "path": a.File.Path, "offset": a.File.Offset, "bytes": a.File.Bytes}
+	case withSamples:
+		output["data"] = samplesJSON(a)
+	}
+	return output
+}
+
 func metricsJSON(m *schema.Metrics) object {
-	metrics := object{"status": list(m.Status, func(s schema.ArrayStatus) any { return int(s) })}
-	for _, c := range columns(m) {
-		if c.values != nil {
-			metrics[c.name] = list(c.values, number)
+	metrics := object{"status": convertEach(m.Status, func(s schema.ArrayStatus) any { return int(s) })}
+	for _, metric := range namedMetrics(m) {
+		if metric.values != nil {
+			metrics[metric.name] = convertEach(metric.values, finiteOrNull)
 		}
 	}
 	return metrics
 }
 
-func list[T any](values []T, convert func(T) any) []any {
+func convertEach[T any](values []T, convert func(T) any) []any {
 	converted := make([]any, len(values))
 	for i, v := range values {
 		converted[i] = convert(v)
@@ -63,57 +79,69 @@ func list[T any](values []T, convert func(T) any) []any {
 	return converted
 }
 
-func number[T float32 | float64](v T) any {
+func finiteOrNull[T float32 | float64](v T) any {
 	if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
 		return nil
 	}
 	return v
 }
 
-func samples(a schema.Array) []any {
-	var parts []any
+func samplesJSON(a schema.Array) []any {
+	var floats []any
 	if a.DType == schema.Float32 || a.DType == schema.Complex64 {
-		parts = reals[float32](a.Data, 4)
+		floats = floatsJSON[float32](a.Data, 4)
 	} else {
-		parts = reals[float64](a.Data, 8)
+		floats = floatsJSON[float64](a.Data, 8)
 	}
 	if !a.DType.IsComplex() {
-		return parts
+		return floats
 	}
-	pairs := make([]any, len(parts)/2)
+	pairs := make([]any, len(floats)/2)
 	for i := range pairs {
-		pairs[i] = parts[2*i : 2*i+2]
+		pairs[i] = floats[2*i : 2*i+2]
 	}
 	return pairs
 }
 
-func reals[T float32 | float64](data []byte, size int) []any {
-	values := make([]T, len(data)/size)
-	_, _ = binary.Decode(data, binary.LittleEndian, values) // data is long enough
-	return list(values, number)
+func floatsJSON[T float32 | float64](data []byte, floatBytes int) []any {
+	values := make([]T, len(data)/floatBytes)
+	_, _ = binary.Decode(data, binary.LittleEndian, values) // it fails only if data is too short
+	return convertEach(values, finiteOrNull)
 }
 
-// metaJSON gives a meta that JSON cannot hold, such as one with a NaN or an extension, as its bytes in base64.
+// metaJSON converts a job's meta from MessagePack. If JSON cannot hold it, as with
+// a NaN or an extension type, it returns the bytes, which JSON writes in base64.
 func metaJSON(meta []byte) any {
-	dec := msgpack.NewDecoder(bytes.NewReader(meta))
-	dec.SetMapDecoder(func(d *msgpack.Decoder) (any, error) {
-		count, err := d.DecodeMapLen()
-		m := object{}
-		for ; err == nil && count > 0; count-- {
-			var key any
-			if key, err = d.DecodeInterface(); err == nil {
-				m[fmt.Sprint(key)], err = d.DecodeInterface()
-			}
-		}
-		return m, err
-	})
-	v, err := dec.DecodeInterface()
+	decoder := msgpack.NewDecoder(bytes.NewReader(meta))
+	decoder.SetMapDecoder(decodeObject)
+	value, err := decoder.DecodeInterface()
 	if err != nil {
 		return meta
 	}
-	text, err := json.Marshal(v)
+	text, err := json.Marshal(value)
 	if err != nil {
 		return meta
 	}
 	return json.RawMessage(text)
+}
+
+// decodeObject decodes a MessagePack map, and turns its keys into strings, as JSON needs.
+func decodeObject(decoder *msgpack.Decoder) (any, error) {
+	count, err := decoder.DecodeMapLen()
+	if err != nil {
+		return nil, err
+	}
+	decoded := object{}
+	for range count {
+		key, err := decoder.DecodeInterface()
+		if err != nil {
+			return nil, err
+		}
+		value, err := decoder.DecodeInterface()
+		if err != nil {
+			return nil, err
+		}
+		decoded[fmt.Sprint(key)] = value
+	}
+	return decoded, nil
 }

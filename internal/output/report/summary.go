@@ -1,4 +1,4 @@
-// Package report tells a user how a batch went: a summary, a table of every
+// Package report tells a user how a batch went: a summary, a CSV file of every
 // array's metrics, and results as JSON.
 package report
 
@@ -9,10 +9,8 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -21,7 +19,8 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-const flagsListed = 10
+// maxFlagsListed is how many flagged arrays a summary names.
+const maxFlagsListed = 10
 
 // Summary adds up the parts of a batch. Its JSON is what --json prints.
 type Summary struct {
@@ -59,13 +58,13 @@ type Output struct {
 	Shape []int        `json:"shape"`
 }
 
-// Worker is one worker's share.
+// Worker is what one worker did of a batch, on one engine.
 type Worker struct {
 	Worker string `json:"worker"`
 	Engine string `json:"engine"`
 	Device string `json:"device"`
 	Jobs   int    `json:"jobs"`
-	Arrays int    `json:"arrays"` // one that came in pieces counts for the last
+	Arrays int    `json:"arrays"` // an array that was cut into pieces counts once, with its last piece
 }
 
 // Flag is an array whose status is not 0.
@@ -75,69 +74,92 @@ type Flag struct {
 }
 
 // NewSummary returns the summary of a batch of which nothing is done yet.
-func NewSummary(job *schema.Job, sizes *schema.Sizes, file string) *Summary {
+func NewSummary(job *schema.Job, sizes *schema.Sizes, outputFile string) *Summary {
 	return &Summary{
-		Status: schema.OK, Arrays: sizes.Arrays, InputBytes: sizes.Arrays * sizes.InBytes,
-		Input:   Input{DType: job.Input.DType, Shape: job.Input.Shape, SampleRate: job.Params.FS},
-		Output:  Output{File: file, DType: sizes.OutType, Shape: sizes.OutShape()},
-		Workers: []Worker{}, Worst: map[string]float64{}, FirstFlagged: []Flag{},
+		Status:     schema.OK,
+		Arrays:     sizes.Arrays,
+		InputBytes: sizes.Arrays * sizes.InBytes,
+		Input:      Input{DType: job.Input.DType, Shape: job.Input.Shape, SampleRate: job.Params.FS},
+		Output:     Output{File: outputFile, DType: sizes.OutType, Shape: sizes.OutShape()},
+
+		// These are not nil, so that their JSON is never null.
+		Workers:      []Worker{},
+		Worst:        map[string]float64{},
+		FirstFlagged: []Flag{},
 	}
 }
 
 // Add counts a part.
 func (s *Summary) Add(p producer.Part) {
-	i := slices.IndexFunc(s.Workers, func(w Worker) bool { return w.Worker == p.Run.Worker && w.Engine == p.Run.Engine })
-	if i < 0 {
-		i, s.Workers = len(s.Workers), append(s.Workers, Worker{Worker: p.Run.Worker, Engine: p.Run.Engine, Device: p.Run.Device})
-	}
-	s.Workers[i].Jobs++
-	s.Workers[i].Arrays += len(p.Metrics.Status)
+	worker := s.workerOf(p)
+	worker.Jobs++
+	worker.Arrays += len(p.Metrics.Status)
 	s.Launches += p.Run.Launches
 	s.MaxLaunchMS = max(s.MaxLaunchMS, p.Run.MaxLaunchMS)
 
-	for _, m := range columns(&p.Metrics) {
-		worst := math.Inf(-1)
-		for _, v := range m.values {
-			if v > worst && v <= math.MaxFloat64 {
-				worst = v
-			}
-		}
-		if worst >= 0 {
-			s.Worst[m.name] = max(s.Worst[m.name], worst)
+	for _, metric := range namedMetrics(&p.Metrics) {
+		if worst := largestFinite(metric.values); worst >= 0 {
+			s.Worst[metric.name] = max(s.Worst[metric.name], worst)
 		}
 	}
+
 	for i, status := range p.Metrics.Status {
 		if status != schema.ArrayOK {
-			s.Status, s.Flagged = schema.Flagged, s.Flagged+1
-			s.FirstFlagged = append(s.FirstFlagged, Flag{p.First + i, status})
+			s.Status = schema.Flagged
+			s.Flagged++
+			s.FirstFlagged = append(s.FirstFlagged, Flag{Array: p.First + i, Status: status})
 		}
 	}
 	slices.SortFunc(s.FirstFlagged, func(a, b Flag) int { return cmp.Compare(a.Array, b.Array) })
-	s.FirstFlagged = s.FirstFlagged[:min(len(s.FirstFlagged), flagsListed)]
+	s.FirstFlagged = s.FirstFlagged[:min(len(s.FirstFlagged), maxFlagsListed)]
 }
 
-// SetIntervals makes the summary of one interval that of so many.
+// workerOf returns the entry of the worker and engine that did a part, and adds one if there is none.
+func (s *Summary) workerOf(p producer.Part) *Worker {
+	for i := range s.Workers {
+		if s.Workers[i].Worker == p.Run.Worker && s.Workers[i].Engine == p.Run.Engine {
+			return &s.Workers[i]
+		}
+	}
+	s.Workers = append(s.Workers, Worker{Worker: p.Run.Worker, Engine: p.Run.Engine, Device: p.Run.Device})
+	return &s.Workers[len(s.Workers)-1]
+}
+
+// largestFinite returns -Inf if no value is finite.
+func largestFinite(values []float64) float64 {
+	largest := math.Inf(-1)
+	for _, v := range values {
+		if v > largest && !math.IsInf(v, 1) {
+			largest = v
+		}
+	}
+	return largest
+}
+
+// SetIntervals scales the sizes, which were those of one interval of a live input, to that many intervals.
 func (s *Summary) SetIntervals(intervals int) {
-	s.Arrays, s.InputBytes = s.Arrays*intervals, s.InputBytes*intervals
-	s.Input.Shape, s.Output.Shape = append([]int{intervals}, s.Input.Shape...), append([]int{intervals}, s.Output.Shape...)
+	s.Arrays *= intervals
+	s.InputBytes *= intervals
+	s.Input.Shape = append([]int{intervals}, s.Input.Shape...)
+	s.Output.Shape = append([]int{intervals}, s.Output.Shape...)
 }
 
 // PrintJSON writes the summary as one line.
 func (s *Summary) PrintJSON(w io.Writer) error { return json.NewEncoder(w).Encode(s) }
 
-// PrintFailure writes the line of JSON for one of several files that has no summary.
+// PrintFailure writes a line of JSON in place of the summary, for one of several files that failed.
 func PrintFailure(w io.Writer, file string, failure error) error {
 	return json.NewEncoder(w).Encode(object{"status": schema.Failed, "input": object{"file": file}, "error": failure.Error()})
 }
 
-// PrintLine writes the least that a person needs of one of several files.
+// PrintLine writes a one-line summary, for one of several files.
 func (s *Summary) PrintLine(w io.Writer) error {
-	line := fmt.Sprintf("%s: %s %v, worst error %s, %d flagged", cmp.Or(s.Output.File, s.Input.File), s.Output.DType, s.Output.Shape, s.worst(), s.Flagged)
+	line := fmt.Sprintf("%s: %s %v, worst error %s, %d flagged", cmp.Or(s.Output.File, s.Input.File), s.Output.DType, s.Output.Shape, s.formatWorst(), s.Flagged)
 	_, err := fmt.Fprintln(w, Printable(line))
 	return err
 }
 
-func (s *Summary) worst() string {
+func (s *Summary) formatWorst() string {
 	var worst []string
 	for _, name := range []string{"checksum", "roundtrip_l2"} {
 		if v, ok := s.Worst[name]; ok {
@@ -154,7 +176,8 @@ func (s *Summary) Print(w io.Writer) error {
 		fmt.Fprintf(&text, "%-12s %s\n", label, Printable(fmt.Sprintf(format, args...)))
 	}
 	took := time.Duration(s.Seconds * float64(time.Second)).Round(time.Millisecond / 10)
-	line("arrays", "%s in %v, %s/s", humanize.Comma(int64(s.Arrays)), took, humanize.Bytes(uint64(float64(s.InputBytes)/max(s.Seconds, 1e-9))))
+	bytesPerSecond := float64(s.InputBytes) / max(s.Seconds, 1e-9)
+	line("arrays", "%s in %v, %s/s", humanize.Comma(int64(s.Arrays)), took, humanize.Bytes(uint64(bytesPerSecond)))
 	input := fmt.Sprint(s.Input.DType, " ", s.Input.Shape)
 	if rate := s.Input.SampleRate; rate != 0 {
 		input += " at " + humanize.SI(rate, "Hz")
@@ -167,7 +190,7 @@ func (s *Summary) Print(w io.Writer) error {
 	for _, w := range s.Workers {
 		line("device", "%s (%s), %s on %s", w.Device, w.Engine, english.Plural(w.Jobs, "job", ""), w.Worker)
 	}
-	line("worst error", "%s", s.worst())
+	line("worst error", "%s", s.formatWorst())
 	line("flagged", "%s", humanize.Comma(int64(s.Flagged)))
 	for _, f := range s.FirstFlagged {
 		line("", "array %d: %s", f.Array, f.Status)
@@ -177,26 +200,4 @@ func (s *Summary) Print(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
-}
-
-// Printable spells out control characters, so that others' text cannot steer a terminal.
-func Printable(s string) string {
-	var plain strings.Builder
-	for _, r := range s {
-		if unicode.IsGraphic(r) {
-			plain.WriteRune(r)
-		} else {
-			plain.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return plain.String()
-}
-
-type column struct {
-	name   string
-	values []float64
-}
-
-func columns(m *schema.Metrics) [3]column {
-	return [3]column{{"roundtrip_l2", m.RoundtripL2}, {"roundtrip_max", m.RoundtripMax}, {"checksum", m.Checksum}}
 }

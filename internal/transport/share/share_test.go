@@ -119,7 +119,7 @@ func TestLateWorkerCannotHarmAFinishedFile(t *testing.T) {
 	for _, frozen := range []bool{false, true} {
 		out, err := atomicfile.Create(target)
 		must(t, err)
-		path, err := out.Lend(offset + size)
+		path, err := out.ReserveForWorkers(offset + size)
 		must(t, err)
 		f := set.Locate(path, true)
 		f.Offset, f.Bytes = offset, size
@@ -129,7 +129,7 @@ func TestLateWorkerCannotHarmAFinishedFile(t *testing.T) {
 		must(t, err)
 		defer late.Close()
 		if frozen { // it has locked the file, and wakes after the commit
-			must(t, atomicfile.Join(late))
+			must(t, atomicfile.LockShared(late))
 		}
 		must(t, out.Commit())
 		if frozen {

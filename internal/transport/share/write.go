@@ -16,7 +16,7 @@ func lockOutput(root *os.Root, f *schema.File, file *os.File, info fs.FileInfo) 
 	if !atomicfile.IsTemporary(path.Base(f.Path)) {
 		return refusal(schema.Denied, f, "a worker writes only to a producer's temporary output, .fftq-*.tmp")
 	}
-	if err := atomicfile.Join(file); err != nil {
+	if err := atomicfile.LockShared(file); err != nil {
 		return refusal(schema.Denied, f, "it cannot be locked: %v", err)
 	}
 	// The producer may have finished and renamed the file since it was opened.
