@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from processes import Command
@@ -38,8 +38,17 @@ def messages_left(url: str, queue: str) -> int:
     return sum(s["state"]["messages"] for s in streams if queue in s["config"]["name"])
 
 
-def measure_peaks(rig: Rig, size: float, share: list[str], _: bool) -> Sample:
-    """Send one batch to a fresh worker; return the seconds, with both peaks as a remark."""
+class Peaks(NamedTuple):
+    """What one batch took."""
+
+    seconds: float
+    error: float
+    producer_mib: float
+    worker_mib: float
+
+
+def measure_peaks(rig: Rig, size: float, share: list[str]) -> Peaks:
+    """Send one batch to a fresh worker."""
     producer = worker = 0.0
 
     # This polls for the peak. A child's ru_maxrss would not do, because on Linux it starts
@@ -65,9 +74,17 @@ def measure_peaks(rig: Rig, size: float, share: list[str], _: bool) -> Sample:
     batch, flags = rig.batch(size), [*queue_flags("memory"), *share]
     with rig.workers(flags):
         speed, error, _remark = rig.fftq("submit", batch, flags, run)
-    left = messages_left(rig.url, "memory")
-    remark = f"peak MiB: submit {producer:.0f}, worker {worker:.0f}; {left} messages left"
-    return Sample(batch.nbytes / speed / 1e9, error, remark)
+    return Peaks(batch.nbytes / speed / 1e9, error, producer, worker)
+
+
+def time_and_peaks(rig: Rig, size: float, share: list[str], _brief: bool) -> Sample:
+    """Return a batch's seconds, with both peaks as a remark."""
+    peaks = measure_peaks(rig, size, share)
+    remark = (
+        f"peak MiB: submit {peaks.producer_mib:.0f}, worker {peaks.worker_mib:.0f};"
+        f" {messages_left(rig.url, 'memory')} messages left"
+    )
+    return Sample(peaks.seconds, peaks.error, remark)
 
 
 def measure(rig: Rig) -> Iterator[Table]:
@@ -76,7 +93,7 @@ def measure(rig: Rig) -> Iterator[Table]:
     for way, share in (("in messages", []), ("by reference", [rig.share_writable])):
         for size in (LARGE / 10, LARGE):
             table.enter(
-                f"{rig.size(size)} {way}", partial(measure_peaks, rig, size, share), warm=False
+                f"{rig.size(size)} {way}", partial(time_and_peaks, rig, size, share), warm=False
             )
     table.run(1)
     yield table

@@ -1,6 +1,7 @@
 """What the benchmark's sections share. Each file and service is made when it is first asked for."""
 
 import argparse
+import copy
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -38,6 +39,7 @@ class Rig:
 
     def __init__(self, args: argparse.Namespace, stack: ExitStack) -> None:
         self.bin: Path = args.bin.resolve()
+        self.baseline: Path | None = args.baseline and args.baseline.resolve()
         self.engine: str = args.engine
         self.runs: int = args.runs
         self.scale: float = args.scale
@@ -56,6 +58,15 @@ class Rig:
     def _folder(self, parent: str | None) -> Path:
         folder = tempfile.TemporaryDirectory(prefix="fftq-bench-", dir=parent)
         return Path(self._stack.enter_context(folder)).resolve()
+
+    def with_programs(self, folder: Path) -> "Rig":
+        """Return a rig for another build. It has the same files, and services of its own."""
+        other = copy.copy(self)
+        other.bin = folder
+        other._store = self._folder(str(self._store.parent))
+        other._started = set()
+        vars(other).pop("url", None)
+        return other
 
     def table(self, title: str, unit: str = "GB/s of input") -> Table:
         """Return an empty table."""

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import baseline
 import costs
 import latency
 import memory
@@ -26,6 +27,7 @@ SECTIONS = {
     "cpu": without_gpu.measure,
     "costs": costs.measure,
     "memory": memory.measure,
+    "baseline": baseline.measure,
 }
 
 
@@ -35,6 +37,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)")
     add("--bin", type=Path, default=Path("bin"), help="holds what `make bench-build` built")
+    add("--baseline", type=Path, help="the same folder of another build, to compare with")
     add("--engine", choices=["auto", "cuda", "cpu"], default="auto")
     add("--files", help="a folder for inputs and outputs; 20 GiB at scale 1")
     add("--store", help="a folder for the server's streams")
