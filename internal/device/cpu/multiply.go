@@ -27,7 +27,7 @@ func (w *workspace[T]) cross(s device.Cross) rowStep {
 		right := pairsOf(w.buffers[s.Right])[:len(dst)]
 		for i, x := range left {
 			y := right[i]
-			// The conversions forbid a fused multiply-add, so that a buffer crossed with itself is exactly real.
+			//nolint:unconvert // The conversions forbid a fused multiply-add, so that a buffer crossed with itself is exactly real.
 			product := pair[T]{x.a*y.a + x.b*y.b, T(x.a*y.b) - T(x.b*y.a)}
 			if i > 0 && i < doubledEnd {
 				product = pair[T]{2 * product.a, 2 * product.b}

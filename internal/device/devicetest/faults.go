@@ -34,40 +34,48 @@ func faultJob(precision schema.Precision) *schema.Job {
 	}
 }
 
-// fault stands in for Run on a launch, which it may change, of the arrays from first on.
-type fault func(l *device.Launch, first int) (time.Duration, error)
+// firstArrayOf returns the array of faultJob that a launch begins with.
+func firstArrayOf(l *device.Launch) int {
+	in := l.Inputs[0]
+	return faultArrays - len(in.Data)/in.DType.Size()/faultDist
+}
+
+// fault stands in for a device's Run. It gets a copy of the launch, whose program and inputs it may replace.
+type fault func(l *device.Launch) (time.Duration, error)
 
 type faultyDevice struct {
 	device.Device
-	job   *schema.Job
 	fault fault
 }
 
 func (d faultyDevice) Run(l *device.Launch) (time.Duration, error) {
-	skipped := len(d.job.Input.Data) - len(l.Input.Data)
-	if isProbe(l) {
+	if isCalibration(l) {
 		return d.Device.Run(l)
 	}
-	return d.fault(new(*l), skipped/l.Input.DType.Size()/faultDist)
+	copied := *l
+	copied.Inputs = slices.Clone(l.Inputs)
+	return d.fault(&copied)
 }
 
-// isProbe reports whether the launch only measures the speed under a watchdog, and is no part of a job.
-func isProbe(l *device.Launch) bool { return len(l.Input.Data) == 1 }
+// isCalibration reports whether the launch only measures the speed under a watchdog, and is no part of a job.
+func isCalibration(l *device.Launch) bool { return len(l.Inputs[0].Data) == 1 }
 
-func (s *suite) faulty(job *schema.Job, f fault) *engine.Engine {
-	return engine.New(faultyDevice{s.device, job, f}, s.host, engine.Options{})
+// faulty returns an engine whose device has the fault.
+func (s *suite) faulty(f fault) *engine.Engine {
+	return engine.New(faultyDevice{s.device, f}, s.host, engine.Options{})
 }
 
 // rewriting changes each step of the program, or drops it for nil.
 func (s *suite) rewriting(change func(device.Step) device.Step) fault {
-	return func(l *device.Launch, _ int) (time.Duration, error) {
-		p := &device.Program{Precision: l.Program.Precision, Buffers: l.Program.Buffers, Sealed: l.Program.Sealed}
+	return func(l *device.Launch) (time.Duration, error) {
+		p := *l.Program
+		p.Steps = nil
 		for _, step := range l.Program.Steps {
-			if step = change(step); step != nil {
-				p.Steps = append(p.Steps, step)
+			if changed := change(step); changed != nil {
+				p.Steps = append(p.Steps, changed)
 			}
 		}
-		l.Program = p
+		l.Program = &p
 		return s.device.Run(l)
 	}
 }
@@ -86,7 +94,7 @@ func skipTransforms(step device.Step) device.Step {
 	case device.Transform:
 		return nil
 	case device.Store:
-		return device.Store{Src: 0, Scale: 1, Units: 1}
+		return device.Store{Src: 0, Scale: 1, Rescale: device.ByScaleOf(0)}
 	case device.Compare:
 		return device.Compare{Got: 0, Want: 0, Scale: 1}
 	}
@@ -104,20 +112,24 @@ func neverInvert(step device.Step) device.Step {
 
 // reading takes the launch's arrays from other data, dist elements apart.
 func (s *suite) reading(data []byte, dist int) fault {
-	return func(l *device.Launch, first int) (time.Duration, error) {
-		l.Input.Data, l.Input.Dist = data, dist
-		l.Input = l.Input.From(first)
+	return func(l *device.Launch) (time.Duration, error) {
+		wrong := l.Inputs[0]
+		wrong.Data = data
+		wrong.Dist = dist
+		l.Inputs[0] = wrong.From(firstArrayOf(l))
 		return s.device.Run(l)
 	}
 }
 
 // damaging adds to one output value of the array, when now says so.
 func (s *suite) damaging(array int, by complex128, now func() bool) fault {
-	return func(l *device.Launch, first int) (time.Duration, error) {
+	return func(l *device.Launch) (time.Duration, error) {
 		took, err := s.device.Run(l)
+		first := firstArrayOf(l)
 		if array >= first && array < first+l.Rows() && now() {
-			out, at := schema.Array{DType: l.Input.DType, Data: l.Output}, (array-first)*faultLength+77
-			copy(l.Output[at*out.DType.Size():], appendValue(nil, out.DType, element(out, at)+by))
+			out := schema.Array{DType: schema.DType(l.Inputs[0].DType), Data: l.Outputs[0]}
+			at := (array-first)*faultLength + 77
+			copy(out.Data[at*out.DType.Size():], appendValue(nil, out.DType, element(out, at)+by))
 		}
 		return took, err
 	}
@@ -126,7 +138,8 @@ func (s *suite) damaging(array int, by complex128, now func() bool) fault {
 func (s *suite) checksCanFail(t *testing.T) {
 	for _, precision := range precisions {
 		job := faultJob(precision)
-		data, size := job.Input.Data, faultDist*job.Input.DType.Size()
+		data := job.Input.Data
+		size := faultDist * job.Input.DType.Size()
 		swapped := slices.Concat(data[:size], data[6*size:7*size], data[2*size:6*size], data[size:2*size], data[7*size:])
 		// An output's norm is about 0.8 × faultLength, so this is near 4 times the tolerance.
 		slightly := complex(3*faultLength*newOracle(job).tolerance(), 0)
@@ -147,27 +160,25 @@ func (s *suite) checksCanFail(t *testing.T) {
 			{"damages one value", s.damaging(4, slightly, always), schema.VerifyChecksum, []int{4}},
 		} {
 			t.Run(c.name+"/"+string(precision), func(t *testing.T) {
-				bad := statuses{}
-				for _, array := range c.caught {
-					bad[array] = schema.OverTolerance
-				}
-				for _, job.Verify = range []schema.Verify{schema.VerifyFull, c.by} {
-					s.checkOn(t, s.faulty(job, c.fault), job, bad)
+				for _, verify := range []schema.Verify{schema.VerifyFull, c.by} {
+					job.Verify = verify
+					s.checkOn(t, s.faulty(c.fault), job, overTolerance(c.caught...))
 				}
 			})
 		}
 	}
 }
 
-func doNothing(*device.Launch, int) (time.Duration, error) { return time.Microsecond, nil }
+func doNothing(*device.Launch) (time.Duration, error) { return time.Microsecond, nil }
 
-func (s *suite) passingFault(t *testing.T) {
+// transientFault damages an array only the first time, so the second computation must be right.
+func (s *suite) transientFault(t *testing.T) {
 	for _, precision := range precisions {
 		// The second damage overflows single precision.
 		for _, by := range []complex128{1, 1e300} {
 			var computed atomic.Int32
-			job := faultJob(precision)
-			s.checkOn(t, s.faulty(job, s.damaging(4, by, func() bool { return computed.Add(1) == 1 })), job, nil)
+			firstTime := func() bool { return computed.Add(1) == 1 }
+			s.checkOn(t, s.faulty(s.damaging(4, by, firstTime)), faultJob(precision), nil)
 			if got := computed.Load(); got != 2 {
 				t.Errorf("%s: the damaged array was computed %d times, want 2", precision, got)
 			}

@@ -51,9 +51,10 @@ func (s *suite) knownValues(t *testing.T) {
 	} {
 		t.Run(c.job.ID, func(t *testing.T) {
 			for _, precision := range precisions {
-				// Large values go first, to be found by whatever reads memory that it did not write.
+				// Leave large values in the device's memory, so that a step that reads unwritten memory fails.
 				s.check(t, jobOf(schema.FFT, precision, []int{4}, slices.Repeat([][]complex128{{1e8, 2e8, 3e8, 4e8}}, 64)...))
-				job, dtype := c.job, precision.Real()
+				job := c.job
+				dtype := precision.Real()
 				if job.Op == schema.IRFFT {
 					dtype = precision.Complex()
 				}

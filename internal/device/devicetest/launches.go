@@ -30,33 +30,38 @@ func (s *suite) oneLargeArray(t *testing.T) {
 		{Input: schema.Array{Data: packed}},
 		{Input: schema.Array{Data: strided}, Layout: &schema.Layout{Stride: 2}, Verify: schema.VerifyOff},
 	} {
-		job.Input.DType, job.Input.Shape, job.Norm = schema.Complex64, []int{1, n}, schema.Ortho
+		job.Input.DType = schema.Complex64
+		job.Input.Shape = []int{1, n}
+		job.Norm = schema.Ortho
 		o := newOracle(job)
 		result := s.run(t, s.engine, o, nil)
 		if t.Failed() {
 			return
 		}
-		var miss float64
+		var squares float64
 		for k := range n {
 			d := element(result.Output, k) - root(2*n*n+n/4+2*k*shift-k*k, 2*n)
-			miss += real(d)*real(d) + imag(d)*imag(d)
+			squares += real(d)*real(d) + imag(d)*imag(d)
 		}
-		s.within(t, o, 0, "error", math.Sqrt(miss/float64(n)))
+		s.within(t, o, 0, "error", math.Sqrt(squares/float64(n)))
 	}
 }
 
 func (s *suite) manyLaunches(t *testing.T) {
-	r, n := seeded(9), []int{30}
+	r := seeded(9)
+	n := []int{30}
 	// No launch meets a budget of 1 ns, so each holds one array.
-	hurried := engine.New(s.device, s.host, engine.Options{Budget: 1})
+	tinyBudget := engine.New(s.device, s.host, engine.Options{Budget: 1})
 	eachKind(func(op schema.Op, precision schema.Precision) {
 		job := jobOf(op, precision, n, noises(r, op, n, 200)...)
-		if run := s.checkOn(t, hurried, job, nil).Run; run.Launches < 100 || !(run.MaxLaunchMS > 0 && run.MaxLaunchMS < run.ComputeMS) {
+		run := s.checkOn(t, tinyBudget, job, nil).Run
+		if run.Launches < 100 || !(run.MaxLaunchMS > 0 && run.MaxLaunchMS < run.ComputeMS) {
 			t.Errorf("%s: run is %+v, want many launches, each timed", describe(job), run)
 		}
 		job.Layout = &schema.Layout{Stride: 200, Dist: 1}
 		growing := engine.New(s.device, s.host, engine.Options{})
-		if run := s.checkOn(t, growing, job, nil).Run; run.Launches < 5 {
+		run = s.checkOn(t, growing, job, nil).Run
+		if run.Launches < 5 {
 			t.Errorf("%s: %d launches, want at least 5 as they grow from one array", describe(job), run.Launches)
 		}
 	})

@@ -17,7 +17,7 @@ type countingDevice struct {
 }
 
 func (d *countingDevice) Run(l *device.Launch) (time.Duration, error) {
-	if !isProbe(l) {
+	if !isCalibration(l) {
 		d.rows.Add(int64(l.Rows()))
 	}
 	return d.Device.Run(l)
@@ -38,7 +38,7 @@ func (s *suite) neighbours(t *testing.T) {
 			continue
 		}
 		eachKind(func(op schema.Op, precision schema.Precision) {
-			// However the arrays are paired, a sound one meets a bad one and a quiet one a loud one.
+			// However the arrays are paired, a good one is beside a bad one, and a quiet one beside a loud one.
 			arrays := noises(r, op, n, 9)
 			spoil := func(array int, v float64) { arrays[array][r.IntN(len(arrays[array]))] = complex(v, 0) }
 			spoil(2, math.NaN())

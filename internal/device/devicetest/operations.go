@@ -7,13 +7,13 @@ import (
 	"math/cmplx"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/schema"
 )
 
+// operations are those that have params and read one input.
 var operations = []schema.Op{schema.PSD, schema.Spectrogram, schema.STFT, schema.Convolve, schema.Correlate, schema.Matmul}
 
 func describeParams(job *schema.Job) string {
@@ -21,6 +21,9 @@ func describeParams(job *schema.Job) string {
 	text := describe(job)
 	for _, a := range p.Arrays() {
 		text += fmt.Sprint(" ", (*a).DType, (*a).Shape)
+	}
+	for name, a := range job.Inputs {
+		text += fmt.Sprint(" ", name, " ", a.DType, a.Shape)
 	}
 	return fmt.Sprintf("%s noverlap %d bins %v %+v", text, *cmp.Or(p.NOverlap, new(0)), p.Bins, p)
 }
@@ -40,16 +43,21 @@ func statusesOn(t *testing.T, e *engine.Engine, job *schema.Job, bad statuses) *
 	return result
 }
 
-// checkOperation also compares every good array with the definition, to a part of its largest value.
-func (s *suite) checkOperation(t *testing.T, e *engine.Engine, job *schema.Job, bad statuses) {
+// checkOperation also compares every good array with the definition, to within a fraction of its largest value.
+func (s *suite) checkOperation(t *testing.T, e *engine.Engine, job *schema.Job, bad statuses) *schema.Result {
 	t.Helper()
 	result := statusesOn(t, e, job, bad)
 	if result.Run.Engine != s.device.Info().Engine {
 		t.Errorf("%s ran on %s", describeParams(job), result.Run.Engine)
 	}
-	got, part := elements(&result.Output), 1e-12
-	if result.Output.DType.Part() == schema.Float32 {
-		part = 1e-5
+	got := elements(&result.Output)
+	computedIn := result.Output.DType
+	if job.Params.Span != nil { // a piece's output is double, whatever its frames were
+		computedIn = newOracle(job).outType
+	}
+	tolerance := 1e-12
+	if computedIn.Part() == schema.Float32 {
+		tolerance = 1e-5
 	}
 	for array := range result.Metrics.Status {
 		want := defined(job, array)
@@ -59,113 +67,45 @@ func (s *suite) checkOperation(t *testing.T, e *engine.Engine, job *schema.Job, 
 		if bad[array] != schema.ArrayOK {
 			continue
 		}
-		if miss := mismatch(job, array, got[array*len(want):][:len(want)], want); !(miss <= part) {
-			t.Fatalf("%s: array %d is wrong by %.3g of its largest value", describeParams(job), array, miss)
+		wrongBy := mismatch(job, array, got[array*len(want):][:len(want)], want)
+		if !(wrongBy <= tolerance) {
+			t.Fatalf("%s: array %d is wrong by %.3g of its largest value", describeParams(job), array, wrongBy)
 		}
 	}
+	return result
 }
 
-// mismatch undoes decibels and phases first, which magnify the error of a small value without bound.
+// mismatch returns the largest difference, relative to the largest value. It undoes
+// decibels and phases first, which magnify the error of a small value without bound.
 func mismatch(job *schema.Job, array int, got, want []complex128) float64 {
-	var sizes []complex128
+	var magnitudes []complex128
 	if job.Params.Value == "phase" {
-		sized := *job
-		sized.Params.Value = "magnitude"
-		sizes = defined(&sized, array)
+		other := *job
+		other.Params.Value = "magnitude"
+		magnitudes = defined(&other, array)
 	}
-	plain := func(v complex128, k int) complex128 {
-		if job.Params.DB {
-			return complex(math.Pow(10, real(v)/decibels(job)), 0)
-		} else if sizes != nil {
-			return cmplx.Rect(real(sizes[k]), real(v))
+	linear := func(v complex128, k int) complex128 {
+		switch {
+		case job.Params.DB:
+			return complex(math.Pow(10, real(v)/decibelsPerDecade(job)), 0)
+		case magnitudes != nil:
+			return cmplx.Rect(real(magnitudes[k]), real(v))
 		}
 		return v
 	}
-	miss, largest := 0.0, math.SmallestNonzeroFloat64
+	var worst float64
+	largest := math.SmallestNonzeroFloat64
 	for k := range want {
-		miss, largest = max(miss, cmplx.Abs(plain(got[k], k)-plain(want[k], k))), max(largest, cmplx.Abs(plain(want[k], k)))
+		worst = max(worst, cmplx.Abs(linear(got[k], k)-linear(want[k], k)))
+		largest = max(largest, cmplx.Abs(linear(want[k], k)))
 	}
-	return miss / largest
-}
-
-func noiseArray(r *rand.Rand, dtype schema.DType, shape ...int) *schema.Array {
-	return &schema.Array{DType: dtype, Shape: shape, Data: noiseOf(r, dtype, points(shape))}
-}
-
-// operationOn returns a job with random params of the operation's own.
-func operationOn(r *rand.Rand, op schema.Op, input *schema.Array) *schema.Job {
-	job := &schema.Job{Op: op, Input: *input}
-	p, length := &job.Params, input.Shape[len(input.Shape)-1]
-	switch op {
-	case schema.Convolve, schema.Correlate:
-		p.Kernel, p.Mode = noiseArray(r, pick(r, dtypes[:4]), pick(r, []int{1, 2, 7, 64, 301})), pick(r, []string{"", "full", "same", "valid"})
-	case schema.Matmul:
-		p.Matrix = noiseArray(r, pick(r, dtypes[:4]), length, pick(r, []int{9, 16, 65}))
-	case schema.PSD, schema.Spectrogram, schema.STFT:
-		p.NPerSeg, p.Window.Name = min(length, pick(r, []int{7, 16, 31, 100, 256, 257})), pick(r, []string{"hann", "hamming", "boxcar"})
-		p.NOverlap, p.NFFT = new(pick(r, []int{0, p.NPerSeg / 2, r.IntN(p.NPerSeg)})), pick(r, []int{p.NPerSeg, p.NPerSeg, 257, 360})
-		if p.Center = op == schema.STFT && r.IntN(2) == 0; op != schema.STFT {
-			p.FS, p.Detrend, p.Scaling = pick(r, []float64{0, 44100}), pick(r, []string{"", "linear", "none"}), pick(r, []string{"", "spectrum"})
-		}
-		if op == schema.PSD {
-			p.Average = pick(r, []string{"", "max"})
-		}
-	}
-	return job
-}
-
-func addLastSteps(r *rand.Rand, job *schema.Job) {
-	p, sometimes := &job.Params, func() bool { return r.IntN(3) == 0 }
-	if job.Op != schema.PSD && job.Op != schema.Spectrogram {
-		p.Value = pick(r, []string{"", "complex", "magnitude", "power", "phase"})
-	}
-	if p.DB = p.Value != "complex" && p.Value != "phase" && sometimes(); p.DB && sometimes() {
-		p.DBFloor = new(-3.0)
-	}
-	sizes, err := job.Sizes()
-	if err != nil || p.Kernel != nil {
-		return
-	}
-	bins := sizes.Out[len(sizes.Out)-1]
-	if p.Shift = sometimes(); sometimes() {
-		p.Bins = &schema.Bins{From: r.IntN(bins/4 + 1), To: pick(r, []int{0, bins - bins/4})}
-		bins = cmp.Or(p.Bins.To, bins) - p.Bins.From
-	}
-	if p.Value != "phase" && sometimes() {
-		weights := noise(r, 20*bins)
-		for i, w := range weights {
-			weights[i] = w * cmplx.Conj(w)
-		}
-		p.Filters = new(arrayOf(pick(r, dtypes[:2]), []int{20, bins}, weights...))
-	}
-}
-
-func (s *suite) randomOperations(t *testing.T) {
-	r, jobs := seeded(20), 700
-	if raceDetector {
-		jobs = 60
-	}
-	for range jobs {
-		op, arrays, length := pick(r, append([]schema.Op{schema.FFT, schema.IRFFT}, operations...)), pick(r, []int{1, 2, 5}), pick(r, []int{17, 257, 1025})
-		input := noiseArray(r, pick(r, dtypes[:pick(r, []int{4, len(dtypes)})]), arrays, length)
-		if strings.Contains(string(input.DType), "int") {
-			input.Offset, input.Scale = pick(r, []float64{0, 127.5}), math.Ldexp(1, 1-8*input.DType.Part().Size())
-		}
-		job := operationOn(r, op, input)
-		job.Precision, job.Verify = pick(r, []schema.Precision{"", schema.Single, schema.Double}), pick(r, append([]schema.Verify{"", ""}, levels...))
-		if r.IntN(4) == 0 {
-			job.Layout = &schema.Layout{Stride: arrays, Dist: 1}
-		}
-		if r.IntN(3) > 0 {
-			addLastSteps(r, job)
-		}
-		s.checkOperation(t, s.engine, job, nil)
-	}
+	return worst / largest
 }
 
 // longOperations have arrays that take many launches, and sums long enough to lose digits.
 func (s *suite) longOperations(t *testing.T) {
-	r, long := seeded(21), 300_000
+	r := seeded(21)
+	long := 300_000
 	if raceDetector {
 		long = 5000
 	}
@@ -180,7 +120,8 @@ func (s *suite) longOperations(t *testing.T) {
 		}
 		psd := schema.Params{NPerSeg: 4096, NOverlap: new(0), NFFT: 4096, Window: schema.Window{Name: "hann"}}
 		s.checkOperation(t, s.engine, &schema.Job{Op: schema.PSD, Params: psd, Input: arrayOf(schema.Float32, []int{long}, offset...)}, nil)
-		psd.NPerSeg, psd.NFFT, psd.Detrend = long, long, "linear"
+		psd.NPerSeg, psd.NFFT = long, long
+		psd.Detrend = "linear"
 		s.checkOperation(t, s.engine, &schema.Job{Op: schema.PSD, Params: psd, Input: *noiseArray(r, dtype, long)}, nil)
 
 		for _, shape := range [][3]int{{2, long, 3}, {70, 1100, 17}, {200, 3, 130}, {1, 1, long}} {
@@ -190,26 +131,35 @@ func (s *suite) longOperations(t *testing.T) {
 			tenths := func(shape ...int) schema.Array {
 				return arrayOf(dtype, shape, slices.Repeat([]complex128{0.1}, points(shape))...)
 			}
-			job.Input, job.Params.Matrix = tenths(shape[0], shape[1]), new(tenths(shape[1], shape[2]))
+			job.Input = tenths(shape[0], shape[1])
+			job.Params.Matrix = new(tenths(shape[1], shape[2]))
 			statusesOn(t, s.engine, job, nil)
 		}
 	}
 }
 
 func (s *suite) plainOperations(t *testing.T) {
-	r := seeded(22)
+	s.passPlainSignals(t, seeded(22), slices.Concat(operations, operations))
+}
+
+// passPlainSignals expects no false alarm from a job of each operation, at sizes from denormal to very large.
+func (s *suite) passPlainSignals(t *testing.T, r *rand.Rand, ops []schema.Op) {
 	signals := plain(600)
-	for _, dtype := range dtypes[:4] {
-		_, bits := math.Frexp(largest(map[int]schema.Precision{4: schema.Single, 8: schema.Double}[dtype.Part().Size()]))
-		for _, factor := range []float64{1, math.Ldexp(1, bits/2-20), math.Ldexp(1, -bits/2), math.Ldexp(1, -bits-5)} {
-			input := arrayOf(dtype, []int{len(signals), 600}, times(slices.Concat(signals...), factor)...)
-			for _, op := range slices.Concat(operations, operations) {
+	for _, dtype := range floatTypes {
+		maxExponent := 1024
+		if dtype.Part() == schema.Float32 {
+			maxExponent = 128
+		}
+		for _, exponent := range []int{0, maxExponent/2 - 20, -maxExponent / 2, -maxExponent - 5} {
+			samples := times(slices.Concat(signals...), math.Ldexp(1, exponent))
+			input := arrayOf(dtype, []int{len(signals), 600}, samples...)
+			for _, op := range ops {
 				if raceDetector && r.IntN(8) > 0 {
 					continue
 				}
 				job := operationOn(r, op, &input)
 				statusesOn(t, s.engine, job, nil)
-				addLastSteps(r, job)
+				addStepsAfter(r, job)
 				statusesOn(t, s.engine, job, nil)
 			}
 		}
@@ -223,11 +173,16 @@ func (s *suite) operationNeighbours(t *testing.T) {
 		x := slices.Concat(noise(r, length), noise(r, length), times(noise(r, length), 1e-12), times(noise(r, length), 1e12), times(noise(r, length), 3e38))
 		x[length+1] = cmplx.NaN()
 		job := operationOn(r, op, new(arrayOf(schema.Float32, []int{5, length}, x...)))
-		if job.Params.FS = 0; job.Params.Kernel != nil {
+		job.Params.FS = 0
+		if job.Params.Kernel != nil {
 			job.Params.Kernel = noiseArray(r, schema.Float32, 64)
 		}
 		s.checkOperation(t, s.engine, job, statuses{1: schema.NotFinite, 4: schema.Overflowed})
 	}
+}
+
+func agreeToSixDigits(got, want complex128) bool {
+	return cmplx.Abs(got-want) <= 2e-6*max(1, cmplx.Abs(want))
 }
 
 func (s *suite) knownOperations(t *testing.T) {
@@ -263,7 +218,7 @@ func (s *suite) knownOperations(t *testing.T) {
 				job.Rank = 2
 			}
 			got := elements(&statusesOn(t, s.engine, job, nil).Output)
-			if !slices.EqualFunc(got, c.want, func(a, b complex128) bool { return cmplx.Abs(a-b) <= 2e-6*max(1, cmplx.Abs(b)) }) {
+			if !slices.EqualFunc(got, c.want, agreeToSixDigits) {
 				t.Errorf("%s: got %v, want %v", describeParams(job), got, c.want)
 			}
 		}

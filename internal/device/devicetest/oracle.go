@@ -38,9 +38,11 @@ func newOracle(job *schema.Job) *oracle {
 	precision := schema.Double
 	o.epsilon, o.smallest = 0x1p-52, 0x1p-1022
 	if job.Precision == schema.Single || job.Precision == "" && slices.Contains(narrow, job.Input.DType) {
-		precision, o.epsilon, o.smallest = schema.Single, 0x1p-23, 0x1p-126
+		precision = schema.Single
+		o.epsilon, o.smallest = 0x1p-23, 0x1p-126
 	}
-	o.out, o.outType = slices.Clone(o.n), precision.Complex()
+	o.out = slices.Clone(o.n)
+	o.outType = precision.Complex()
 	switch job.Op {
 	case schema.RFFT:
 		o.out[last] = o.n[last]/2 + 1
@@ -170,7 +172,8 @@ func (o *oracle) along(x []complex128, length, stride int) {
 	if o.dfts[length] == nil {
 		o.dfts[length] = newDFT(length)
 	}
-	dft, line := o.dfts[length], make([]complex128, length)
+	dft := o.dfts[length]
+	line := make([]complex128, length)
 	for ; len(x) > 0; x = x[length*stride:] {
 		for first := range stride {
 			for j := range line {
@@ -186,7 +189,8 @@ func (o *oracle) along(x []complex128, length, stride int) {
 
 // root returns exp(2πi·k/n).
 func root(k, n int) complex128 {
-	if k %= n; 2*k > n {
+	k %= n
+	if 2*k > n {
 		k -= n
 	}
 	return cmplx.Rect(1, 2*math.Pi*float64(k)/float64(n))
@@ -204,7 +208,8 @@ func newDFT(n int) func([]complex128) {
 	chirp, kernel, work := make([]complex128, n), make([]complex128, size), make([]complex128, size)
 	for j := range chirp {
 		kernel[j] = root(j*j, 2*n)
-		kernel[(size-j)%size], chirp[j] = kernel[j], cmplx.Conj(kernel[j])
+		kernel[(size-j)%size] = kernel[j]
+		chirp[j] = cmplx.Conj(kernel[j])
 	}
 	kernel = times(plan.Coefficients(nil, kernel), 1/float64(size))
 	return func(x []complex128) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/fftq/fftq/schema"
@@ -24,9 +23,9 @@ func randomJob(r *rand.Rand) *schema.Job {
 		Precision: pick(r, []schema.Precision{"", schema.Single, schema.Double}),
 		Verify:    pick(r, append([]schema.Verify{"", ""}, levels...)),
 	}
-	dtype := pick(r, dtypes[:pick(r, []int{4, 4, len(dtypes)})])
+	dtype := pick(r, pick(r, [][]schema.DType{floatTypes, floatTypes, dtypes}))
 	if job.Op == schema.RFFT && dtype.IsComplex() {
-		dtype = pick(r, dtypes[:2])
+		dtype = pick(r, realFloatTypes)
 	}
 	for range job.Rank {
 		job.N = append(job.N, pick(r, lengths[job.Rank]))
@@ -101,7 +100,7 @@ func (s *suite) inputTypes(t *testing.T) {
 				input := schema.Array{DType: dtype, Shape: []int{3, 9}, Data: noiseOf(r, dtype, 27)}
 				s.check(t, &schema.Job{Op: op, Precision: precision, Input: input})
 				s.check(t, &schema.Job{Op: op, Precision: precision, Input: input, Layout: &schema.Layout{Stride: 3, Dist: 1}})
-				if strings.Contains(string(dtype), "int") {
+				if isInteger(dtype) {
 					input.Offset, input.Scale = 127.5, 1/127.5
 					s.check(t, &schema.Job{Op: op, Precision: precision, Input: input})
 				}

@@ -18,6 +18,13 @@ var dtypes = []schema.DType{
 	schema.Int24, schema.CInt8, schema.CInt16, schema.CInt32, schema.CUint8, schema.CUint16, schema.CUint32,
 }
 
+var (
+	floatTypes     = dtypes[:4]
+	realFloatTypes = dtypes[:2]
+)
+
+func isInteger(dtype schema.DType) bool { return strings.Contains(string(dtype), "int") }
+
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
 func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
@@ -50,7 +57,7 @@ func times(values []complex128, factor float64) []complex128 {
 
 // noiseOf returns the bytes of noise. Integers cover their type's whole range.
 func noiseOf(r *rand.Rand, dtype schema.DType, count int) []byte {
-	if !strings.Contains(string(dtype), "int") {
+	if !isInteger(dtype) {
 		return encode(dtype, noise(r, count))
 	}
 	data := make([]byte, count*dtype.Size())
@@ -58,6 +65,10 @@ func noiseOf(r *rand.Rand, dtype schema.DType, count int) []byte {
 		data[i] = byte(r.Uint32())
 	}
 	return data
+}
+
+func noiseArray(r *rand.Rand, dtype schema.DType, shape ...int) *schema.Array {
+	return &schema.Array{DType: dtype, Shape: shape, Data: noiseOf(r, dtype, points(shape))}
 }
 
 // encode rounds values to a floating-point type. A real one drops the imaginary parts.
@@ -84,7 +95,8 @@ func appendValue(data []byte, dtype schema.DType, v complex128) []byte {
 
 // element returns element i of the array's data.
 func element(a schema.Array, i int) complex128 {
-	le, b := binary.LittleEndian, a.Data[i*a.DType.Size():]
+	le := binary.LittleEndian
+	b := a.Data[i*a.DType.Size():]
 	var re, im float64
 	if part, isPair := strings.CutPrefix(string(a.DType), "c"); isPair && strings.Contains(part, "int") {
 		a.DType = schema.DType(part)

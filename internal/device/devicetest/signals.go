@@ -43,7 +43,7 @@ func (s *suite) plainSignals(t *testing.T) {
 	}
 }
 
-// antiHermitian gives irfft input of which it reads nothing, or next to nothing.
+// antiHermitian gives irfft input whose Hermitian part, which is all that it uses, is zero or tiny.
 func (s *suite) antiHermitian(t *testing.T) {
 	r := seeded(6)
 	for _, n := range [][]int{{1, 1}, {1, 2}, {1, 8}, {8, 1}, {8, 2}, {8, 15}, {15, 8}} {
@@ -53,7 +53,8 @@ func (s *suite) antiHermitian(t *testing.T) {
 			for _, k := range []int{0, (1 - n[1]%2) * n[1] / 2} {
 				own, mirror := i*bins+k, (n[0]-i)%n[0]*bins+k
 				x[own] = noise(r, 1)[0]
-				if x[mirror] = -cmplx.Conj(x[own]); own == mirror {
+				x[mirror] = -cmplx.Conj(x[own])
+				if own == mirror {
 					x[own] = complex(0, imag(x[own]))
 				}
 			}
@@ -88,7 +89,8 @@ func (s *suite) endsOfTheRange(t *testing.T) {
 	}
 	for _, n := range signalShapes {
 		eachKind(func(op schema.Op, precision schema.Precision) {
-			count, total := points(inputShape(op, n)), float64(points(n))
+			count := points(inputShape(op, n))
+			total := float64(points(n))
 			for _, norm := range norms {
 				// The largest constant whose output fits. With a scale, the sum before it does not.
 				gain := total * newOracle(&schema.Job{Op: op, Norm: norm, Rank: len(n), N: n, Input: schema.Array{Shape: n}}).scale()

@@ -1,6 +1,6 @@
 // Package devicetest is the one suite that every device passes. It drives a
-// device through the engine and compares the answers with an oracle that shares
-// no code with either. It reads no files, so a test binary can run it anywhere.
+// device through the engine, and with programs of its own, and compares the answers
+// with an oracle that shares no code with either. It reads no files, so a test binary can run it anywhere.
 package devicetest
 
 import (
@@ -44,7 +44,7 @@ func Run(t *testing.T, d device.Device) {
 	t.Run("ManyLaunches", s.manyLaunches)
 	t.Run("ConcurrentJobs", s.concurrentJobs)
 	t.Run("ChecksCanFail", s.checksCanFail)
-	t.Run("PassingFaultIsHealed", s.passingFault)
+	t.Run("TransientFaultIsHealed", s.transientFault)
 
 	t.Run("KnownSpectraAndProducts", s.knownOperations)
 	t.Run("RandomOperations", s.randomOperations)
@@ -52,6 +52,23 @@ func Run(t *testing.T, d device.Device) {
 	t.Run("OperationsOnPlainSignalsPass", s.plainOperations)
 	t.Run("OperationsKeepArraysApart", s.operationNeighbours)
 	t.Run("OperationChecksCanFail", s.operationChecksCanFail)
+
+	t.Run("KnownCSD", s.knownCSD)
+	t.Run("RandomCSD", s.randomCSD)
+	t.Run("CSDPairsArraysWithReferences", s.csdReferences)
+	t.Run("CSDInManyLaunches", s.csdInManyLaunches)
+	t.Run("CSDOfPieces", s.csdOfPieces)
+	t.Run("CSDFlagsNaN", s.csdFlagsNaN)
+	t.Run("CSDOfLoudAndQuietChannels", s.csdOfLoudAndQuietChannels)
+	t.Run("CSDOfPlainSignalsPasses", s.csdOfPlainSignals)
+	t.Run("CSDChecksCanFail", s.csdChecksCanFail)
+
+	t.Run("SeveralInputsAndOutputs", s.severalInputsAndOutputs)
+	t.Run("FlagsNameTheirInputAndRow", s.flagsNameTheirInputAndRow)
+	t.Run("ManyChecksumsAndComparisons", s.manyChecks)
+	t.Run("Reduce", s.reduce)
+	t.Run("ReducePowers", s.reducePowers)
+	t.Run("OverlapAdd", s.overlapAdd)
 
 	for _, measure := range []string{"error", "roundtrip_l2", "checksum"} {
 		t.Logf("worst %s: %.3f of the tolerance, for %s", measure, s.worst[measure].ratio, s.worst[measure].job)
@@ -66,12 +83,13 @@ type suite struct {
 	worst map[string]record
 }
 
+// record is the job that came nearest to its tolerance.
 type record struct {
 	ratio float64
 	job   string
 }
 
-// statuses holds the arrays of a job that are not to be ArrayOK.
+// statuses isComplete the arrays of a job that are not to be ArrayOK.
 type statuses map[int]schema.ArrayStatus
 
 // check runs the job and compares every array with the oracle.
@@ -97,7 +115,8 @@ func (s *suite) checkOn(t *testing.T, e *engine.Engine, job *schema.Job, bad sta
 // end the test, so any goroutine may call it.
 func (s *suite) run(t *testing.T, e *engine.Engine, o *oracle, bad statuses) *schema.Result {
 	t.Helper()
-	job, name := o.job, describe(o.job)
+	job := o.job
+	name := describe(job)
 	// An output that is left unwritten must not pass as zeros.
 	dirty := slices.Repeat([]byte{0x55}, o.arrays*points(o.out)*o.outType.Size())
 	result, err := e.Run(t.Context(), job, dirty)
@@ -109,16 +128,17 @@ func (s *suite) run(t *testing.T, e *engine.Engine, o *oracle, bad statuses) *sc
 		t.Errorf("%s ran on %q, want %q", name, got, want)
 	}
 	out, m := result.Output, result.Metrics
-	if shape := slices.Concat(o.batch, o.out); out.DType != o.outType || !slices.Equal(out.Shape, shape) || len(out.Data) != len(dirty) {
+	shape := slices.Concat(o.batch, o.out)
+	if out.DType != o.outType || !slices.Equal(out.Shape, shape) || len(out.Data) != len(dirty) {
 		t.Errorf("%s: output is %s%v in %d bytes, want %s%v", name, out.DType, out.Shape, len(out.Data), o.outType, shape)
 		return result
 	}
 	roundtrip := job.Verify != schema.VerifyChecksum && job.Verify != schema.VerifyOff
 	checksum := job.Verify != schema.VerifyRoundtrip && job.Verify != schema.VerifyOff
-	holds := func(metric []float64, measured bool) bool {
+	isComplete := func(metric []float64, measured bool) bool {
 		return (metric != nil) == measured && (!measured || len(metric) == o.arrays)
 	}
-	if len(m.Status) != o.arrays || !holds(m.RoundtripL2, roundtrip) || !holds(m.RoundtripMax, roundtrip) || !holds(m.Checksum, checksum) {
+	if len(m.Status) != o.arrays || !isComplete(m.RoundtripL2, roundtrip) || !isComplete(m.RoundtripMax, roundtrip) || !isComplete(m.Checksum, checksum) {
 		t.Errorf("%s: wrong metrics for %d arrays: %+v", name, o.arrays, m)
 		return result
 	}
