@@ -57,7 +57,8 @@ func onGPU(t testing.TB, e *engine.Engine, job *schema.Job) []float64 {
 // from an engine that has measured nothing yet.
 func BenchmarkLaunchBudget(b *testing.B) {
 	const points, budget = 10007, 500 * time.Microsecond
-	g, job := openCard(b), noise(512<<20/16/points, points)
+	g := openCard(b)
+	job := noise(512<<20/16/points, points)
 	want := onGPU(b, engine.New(g, cpu.New(), engine.Options{}), job)
 	d := &timed{Device: g}
 	var worst float64
@@ -84,8 +85,9 @@ func BenchmarkLaunchBudget(b *testing.B) {
 
 // BenchmarkSmallJob is what the engine adds to a job's round trip, alone and among 32 others.
 func BenchmarkSmallJob(b *testing.B) {
-	e, job := engine.New(openCard(b), cpu.New(), engine.Options{}), noise(23, 128)
-	job.Input.DType, job.Input.Shape, job.Input.Data = schema.Complex64, []int{23, 256}, device.Bytes(slices.Repeat([]float32{1, 2, 3, 4}, 23*128))
+	e := engine.New(openCard(b), cpu.New(), engine.Options{})
+	samples := slices.Repeat([]float32{1, 2, 3, 4}, 23*128)
+	job := &schema.Job{Input: schema.Array{DType: schema.Complex64, Shape: []int{23, 256}, Data: device.Bytes(samples)}}
 	b.Run("alone", func(b *testing.B) {
 		for b.Loop() {
 			onGPU(b, e, job)

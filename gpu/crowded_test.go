@@ -50,7 +50,7 @@ func hog(leaveMiB string) int {
 		fmt.Println(err)
 		return 1
 	}
-	_, _ = io.Copy(io.Discard, os.Stdin) // any end will do
+	_, _ = io.Copy(io.Discard, os.Stdin) // an error ends it too
 	return 0
 }
 
@@ -86,7 +86,8 @@ func (d *watched) Run(l *device.Launch) (time.Duration, error) {
 	if err != nil {
 		entry += fmt.Sprintf("(%q)", err)
 	}
-	if d.launches = append(d.launches, entry); errors.Is(err, device.ErrOutOfMemory) {
+	d.launches = append(d.launches, entry)
+	if errors.Is(err, device.ErrOutOfMemory) {
 		d.refused++
 	}
 	return took, err
@@ -111,7 +112,7 @@ func TestMemoryTakenFromAnOpenDevice(t *testing.T) {
 		huge  = noise(1, 1<<22)   // its input and output alone need 160 MiB
 	)
 	g := openCard(t)
-	// How much cuFFT's code takes differs between versions, so it is loaded before the memory is measured out.
+	// How much cuFFT's code takes differs between versions, so it is loaded before the other process takes the memory.
 	t.Run("with all the memory", func(t *testing.T) {
 		e := engine.New(openCard(t), cpu.New(), engine.Options{})
 		onGPU(t, e, short)
@@ -121,7 +122,7 @@ func TestMemoryTakenFromAnOpenDevice(t *testing.T) {
 
 	staysOnGPU := func(t *testing.T, job *schema.Job) (refused int) {
 		d := watch(t, g)
-		wantCPUsOutput(t, job, device.Bytes(onGPU(t, engine.New(d, cpu.New(), engine.Options{}), job)))
+		checkAgainstCPU(t, job, device.Bytes(onGPU(t, engine.New(d, cpu.New(), engine.Options{}), job)))
 		return d.refused
 	}
 	t.Run("launches shrink", func(t *testing.T) {
@@ -131,13 +132,13 @@ func TestMemoryTakenFromAnOpenDevice(t *testing.T) {
 	})
 	t.Run("an array gets the other lanes' memory", func(t *testing.T) { staysOnGPU(t, long) })
 	t.Run("only an array that cannot fit goes to the CPU", func(t *testing.T) {
-		s := newSite(t)
-		s.work(t, watch(t, g))
+		s := newDeployment(t)
+		s.startWorker(t, watch(t, g))
 		for _, c := range []struct {
 			job    *schema.Job
 			engine string
 		}{{huge, "cpu"}, {short, "cuda"}, {long, "cuda"}} {
-			if engines := s.do(t, c.job); engines != c.engine {
+			if engines := s.submit(t, c.job); engines != c.engine {
 				t.Errorf("%v was done on %q, want %q", c.job.Input.Shape, engines, c.engine)
 			}
 		}
@@ -149,18 +150,19 @@ func TestMemoryTakenBeforeAWorkerStarts(t *testing.T) {
 	for _, leaveMiB := range []int{16, 560, 1536} {
 		t.Run(fmt.Sprint(leaveMiB, "MiB"), func(t *testing.T) {
 			takeMemory(t, leaveMiB)
-			s := newSite(t)
-			stop := s.workInChildren(t)
-			engines := s.do(t, noise(256, 1024))
+			s := newDeployment(t)
+			stop := s.startChildren(t)
+			engines := s.submit(t, noise(256, 1024))
 			stop()
 			t.Logf("the batch was done on %q", engines)
-			switch log := s.log.String(); {
+			log := s.log.String()
+			switch {
 			case strings.Contains(log, "starting another"), strings.Contains(log, "fftq-cuda ended"):
 				t.Error("a child crashed")
 			case strings.Contains(log, "using the CPU") && !regexp.MustCompile("using the CPU.*out of device memory").MatchString(log):
 				t.Error("the log does not name the cause")
 			case leaveMiB > 1024 && engines != "cuda":
-				t.Error("there was room for the batch on the GPU")
+				t.Error("the batch left the GPU, although there was enough memory")
 			}
 		})
 	}

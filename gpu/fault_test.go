@@ -53,10 +53,13 @@ type trapping struct {
 	launches atomic.Int32
 }
 
-// Run queues the trap well after the self-test, among other lanes' launches, and leaves the card to notice.
+// Run queues the trap well after the self-test, among other lanes' launches, so that the card must find the fault by itself.
 func (g *trapping) Run(l *device.Launch) (time.Duration, error) {
 	if g.launches.Add(1) == 30 {
-		fmt.Fprintln(os.Stderr, "queued the trap:", g.inContext(func() error { return g.overRows("misbehave", 1, 1) }))
+		g.mu.Lock()
+		err := g.inContext(func() error { return g.overRows("misbehave", 1, 1) })
+		g.mu.Unlock()
+		fmt.Fprintln(os.Stderr, "queued the trap:", err)
 	}
 	return g.card.Run(l)
 }
@@ -65,9 +68,9 @@ func TestTrapCostsOneChildAndNoJob(t *testing.T) {
 	token := filepath.Join(t.TempDir(), "trap")
 	natstest.Must(t, os.WriteFile(token, nil, 0o600))
 	t.Setenv(trapVariable, token)
-	s := newSite(t)
-	stop := s.workInChildren(t)
-	if engines := s.do(t, noise(100*63, 1024)); engines != "cuda" { // a hundred jobs
+	s := newDeployment(t)
+	stop := s.startChildren(t)
+	if engines := s.submit(t, noise(100*63, 1024)); engines != "cuda" { // a hundred jobs
 		t.Errorf("the batch was done on %q", engines)
 	}
 	s.AwaitEmpty(natstest.Jobs)

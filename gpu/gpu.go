@@ -59,7 +59,7 @@ type card struct {
 	idle    chan *lane
 	pinned  pinnedPool
 
-	// Each launch under way holds memory for reading. Freeing other lanes' memory needs it for writing.
+	// Each launch under way holds this lock for reading. Freeing other lanes' memory takes it for writing.
 	memory sync.RWMutex
 
 	mu        sync.Mutex // held while a launch is queued on compute; guards what follows

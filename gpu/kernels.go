@@ -42,9 +42,15 @@ func typeCode(t sample.DType) int {
 	return complexInteger + slices.Index(typeCodes, t.Part())
 }
 
+const maxKernelArgs = 32
+
 type kernels struct {
 	module cu.Module
 	byName map[string]cu.Function
+
+	// Launch copies a kernel's arguments, so all calls share this memory for them. The card's mu guards it.
+	args        [maxKernelArgs]int
+	argPointers [maxKernelArgs]unsafe.Pointer
 }
 
 func loadKernels() (k kernels, err error) {
@@ -76,17 +82,20 @@ func boolArg(b bool) int {
 
 func divideUp(n, by int) int { return (n + by - 1) / by }
 
-// overRows queues a kernel over rows of so many points, which are its first two arguments.
+// overRows queues a kernel over rows of so many points, which are its first two arguments. The caller holds mu.
 func (g *card) overRows(name string, rows, points int, rest ...int) error {
 	warps := rows * divideUp(points, elementsPerWarp)
-	args := append([]int{rows, points}, rest...)
+	args := append(make([]int, 0, maxKernelArgs), rows, points)
+	args = append(args, rest...)
 	return g.kernel(name, divideUp(warps, warpsPerBlock), args...)
 }
 
+// kernel queues a kernel. The caller holds mu.
 func (g *card) kernel(name string, blocks int, args ...int) error {
-	pointers := make([]unsafe.Pointer, len(args))
-	for i := range args {
-		pointers[i] = unsafe.Pointer(&args[i])
+	k := &g.kernels
+	for i, arg := range args {
+		k.args[i] = arg
+		k.argPointers[i] = unsafe.Pointer(&k.args[i])
 	}
-	return g.kernels.byName[name].Launch(blocks, 1, 1, 32*warpsPerBlock, 1, 1, 0, g.compute, pointers)
+	return k.byName[name].Launch(blocks, 1, 1, 32*warpsPerBlock, 1, 1, 0, g.compute, k.argPointers[:len(args)])
 }

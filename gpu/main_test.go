@@ -11,7 +11,7 @@ import (
 	"github.com/fftq/fftq/internal/testing/natstest"
 )
 
-// TestMain lets this binary stand in for other programs, by the name that it is called by.
+// TestMain lets this binary stand in for other programs, chosen by the name of the link that starts it.
 func TestMain(m *testing.M) {
 	switch filepath.Base(os.Args[0]) {
 	case "fftq-cuda":

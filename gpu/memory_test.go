@@ -51,9 +51,11 @@ const slack = 8 << 20
 
 func TestCloseReturnsTheMemory(t *testing.T) {
 	jobs := []*schema.Job{noise(4096, 1024), noise(20, 1000), noise(20, 10007), noise(2, 1<<20), noise(5, 40_009), noise(64, 64), noise(20, 1001), noise(20, 513)}
-	jobs[5].Rank, jobs[6].Op, jobs[7].Op = 2, schema.IFFT, schema.IRFFT
-	// The witness keeps the context alive, whose end would hide a leak.
-	witness := openCard(t)
+	jobs[5].Rank = 2
+	jobs[6].Op = schema.IFFT
+	jobs[7].Op = schema.IRFFT
+	// A second device keeps the context alive. Destroying the context would free what had leaked.
+	observer := openCard(t)
 	var used, closed []int
 	for range 4 {
 		t.Run("open", func(t *testing.T) {
@@ -61,9 +63,9 @@ func TestCloseReturnsTheMemory(t *testing.T) {
 			for _, job := range jobs {
 				onGPU(t, e, job)
 			}
-			used = append(used, freeBytes(t, witness))
+			used = append(used, freeBytes(t, observer))
 		})
-		closed = append(closed, freeBytes(t, witness))
+		closed = append(closed, freeBytes(t, observer))
 	}
 	t.Logf("free bytes in use: %v; closed: %v", used, closed)
 	// The first round loads cuFFT's code, which stays with the context.
@@ -73,7 +75,8 @@ func TestCloseReturnsTheMemory(t *testing.T) {
 }
 
 func TestRepeatedBatchesTakeNoMoreMemory(t *testing.T) {
-	g, job := openCard(t), noise(8192, 1024) // fills every lane
+	g := openCard(t)
+	job := noise(8192, 1024) // fills every lane
 	e := engine.New(g, cpu.New(), engine.Options{})
 	var free []int
 	for range 12 {

@@ -28,33 +28,33 @@ import (
 	"github.com/fftq/fftq/worker"
 )
 
-// site is a server and a producer, and the log of whoever works for them.
-type site struct {
+// deployment is a server and a producer, with one log for the producer and the workers.
+type deployment struct {
 	*natstest.Server
 	producer *producer.Producer
-	log      transcript
+	log      logBuffer
 }
 
-type transcript struct {
+type logBuffer struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (l *transcript) Write(data []byte) (int, error) {
+func (l *logBuffer) Write(data []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.Write(data)
 }
 
-func (l *transcript) String() string {
+func (l *logBuffer) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
 }
 
-func newSite(t *testing.T) *site {
+func newDeployment(t *testing.T) *deployment {
 	t.Helper()
-	s := &site{Server: natstest.Start(t, 0)}
+	s := &deployment{Server: natstest.Start(t, 0)}
 	t.Cleanup(func() { t.Logf("the log:\n%s", &s.log) })
 	var err error
 	s.producer, err = producer.New(t.Context(), s.Connect(), producer.Options{Logger: logs.New(&s.log, zapcore.InfoLevel)})
@@ -80,14 +80,15 @@ func background(t *testing.T, f func(context.Context) error) (stop func()) {
 	return stop
 }
 
-// work starts a worker in this process.
-func (s *site) work(t *testing.T, d device.Device) (stop func()) {
-	conn, o := s.Connect(), worker.Options{Device: device.Wrap(d), Logger: logs.New(&s.log, zapcore.InfoLevel)}
+// startWorker starts a worker in this process.
+func (s *deployment) startWorker(t *testing.T, d device.Device) (stop func()) {
+	conn := s.Connect()
+	o := worker.Options{Device: device.Wrap(d), Logger: logs.New(&s.log, zapcore.InfoLevel)}
 	return background(t, func(ctx context.Context) error { return worker.Run(ctx, conn, o) })
 }
 
-// workInChildren does what `fftq worker --device 0` does.
-func (s *site) workInChildren(t *testing.T) (stop func()) {
+// startChildren does what `fftq worker --device 0` does.
+func (s *deployment) startChildren(t *testing.T) (stop func()) {
 	f := &fleet.Fleet{
 		Engine: fleet.Auto, Devices: []int{0}, Program: program(t, "fftq-cuda"), Log: logs.New(&s.log, zapcore.InfoLevel), Stderr: &s.log,
 		Config: child.Config{Server: queue.Server{URL: s.JS.Conn().ConnectedUrl()}, Queues: []string{"default"}, AckWait: 10 * time.Second, DrainTimeout: 5 * time.Second},
@@ -95,17 +96,20 @@ func (s *site) workInChildren(t *testing.T) (stop func()) {
 	return background(t, f.Run)
 }
 
-// do sends the batch through the queue, checks its output, and returns the engines that its results name.
-func (s *site) do(t *testing.T, job *schema.Job) string {
+// submit sends the batch through the queue, checks its output, and returns the engines that its results name.
+func (s *deployment) submit(t *testing.T, job *schema.Job) string {
 	t.Helper()
 	sizes, err := job.Sizes()
 	natstest.Must(t, err)
-	output, engines, bad := make([]byte, sizes.Arrays*sizes.OutBytes), map[string]bool{}, 0
+	output := make([]byte, sizes.Arrays*sizes.OutBytes)
+	engines := map[string]bool{}
+	flagged := 0
 	err = s.producer.Stream(natstest.Context(t), job, bytes.NewReader(job.Input.Data), func(p producer.Part) error {
 		copy(output[p.First*sizes.OutBytes:], p.Output.Data)
 		engines[p.Run.Engine] = true
 		if slices.Max(p.Metrics.Status) != schema.ArrayOK {
-			if bad++; bad == 1 {
+			flagged++
+			if flagged == 1 {
 				t.Errorf("the part from array %d is flagged: %+v, %+v", p.First, p.Run, p.Metrics)
 			}
 		}
@@ -114,14 +118,15 @@ func (s *site) do(t *testing.T, job *schema.Job) string {
 	if err != nil {
 		t.Fatalf("a batch of %v: %v", job.Input.Shape, err)
 	}
-	wantCPUsOutput(t, job, output)
+	checkAgainstCPU(t, job, output)
 	return strings.Join(slices.Sorted(maps.Keys(engines)), " ")
 }
 
-// wantCPUsOutput compares each array of the output with the CPU's.
-func wantCPUsOutput(t *testing.T, job *schema.Job, output []byte) {
+// checkAgainstCPU compares each array of the output with the CPU's.
+func checkAgainstCPU(t *testing.T, job *schema.Job, output []byte) {
 	t.Helper()
-	host, unchecked := cpu.New(), *job
+	host := cpu.New()
+	unchecked := *job
 	unchecked.Verify = schema.VerifyOff
 	want, err := engine.New(host, host, engine.Options{}).Run(t.Context(), &unchecked, nil)
 	natstest.Must(t, err)
@@ -139,11 +144,12 @@ func wantCPUsOutput(t *testing.T, job *schema.Job, output []byte) {
 }
 
 func relativeError[T device.Float](got, want []byte) float64 {
-	var miss, energy float64
+	var squares, energy float64
 	wanted := device.View[T](want)
 	for i, v := range device.View[T](got) {
 		w := float64(wanted[i])
-		miss, energy = miss+(float64(v)-w)*(float64(v)-w), energy+w*w
+		squares += (float64(v) - w) * (float64(v) - w)
+		energy += w * w
 	}
-	return math.Sqrt(miss / energy)
+	return math.Sqrt(squares / energy)
 }
