@@ -1,0 +1,190 @@
+package split_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/split"
+	"github.com/fftq/fftq/internal/sample"
+)
+
+type planGiven struct {
+	Batch  batch  `json:"batch"`
+	Limits limits `json:"limits"`
+}
+
+// limits has no files, which the Python client does not use. TestRandomPlans covers them.
+type limits struct {
+	MessageBytes  int `json:"message_bytes"`
+	OverheadBytes int `json:"overhead_bytes"`
+	MaxJobBytes   int `json:"max_job_bytes"`
+}
+
+type planWant struct {
+	Task taskRecord  `json:"task"`
+	Plan planRecord  `json:"plan"`
+	Jobs []jobRecord `json:"jobs"` // of a long list, only both ends and the middle
+}
+
+// taskRecord is all that the planner reads of a task.
+type taskRecord struct {
+	Arrays      int            `json:"arrays"`
+	InShape     []int          `json:"in_shape"`
+	InType      sample.DType   `json:"in_type"`
+	OutShape    []int          `json:"out_shape"`
+	OutType     sample.DType   `json:"out_type"`
+	MetricBytes int            `json:"metric_bytes"`
+	N           []int          `json:"n,omitempty"`
+	Grid        gridRecord     `json:"grid,omitzero"`
+	Merge       string         `json:"merge"`
+	PairedTypes []sample.DType `json:"paired_types,omitempty"`
+	Period      int            `json:"period,omitempty"`
+	Params      []paramRecord  `json:"param_bytes,omitempty"`
+}
+
+type gridRecord struct {
+	Start   int  `json:"start"`
+	Hop     int  `json:"hop"`
+	Length  int  `json:"length"`
+	Count   int  `json:"count"`
+	Samples int  `json:"samples"`
+	Reflect bool `json:"reflect,omitempty"`
+}
+
+type paramRecord struct {
+	Key   string `json:"key"`
+	Bytes int    `json:"bytes"`
+}
+
+type planRecord struct {
+	UnitsPerJob    int      `json:"units_per_job"`
+	FramesPerPiece int      `json:"frames_per_piece"`
+	Units          int      `json:"units"`
+	Jobs           int      `json:"jobs"`
+	LargeParams    []string `json:"large_params"`
+	InlineBytes    int      `json:"inline_bytes"`
+	LargeBytes     int      `json:"large_bytes"`
+	MaxInputBytes  []int    `json:"max_input_bytes"`
+}
+
+type jobRecord struct {
+	Number     int           `json:"number"`
+	First      int           `json:"first"`
+	Units      int           `json:"units"`
+	FirstArray int           `json:"first_array"`
+	Span       *spanRecord   `json:"span"`
+	Inputs     []rangeRecord `json:"inputs"`
+	OutOffset  int           `json:"out_offset"`
+	OutBytes   int           `json:"out_bytes"`
+}
+
+type spanRecord struct {
+	Start int `json:"start"`
+	Count int `json:"count"`
+}
+
+type rangeRecord struct {
+	Shape  []int `json:"shape"`
+	Offset int   `json:"offset"`
+	Bytes  int   `json:"bytes"`
+}
+
+var mergeNames = map[op.Merge]string{op.Uncut: "uncut", op.Concatenate: "concatenate", op.Mean: "mean", op.Maximum: "maximum"}
+
+func TestPlansMatchTheFixtures(t *testing.T) {
+	checkFixtures(t, "plans.json", func(t *testing.T, given planGiven) planWant {
+		limits := split.Limits{
+			MessageBytes:  given.Limits.MessageBytes,
+			OverheadBytes: given.Limits.OverheadBytes,
+			MaxJobBytes:   given.Limits.MaxJobBytes,
+		}
+		plan := split.NewPlan(given.Batch.task(t), limits)
+		checkProperties(t, plan, limits)
+		return planWant{Task: recordTask(plan.Task), Plan: recordPlan(plan), Jobs: recordJobs(plan)}
+	})
+}
+
+func TestEveryOperationHasAFixture(t *testing.T) {
+	cases := readFixtures[planGiven, planWant](t, "plans.json")
+	for _, name := range op.Names(nil) {
+		isOfOperation := func(c fixture[planGiven, planWant]) bool { return c.Given.Batch.Op == name }
+		if !slices.ContainsFunc(cases, isOfOperation) {
+			t.Errorf("testdata/plans.json has no case of %s", name)
+		}
+	}
+}
+
+func recordTask(task *op.Task) taskRecord {
+	g := task.Grid
+	record := taskRecord{
+		Arrays:      task.Arrays,
+		InShape:     task.In,
+		InType:      task.Input.DType,
+		OutShape:    task.Out,
+		OutType:     task.OutType,
+		MetricBytes: task.MetricBytes(),
+		N:           task.N,
+		Grid:        gridRecord{Start: g.Start, Hop: g.Hop, Length: g.Length, Count: g.Count, Samples: g.Samples, Reflect: g.Reflect},
+		Merge:       mergeNames[task.Merge],
+		Period:      task.Period,
+	}
+	for _, paired := range task.Paired {
+		record.PairedTypes = append(record.PairedTypes, paired.DType)
+	}
+	for _, use := range slices.Concat(task.Op.Params, task.Op.After) {
+		if array, ok := task.Params[use.Key].(*sample.Array); ok {
+			record.Params = append(record.Params, paramRecord{Key: use.Key, Bytes: len(array.Data)})
+		}
+	}
+	return record
+}
+
+func recordPlan(plan *split.Plan) planRecord {
+	return planRecord{
+		UnitsPerJob:    plan.UnitsPerJob,
+		FramesPerPiece: plan.FramesPerPiece,
+		Units:          plan.Units(),
+		Jobs:           plan.Jobs(),
+		LargeParams:    append([]string{}, plan.LargeParams...),
+		InlineBytes:    plan.InlineBytes,
+		LargeBytes:     plan.LargeBytes,
+		MaxInputBytes:  plan.MaxInputBytes(),
+	}
+}
+
+func recordJobs(plan *split.Plan) []jobRecord {
+	jobs := jobsOf(plan)
+	last := len(jobs) - 1
+	kept := []int{0, 1, last / 2, last/2 + 1, last}
+	records := []jobRecord{}
+	for number, job := range jobs {
+		if !slices.Contains(kept, number) {
+			continue
+		}
+		record := jobRecord{
+			Number:     number,
+			First:      job.First,
+			Units:      job.Units,
+			FirstArray: job.FirstArray,
+			Span:       (*spanRecord)(job.Span),
+			OutOffset:  job.OutOffset,
+			OutBytes:   job.OutBytes,
+		}
+		for _, input := range job.Inputs {
+			record.Inputs = append(record.Inputs, rangeRecord(input))
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+func jobsOf(plan *split.Plan) []split.Job {
+	var jobs []split.Job
+	for first := 0; first < plan.Units(); {
+		job := plan.JobAt(first)
+		jobs = append(jobs, job)
+		first += max(job.Units, 1) // checkProperties reports an empty job
+	}
+	return jobs
+}
