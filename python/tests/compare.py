@@ -2,6 +2,7 @@ import numpy as np
 
 
 def assert_same(got, want):
+    """Compares arrays, or tuples of them: shapes and types exactly, and floats but for rounding."""
     if isinstance(want, tuple):
         for pair in zip(got, want, strict=True):
             assert_same(*pair)

@@ -7,7 +7,7 @@ from fleet import Fleet
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_variables():
+def clean_environment():
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("FFTQ_", "NATS_"))]:
             patch.delenv(name)
@@ -28,7 +28,7 @@ def new_fleet(tmp_path):
 
 
 @pytest.fixture
-def idle(new_fleet):
+def idle_server(new_fleet):
     """A server with no worker."""
     return new_fleet()
 
@@ -51,8 +51,8 @@ def client(fleet):
 
 
 @pytest.fixture(scope="session")
-def small(fleet):
-    """Its streams are so small that modest arrays need parts, pieces and blobs."""
+def small_client(fleet):
+    """Its queue is so small that modest arrays need several jobs, pieces and blobs."""
     with fftq.Client(fleet.url, queue="small") as client:
         yield client
 
@@ -62,11 +62,15 @@ def noise():
     rng = np.random.default_rng(1)
 
     def draw(shape, dtype="float64"):
-        values, kind = rng.normal(size=shape), np.dtype(dtype).kind
-        if kind == "c":
-            values = values + 1j * rng.normal(size=shape)
-        return (
-            rng.integers(0, 2 if kind == "b" else 100, shape) if kind in "biu" else values
-        ).astype(dtype)
+        kind = np.dtype(dtype).kind
+        if kind == "b":
+            values = rng.integers(0, 2, shape)
+        elif kind in "iu":
+            values = rng.integers(0, 100, shape)
+        elif kind == "c":
+            values = rng.normal(size=shape) + 1j * rng.normal(size=shape)
+        else:
+            values = rng.normal(size=shape)
+        return values.astype(dtype)
 
     return draw

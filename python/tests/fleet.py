@@ -12,7 +12,7 @@ import nats
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("FFTQ_TEST_BINARY") or ROOT / "bin" / "fftq"
-WAIT = 30
+TIMEOUT = 30
 
 
 def free_port():
@@ -20,18 +20,21 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def until(condition):
-    """Polls for a state of the server, which announces none."""
-    deadline = time.monotonic() + WAIT
+def wait_until(condition):
+    """Polls, because the server does not announce changes to its streams."""
+    deadline = time.monotonic() + TIMEOUT
     while not condition():
         assert time.monotonic() < deadline
 
 
 class Fleet:
     def __init__(self, folder, config=None):
-        self.folder, self.address = folder, f"127.0.0.1:{free_port()}"
-        self.url = self.admin_url = f"nats://{self.address}"
-        self._flags, self._processes = [], []
+        self.folder = folder
+        self.address = f"127.0.0.1:{free_port()}"
+        self.url = f"nats://{self.address}"
+        self.admin_url = self.url
+        self._flags = []
+        self._processes = []
         if config:
             (folder / "nats.conf").write_text(config)
             self._flags = ["--config", folder / "nats.conf"]
@@ -50,21 +53,24 @@ class Fleet:
         return self._start("taking jobs", "worker", *flags)
 
     def _start(self, ready, *args):
+        """Starts fftq, and waits until its log has the text `ready`."""
         env = {k: v for k, v in os.environ.items() if not k.startswith(("FFTQ_", "NATS_"))}
         process = subprocess.Popen([BINARY, *args], stderr=subprocess.PIPE, text=True, env=env)
         self._processes.append(process)
-        lines, said = [], threading.Event()
+        lines = []
+        ready_or_exited = threading.Event()
 
         def read():
             with process.stderr:
                 for line in process.stderr:
                     lines.append(line)
                     if ready in line:
-                        said.set()
-            said.set()
+                        ready_or_exited.set()
+            ready_or_exited.set()
 
         threading.Thread(target=read, daemon=True).start()
-        assert said.wait(WAIT) and any(ready in line for line in lines), lines
+        assert ready_or_exited.wait(TIMEOUT), lines
+        assert any(ready in line for line in lines), lines
         return process
 
     def jetstream(self, action):

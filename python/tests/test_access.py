@@ -9,7 +9,7 @@ from fleet import free_port
 
 SECRET = "s3cret" + "-word"
 STREAMS = [f"FFT_{kind}_default" for kind in ("JOBS", "RESULTS", "INPUTS", "OUTPUTS")]
-LEAST = [
+LEAST_PRIVILEGE = [
     "fft.jobs.default.>",
     "fft.inputs.default.>",
     *(f"$JS.API.STREAM.{verb}.{name}" for verb in ("INFO", "PURGE") for name in STREAMS),
@@ -23,7 +23,7 @@ LEAST = [
 ALICE = {"user": "alice", "password": SECRET, "inbox_prefix": "_INBOX_alice"}
 
 
-def with_users(new_fleet, allowed):
+def fleet_with_users(new_fleet, allowed):
     fleet = new_fleet(f"""authorization {{ users = [
         {{user: admin, password: admin}}
         {{user: alice, password: "{SECRET}",
@@ -40,7 +40,8 @@ def assert_refused(error, text, url, **options):
 
 
 def test_least_privilege(new_fleet, noise, caplog):
-    fleet, x = with_users(new_fleet, LEAST), noise(2**20)
+    fleet = fleet_with_users(new_fleet, LEAST_PRIVILEGE)
+    x = noise(2**20)
     assert_refused(fftq.DeniedError, "does not exist.*denied", fleet.url, **ALICE)
     fleet.start_worker()
     with fftq.Client(fleet.admin_url) as admin:
@@ -54,8 +55,10 @@ def test_least_privilege(new_fleet, noise, caplog):
 
 
 @pytest.mark.parametrize("missing", ["fft.jobs", "MSG.NEXT"])
-def test_a_denied_publish_says_so(new_fleet, missing):
-    fleet = with_users(new_fleet, [subject for subject in LEAST if missing not in subject])
+def test_a_denied_publish_raises_denied_error(new_fleet, missing):
+    fleet = fleet_with_users(
+        new_fleet, [subject for subject in LEAST_PRIVILEGE if missing not in subject]
+    )
     fftq.Client(fleet.admin_url).close()
     assert_refused(fftq.DeniedError, "denied", fleet.url, **ALICE)
 
@@ -70,8 +73,8 @@ def test_token(new_fleet):
     assert_refused(fftq.ConnectError, "credentials", f"nats://bob:{SECRET}@{fleet.address}")
 
 
-def test_the_commands_variables_fill_in(new_fleet, monkeypatch):
-    fleet = with_users(new_fleet, LEAST)
+def test_environment_variables_fill_in_missing_options(new_fleet, monkeypatch):
+    fleet = fleet_with_users(new_fleet, LEAST_PRIVILEGE)
     fleet.start_worker()
     monkeypatch.setenv("NATS_URL", "not a URL:")
     for name, value in {**ALICE, "server": fleet.url, "token": ""}.items():
@@ -84,7 +87,8 @@ def test_the_commands_variables_fill_in(new_fleet, monkeypatch):
 
 
 def test_tls(new_fleet, tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    cert = tmp_path / "cert.pem"
+    key = tmp_path / "key.pem"
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     flags = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
     subprocess.run([*request.split(), *flags], check=True, capture_output=True)
@@ -95,9 +99,10 @@ def test_tls(new_fleet, tmp_path):
     assert_refused(fftq.ConnectError, "tls_cert", fleet.url, tls_ca=cert)
 
 
-def test_mistakes(tmp_path):
+def test_wrong_options_are_refused_without_showing_secrets(tmp_path):
     url = f"127.0.0.1:{free_port()}"
-    (creds := tmp_path / "a.creds").write_text(SECRET)
+    creds = tmp_path / "a.creds"
+    creds.write_text(SECRET)
     assert_refused(fftq.ConnectError, "no server", f"nats://a:{SECRET}@{url}")
     assert_refused(ValueError, "not a URL", f"nats://a:{SECRET}/@{url}")
     assert_refused(ValueError, "not a URL", f"nats://a:{SECRET}@{url},{SECRET}@{url}")

@@ -7,7 +7,7 @@ import os
 import fftq
 import pytest
 
-nkeys = pytest.importorskip("nkeys", reason="it is the extra `creds`")
+nkeys = pytest.importorskip("nkeys", reason="nkeys comes with the optional extra `creds`")
 
 
 def new_key(prefix):
@@ -25,22 +25,24 @@ def jwt(issuer, subject, **claims):
 
 
 def test_a_credentials_file(new_fleet, tmp_path):
-    operator, user = new_key(nkeys.PREFIX_BYTE_OPERATOR), new_key(nkeys.PREFIX_BYTE_USER)
-    system, account, stranger = (new_key(nkeys.PREFIX_BYTE_ACCOUNT) for _ in range(3))
-    free = dict.fromkeys(["subs", "data", "payload"], -1)
-    limits = free | dict.fromkeys(["conn", "disk_storage", "streams", "consumer"], -1)
+    operator = new_key(nkeys.PREFIX_BYTE_OPERATOR)
+    user = new_key(nkeys.PREFIX_BYTE_USER)
+    system, account, unknown_account = (new_key(nkeys.PREFIX_BYTE_ACCOUNT) for _ in range(3))
+    unlimited = dict.fromkeys(["subs", "data", "payload"], -1)
+    limits = unlimited | dict.fromkeys(["conn", "disk_storage", "streams", "consumer"], -1)
+    account_jwt = jwt(operator, account, type="account", limits=limits)
     fleet = new_fleet(f"""
         operator: "{jwt(operator, operator, type="operator")}"
         system_account: {system.public_key.decode()}
         resolver: MEMORY
         resolver_preload: {{
             {system.public_key.decode()}: "{jwt(operator, system, type="account")}"
-            {account.public_key.decode()}: "{jwt(operator, account, type="account", limits=limits)}"
+            {account.public_key.decode()}: "{account_jwt}"
         }}""")
 
     def creds(issuer):
         (tmp_path / "user.creds").write_text(
-            f"-----BEGIN NATS USER JWT-----\n{jwt(issuer, user, type='user', **free)}\n"
+            f"-----BEGIN NATS USER JWT-----\n{jwt(issuer, user, type='user', **unlimited)}\n"
             "------END NATS USER JWT------\n\n"
             f"-----BEGIN USER NKEY SEED-----\n{user.seed.decode()}\n"
             "------END USER NKEY SEED------\n"
@@ -49,4 +51,4 @@ def test_a_credentials_file(new_fleet, tmp_path):
 
     fftq.Client(fleet.url, creds=creds(account)).close()
     with pytest.raises(fftq.ConnectError, match="credentials"):
-        fftq.Client(fleet.url, creds=creds(stranger))
+        fftq.Client(fleet.url, creds=creds(unknown_account))

@@ -1,8 +1,11 @@
+"""The wire format, against the messages that the Go package schema is held to."""
+
 import fftq
 import msgpack
 import numpy as np
 import pytest
-from fftq import _assembly, _plan, _transforms, _wire
+from fftq import _assembly, _split, _wire
+from fftq._operations import transforms
 from fleet import ROOT
 
 
@@ -10,11 +13,12 @@ def golden(name):
     return (ROOT / "schema" / "testdata" / f"{name}.msgpack").read_bytes()
 
 
-def assemble(work, result):
-    plan = _plan.Plan(work, 1 << 20, 1 << 30)
-    assembly = _assembly.Assembly(plan, keep_errors=True)
-    _assembly.check(result)
-    assembly.add(next(plan.cuts()), result)
+def assemble(request, result):
+    limits = _split.Limits(message_bytes=1 << 20, overhead_bytes=0, max_job_bytes=1 << 30)
+    plan = _split.make_plan(request.task(), limits)
+    assembly = _assembly.Assembly(request, plan, keep_errors=True)
+    _assembly.raise_if_failed(result)
+    assembly.add(plan.job_at(0), result)
     return assembly.metrics()
 
 
@@ -28,30 +32,31 @@ def test_jobs():
 
 
 def test_a_good_result():
-    work, result = _transforms.fft(np.ones(4, "f4")), _wire.decode_result(golden("result-ok"))
+    request = transforms.fft(np.ones(4, "f4"))
+    result = _wire.decode_result(golden("result-ok"))
     result["output"]["shape"] = [1, 4]  # our jobs always have a batch axis
-    assert assemble(work, result)["roundtrip_l2"] == 1e-7
-    assert work.output.tolist() == [10, -2 + 2j, -2, -2 - 2j]
+    assert assemble(request, result)["roundtrip_l2"] == 1e-7
+    assert request.output.tolist() == [10, -2 + 2j, -2, -2 - 2j]
 
 
 def test_a_flagged_result():
-    work = _transforms.irfft(np.ones((4, 1)), n=1)
+    request = transforms.irfft(np.ones((4, 1)), n=1)
     result = _wire.decode_result(golden("result-flagged"))
-    assert assemble(work, result)["status"].tolist() == [0, 1, 2, 3]
+    assert assemble(request, result)["status"].tolist() == [0, 1, 2, 3]
     for status in ("ok", "new"):
         with pytest.raises(fftq.Error, match="status"):
-            assemble(work, result | {"status": status})
+            assemble(request, result | {"status": status})
     with pytest.raises(fftq.Error, match="a worker sent"):
-        assemble(_transforms.fft(np.ones((4, 1))), result)
+        assemble(transforms.fft(np.ones((4, 1))), result)
 
 
 def test_a_failed_result():
     with pytest.raises(fftq.JobError, match="input is missing") as caught:
-        _assembly.check(_wire.decode_result(golden("result-failed")))
+        _assembly.raise_if_failed(_wire.decode_result(golden("result-failed")))
     assert caught.value.code == "bad_job"
 
 
 @pytest.mark.parametrize("message", [b"", b"\xc1", b"\x01", golden("result-ok")[:-1]])
-def test_what_is_no_result(message):
+def test_a_malformed_result_is_refused(message):
     with pytest.raises(fftq.Error):
         _wire.decode_result(message)

@@ -1,3 +1,5 @@
+"""Every job gets a result, and a client leaves nothing on the server, whatever goes wrong."""
+
 import asyncio
 import os
 import signal
@@ -10,86 +12,89 @@ import nats
 import numpy as np
 import pytest
 from compare import assert_same
-from fleet import ROOT, WAIT, until
+from fleet import ROOT, TIMEOUT, wait_until
 
 
-def test_blobs_both_ways_leave_nothing(idle, noise):
-    idle.start_worker()
+def test_input_and_output_blobs_are_removed(idle_server, noise):
+    idle_server.start_worker()
     x = noise((2, 2**20), "c16")
-    with fftq.Client(idle.url) as client:
+    with fftq.Client(idle_server.url) as client:
         assert_same(client.fft(x), np.fft.fft(x))
-        assert idle.state("RESULTS").consumer_count == 1
-    assert idle.state("RESULTS").consumer_count == 0
+        assert idle_server.state("RESULTS").consumer_count == 1
+    assert idle_server.state("RESULTS").consumer_count == 0
     for kind in ("JOBS", "RESULTS", "INPUTS", "OUTPUTS"):
-        assert idle.state(kind).last_seq > 0
-        assert idle.state(kind).messages == 0
+        assert idle_server.state(kind).last_seq > 0
+        assert idle_server.state(kind).messages == 0
 
 
 @pytest.mark.parametrize("store", ["store", "an empty store"])
-def test_a_restart_is_survived(idle, noise, store):
+def test_a_restart_is_survived(idle_server, noise, store):
     x = noise((3000, 1024))
-    with fftq.Client(idle.url) as client:
+    with fftq.Client(idle_server.url) as client:
         future = client.submit("rfft", x)
-        until(lambda: idle.state("JOBS").messages > 0)
-        idle.kill_server()
-        idle.start_server(store)
-        idle.start_worker()
-        assert_same(future.result(WAIT).output, np.fft.rfft(x))
+        wait_until(lambda: idle_server.state("JOBS").messages > 0)
+        idle_server.kill_server()
+        idle_server.start_server(store)
+        idle_server.start_worker()
+        assert_same(future.result(TIMEOUT).output, np.fft.rfft(x))
 
 
 @pytest.mark.parametrize(("lost", "length"), [("JOBS", 64), ("INPUTS", 2**20)])
-def test_what_is_lost_is_sent_again(idle, noise, lost, length):
+def test_lost_jobs_and_blobs_are_sent_again(idle_server, noise, lost, length):
     x = noise(length)
-    with fftq.Client(idle.url) as client:
+    with fftq.Client(idle_server.url) as client:
         future = client.submit("rfft", x)
-        until(lambda: idle.state("JOBS").messages == 1)
-        idle.purge(lost)
-        idle.start_worker()
-        assert_same(future.result(WAIT).output, np.fft.rfft(x))
+        wait_until(lambda: idle_server.state("JOBS").messages == 1)
+        idle_server.purge(lost)
+        idle_server.start_worker()
+        assert_same(future.result(TIMEOUT).output, np.fft.rfft(x))
 
 
-def test_repeats_are_dropped(idle, noise):
+def test_repeated_results_are_dropped(idle_server, noise):
     x = noise(500_000)
 
     async def run():
-        async with fftq.AsyncClient(idle.url) as client, await nats.connect(idle.url) as other:
+        async with (
+            fftq.AsyncClient(idle_server.url) as client,
+            await nats.connect(idle_server.url) as other,
+        ):
             jobs = await other.subscribe("fft.jobs.>")
             await other.flush()
             future = client.submit("welch", x)
-            first = await jobs.next_msg(WAIT)
+            first = await jobs.next_msg(TIMEOUT)
             for _ in range(3):
                 await other.jetstream().publish(first.subject, first.data)
             assert msgpack.unpackb(first.data)["keep"] == 300
-            await asyncio.to_thread(idle.start_worker)
+            await asyncio.to_thread(idle_server.start_worker)
             assert_same((await future).output, await client.welch(x))
 
     asyncio.run(run())
 
 
-def test_the_window_bounds_jobs_and_cancelling_withdraws_them(idle):
-    with fftq.Client(idle.url) as client:
+def test_the_window_bounds_jobs_and_cancelling_withdraws_them(idle_server):
+    with fftq.Client(idle_server.url) as client:
         future = client.submit("fft", np.broadcast_to(1j, (4096, 1024)))
-        until(lambda: idle.state("JOBS").messages >= 32)
+        wait_until(lambda: idle_server.state("JOBS").messages >= 32)
         assert future.cancel()
-        until(lambda: idle.state("JOBS").messages == 0)
-        assert idle.state("JOBS").last_seq == 32
+        wait_until(lambda: idle_server.state("JOBS").messages == 0)
+        assert idle_server.state("JOBS").last_seq == 32
 
 
-def test_cancelling_a_task_withdraws(idle):
+def test_cancelling_a_task_withdraws(idle_server):
     async def run():
-        async with fftq.AsyncClient(idle.url) as client:
+        async with fftq.AsyncClient(idle_server.url) as client:
             task = asyncio.create_task(client.fft([1, 2]))
-            await asyncio.to_thread(until, lambda: idle.state("JOBS").messages == 1)
+            await asyncio.to_thread(wait_until, lambda: idle_server.state("JOBS").messages == 1)
             task.cancel()
             with pytest.raises(asyncio.CancelledError):
                 await task
-            assert (await asyncio.to_thread(idle.state, "JOBS")).messages == 0
+            assert (await asyncio.to_thread(idle_server.state, "JOBS")).messages == 0
 
     asyncio.run(run())
 
 
-def test_ctrl_c_withdraws_and_exit_closes(idle):
-    fftq.Client(idle.url).close()
+def test_ctrl_c_withdraws_and_exit_closes(idle_server):
+    fftq.Client(idle_server.url).close()
     script = """
 import signal, fftq
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -100,35 +105,35 @@ except KeyboardInterrupt:
     print("interrupted", flush=True)
     input()
 """
-    env = os.environ | {"NATS_URL": idle.url, "PYTHONPATH": str(ROOT / "python" / "src")}
+    env = os.environ | {"NATS_URL": idle_server.url, "PYTHONPATH": str(ROOT / "python" / "src")}
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", script], env=env, text=True, **pipes) as child:
         try:
-            until(lambda: idle.state("JOBS").messages == 1)
+            wait_until(lambda: idle_server.state("JOBS").messages == 1)
             child.send_signal(signal.SIGINT)
             assert child.stdout.readline() == "interrupted\n"
-            assert idle.state("JOBS").messages == 0
-            assert child.communicate("\n", WAIT) == ("", "")
+            assert idle_server.state("JOBS").messages == 0
+            assert child.communicate("\n", TIMEOUT) == ("", "")
         finally:
             child.kill()
-    assert idle.state("RESULTS").consumer_count == 0
+    assert idle_server.state("RESULTS").consumer_count == 0
 
 
-def test_closing_fails_calls(idle):
-    with fftq.Client(idle.url) as client:
+def test_closing_fails_calls(idle_server):
+    with fftq.Client(idle_server.url) as client:
         future = client.submit("fft", [1, 2])
-        until(lambda: idle.state("JOBS").messages == 1)
-    assert idle.state("JOBS").messages == 0
+        wait_until(lambda: idle_server.state("JOBS").messages == 1)
+    assert idle_server.state("JOBS").messages == 0
     for call in (future.result, lambda: client.fft([1])):
         with pytest.raises(fftq.Error, match="closed"):
             call()
 
 
-def test_closing_does_not_wait_for_a_dead_server(idle):
-    with fftq.Client(idle.url) as client:
+def test_closing_does_not_wait_for_a_dead_server(idle_server):
+    with fftq.Client(idle_server.url) as client:
         future = client.submit("fft", [1, 2])
-        idle.kill_server()
-    assert isinstance(future.exception(WAIT), fftq.Error)
+        idle_server.kill_server()
+    assert isinstance(future.exception(TIMEOUT), fftq.Error)
 
 
 def test_inside_a_running_loop(fleet, capsys):
@@ -145,11 +150,11 @@ def test_a_second_loop_is_refused(fleet):
     with asyncio.Runner() as first:
         first.run(client.fft([1, 2]))
         with pytest.raises(fftq.Error, match="another event loop"):
-            asyncio.run(asyncio.wait_for(client.fft([1, 2]), WAIT))
+            asyncio.run(asyncio.wait_for(client.fft([1, 2]), TIMEOUT))
         first.run(client.close())
 
 
-def test_many_calls_share_a_window(small, noise):
+def test_many_calls_share_a_window(small_client, noise):
     x = noise((40, 30, 128))
-    futures = [small.submit("rfft", rows) for rows in x]
-    assert_same(np.stack([future.result(WAIT).output for future in futures]), np.fft.rfft(x))
+    futures = [small_client.submit("rfft", rows) for rows in x]
+    assert_same(np.stack([future.result(TIMEOUT).output for future in futures]), np.fft.rfft(x))

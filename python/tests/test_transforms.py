@@ -20,7 +20,8 @@ def test_one_axis(client, noise, op, dtype):
             client.rfft(x)
         return
     for keys in ({}, {"axis": 0, "n": 16}, {"axis": -2, "n": 3, "norm": "ortho"}, {"n": 1}):
-        got, want = getattr(client, op)(x, **keys), getattr(np.fft, op)(x, **keys)
+        got = getattr(client, op)(x, **keys)
+        want = getattr(np.fft, op)(x, **keys)
         if dtype == "f2":  # NumPy rounds its factor to half precision
             assert got.dtype == want.dtype
             np.testing.assert_allclose(got, want, atol=0.02)
@@ -80,25 +81,25 @@ def test_refusals(client, call, error):
         call(client)
 
 
-def test_parts_cross_the_axes_of_a_batch(small, noise):
+def test_jobs_cross_the_axes_of_a_batch(small_client, noise):
     x = noise((7, 32, 11, 13))
-    assert_same(small.fft(x, axis=1), np.fft.fft(x, axis=1))
+    assert_same(small_client.fft(x, axis=1), np.fft.fft(x, axis=1))
 
 
-def test_out_may_be_the_input(small, noise):
+def test_out_may_be_the_input(small_client, noise):
     x = noise((300, 64), "c16")
     for out in (x, x[::-1]):
         want = np.fft.fft(x)
-        assert small.fft(x, out=out) is out
+        assert small_client.fft(x, out=out) is out
         assert_same(out, want)
 
 
-def test_a_memory_map_is_read_part_by_part(small, noise, tmp_path):
+def test_a_memory_map_is_read_one_job_at_a_time(small_client, noise, tmp_path):
     x = np.memmap(tmp_path / "x", ">f4", "w+", shape=(256, 64, 128))
     out = np.memmap(tmp_path / "y", "c8", "w+", shape=(129, 64, 128))
     x[:] = noise(x.shape)
     tracemalloc.start()
-    small.rfft(x, axis=0, out=out)
+    small_client.rfft(x, axis=0, out=out)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < x.nbytes / 4
@@ -118,7 +119,8 @@ def test_flagged_arrays(client, noise):
 
 
 def test_an_output_too_narrow_for_its_values_is_flagged(client):
-    x, out = np.ones((2, 3, 4)), np.empty((2, 3, 4), "c8")
+    x = np.ones((2, 3, 4))
+    out = np.empty((2, 3, 4), "c8")
     x[1, 1] = 1e300
     result = client.submit("fft", x, out=out).result()
     assert result.metrics["status"].tolist() == [[0, 0, 0], [0, 3, 0]]
@@ -147,7 +149,8 @@ def test_backend(client, noise):
 
 @pytest.mark.parametrize("name", ["dct", "hfft", "fftn"])
 def test_backend_declines(client, noise, name):
-    function, x = getattr(scipy.fft, name), noise((2, 2, 2, 4))
+    function = getattr(scipy.fft, name)
+    x = noise((2, 2, 2, 4))
     with scipy.fft.set_backend(client, only=True), pytest.raises(NotImplementedError):
         function(x)
     with scipy.fft.set_backend(client):

@@ -3,7 +3,7 @@
 from ._async_client import AsyncClient
 from ._client import Client
 from ._errors import ConnectError, DeniedError, Error, FlaggedWarning, JobError, UnsupportedError
-from ._work import Result
+from ._result import Result
 
 __all__ = [
     "AsyncClient",
@@ -17,6 +17,6 @@ __all__ = [
     "UnsupportedError",
 ]
 
-# Tracebacks and pickles then have the names that will last.
+# Tracebacks and pickles then name the package, and not a private module that may be renamed.
 for _name in __all__:
     globals()[_name].__module__ = __name__

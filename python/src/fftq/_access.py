@@ -1,4 +1,4 @@
-"""Where and how to connect. Secrets go no further than the NATS client."""
+"""Where and how to connect. Secrets are passed to the NATS client, and never shown."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from ._wire import Map
 
 File = str | os.PathLike[str]
 
-_LOCAL = "nats://127.0.0.1:4222"
+_DEFAULT_URL = "nats://127.0.0.1:4222"
 
 
 class Options(TypedDict, total=False):
@@ -34,70 +34,80 @@ class Options(TypedDict, total=False):
 
 class Access:
     def __init__(self, url: str | None, options: Options) -> None:
-        if unknown := options.keys() - Options.__annotations__.keys():
+        unknown = options.keys() - Options.__annotations__.keys()
+        if unknown:
             raise TypeError(f"unexpected keyword {min(unknown)!r}")
-        url = url or os.environ.get("FFTQ_SERVER") or os.environ.get("NATS_URL") or _LOCAL
-        options = _with_variables(options, url)
+        url = url or os.environ.get("FFTQ_SERVER") or os.environ.get("NATS_URL") or _DEFAULT_URL
+        options = _with_environment(options, url)
         self.queue = options.get("queue", "default")
         if not re.fullmatch(r"[a-z0-9_-]{1,64}", self.queue):
             raise ValueError(f"the queue is {self.queue!r}; use 1 to 64 of a-z, 0-9, _ and -")
         self.inbox_prefix = options.get("inbox_prefix") or "_INBOX"
         if not re.fullmatch(r"[^\s.*>]+(\.[^\s.*>]+)*", self.inbox_prefix):
             raise ValueError("inbox_prefix must be a subject with no wildcard and no final dot")
-        self.servers = [_checked(part.strip(), i == 0) for i, part in enumerate(url.split(","))]
+        addresses = [address.strip() for address in url.split(",")]
+        self.servers = [_server_url(address, i == 0) for i, address in enumerate(addresses)]
         # Nothing before the last @ is safe to show: a secret may hold a comma.
         self.address = url.rpartition("@")[2]
         self._options = options
 
     def keywords(self) -> Map:
-        """Returns the arguments of nats.connect that say who we are and whom we trust."""
-        o = self._options
-        if sum(bool(way) for way in (o.get("creds"), o.get("user"), o.get("token"))) > 1:
+        """Returns the arguments of nats.connect for the servers, the credentials and TLS."""
+        options = self._options
+        credentials = [options.get("creds"), options.get("user"), options.get("token")]
+        if sum(map(bool, credentials)) > 1:
             raise ValueError("give only one of creds, user and token")
-        if bool(o.get("user")) != bool(o.get("password")):
+        if bool(options.get("user")) != bool(options.get("password")):
             raise ValueError("give user and password together")
         return {
             "servers": self.servers,
-            "user": o.get("user"),
-            "password": o.get("password"),
-            "token": o.get("token"),
-            "user_credentials": _credentials(o.get("creds")),
-            "tls": _tls(o.get("tls_ca"), o.get("tls_cert"), o.get("tls_key")),
+            "user": options.get("user"),
+            "password": options.get("password"),
+            "token": options.get("token"),
+            "user_credentials": _credentials_path(options.get("creds")),
+            "tls": _tls_context(
+                options.get("tls_ca"), options.get("tls_cert"), options.get("tls_key")
+            ),
         }
 
 
-def _with_variables(options: Options, url: str) -> Options:
-    """Fills in what is not given from the commands' variables."""
+def _with_environment(options: Options, url: str) -> Options:
+    """Fills in the missing options from the environment variables that the commands read."""
     given = {name: value for name, value in options.items() if value is not None}
     names = ["queue", "tls_ca", "tls_cert", "tls_key", "inbox_prefix"]
     if "user" in given:
         names += ["password"]
     elif "@" not in url and not given.keys() & {"creds", "token"}:
         names += ["creds", "user", "password", "token"]
-    found = {name: value for name in names if (value := os.environ.get(f"FFTQ_{name.upper()}"))}
+    variables = {name: os.environ.get(f"FFTQ_{name.upper()}") for name in names}
+    found = {name: value for name, value in variables.items() if value}
     return cast(Options, found | given)
 
 
-def _checked(address: str, first: bool) -> str:
-    """Also refuses what may be a piece of a secret, which would be looked up as a host."""
-    after_comma = not first and "@" in address and "://" not in address
+def _server_url(address: str, is_first: bool) -> str:
+    """Returns one of the comma-separated addresses as a URL.
+
+    A secret with a comma or a slash splits in the wrong place. Such an address is refused, since
+    part of the secret would be looked up as a host name.
+    """
+    may_be_split_secret = not is_first and "@" in address and "://" not in address
     address = address if "://" in address else f"nats://{address}"
     try:
         parts = urlsplit(address)
-        whole = not after_comma and parts.netloc.count("@") == address.count("@")
-        if whole and parts.hostname and parts.port != 0:
+        has_at_in_path = parts.netloc.count("@") != address.count("@")
+        if not may_be_split_secret and not has_at_in_path and parts.hostname and parts.port != 0:
             return address
     except ValueError:
-        pass  # its text may repeat the password
+        pass  # the error's text may contain the password
     raise ValueError("the server's address is not a URL like nats://host:4222")
 
 
-def _credentials(file: File | None) -> str | None:
+def _credentials_path(file: File | None) -> str | None:
     if file is None:
         return None
     try:
         text = Path(file).read_bytes()
-    except OSError as error:  # the name is left out, as it may be the file's text by mistake
+    except OSError as error:  # omit the name: the caller may have passed the secret instead
         raise ConnectError(f"the credentials file cannot be read: {error.strerror}") from None
     if b"BEGIN NATS USER JWT" not in text or b"BEGIN USER NKEY SEED" not in text:
         raise ConnectError(f"{file} is not a credentials file, which has a JWT and a seed")
@@ -106,7 +116,7 @@ def _credentials(file: File | None) -> str | None:
     return os.fspath(file)
 
 
-def _tls(ca: File | None, cert: File | None, key: File | None) -> ssl.SSLContext | None:
+def _tls_context(ca: File | None, cert: File | None, key: File | None) -> ssl.SSLContext | None:
     if key and not cert:
         raise ValueError("tls_key needs tls_cert")
     if not (ca or cert):

@@ -1,91 +1,110 @@
-"""Checks the answers to a batch's jobs, and puts them together."""
+"""Checks the results of a batch's jobs, and fills in the batch's output and metrics."""
+
+from typing import Any
 
 import numpy as np
 
 from ._errors import Error, JobError
-from ._plan import Cut, Plan
-from ._wire import Array, Map, unpack_array
+from ._request import Request
+from ._split import Average, Job, Plan
+from ._wire import Array, ArrayStatus, Map, unpack_array
 
-_ERRORS = ("roundtrip_l2", "roundtrip_max", "checksum")
-_OVERFLOWED = 3
-# Orders the statuses from good to worst: 0, 1, 3, 2, then the unknown. It is its own inverse.
-_SEVERITY = np.array([0, 1, 3, 2, *range(4, 256)], np.uint8)
+_ERROR_METRICS = ("roundtrip_l2", "roundtrip_max", "checksum")
+
+# The statuses from best to worst. One that this client does not know is worse than any it knows.
+_BEST_FIRST = np.array(
+    [
+        ArrayStatus.OK,
+        ArrayStatus.OVER_TOLERANCE,
+        ArrayStatus.OVERFLOWED,
+        ArrayStatus.NOT_FINITE,
+        *range(len(ArrayStatus), 256),
+    ],
+    np.uint8,
+)
+_SEVERITY = np.argsort(_BEST_FIRST)  # by status
 
 
-def check(result: Map) -> None:
-    if result.get("status") == "failed":
+def raise_if_failed(result: Map) -> None:
+    status = result.get("status")
+    if status == "failed":
         error = result.get("error") or {}
         raise JobError(error.get("code", "unknown"), error.get("message", ""))
-    if result.get("status") not in ("ok", "flagged"):
-        raise Error(f"a worker sent a result with the unknown status {result.get('status')!r}")
+    if status not in ("ok", "flagged"):
+        raise Error(f"a worker sent a result with the unknown status {status!r}")
 
 
 class Assembly:
-    def __init__(self, plan: Plan, keep_errors: bool) -> None:
-        self._plan, self._work = plan, plan.work
-        self._kept = _ERRORS if keep_errors else ()
-        self._metrics: dict[str, Array] = {"status": np.zeros(plan.arrays, np.uint8)}
-        self._averages: dict[int, tuple[int, Array]] = {}  # frames and sum so far, by first array
+    """Takes results in any order. An array's metrics are the worst of those of its pieces."""
+
+    def __init__(self, request: Request[Any], plan: Plan, keep_errors: bool) -> None:
+        self._request = request
+        self._error_names = _ERROR_METRICS if keep_errors else ()
+        self._statuses = np.zeros(plan.task.arrays, np.uint8)
+        self._errors: dict[str, Array] = {}
+        self._average = Average(plan) if plan.averages_pieces else None
 
     def metrics(self) -> dict[str, Array]:
-        return {name: values.reshape(self._work.batch) for name, values in self._metrics.items()}
+        metrics = {"status": self._statuses, **self._errors}
+        return {name: self._request.in_callers_shape(values) for name, values in metrics.items()}
 
-    def add(self, cut: Cut, result: Map) -> None:
-        values, metrics = self._open(cut, result)
-        self._worsen(cut, metrics.pop("status"))
+    def add(self, job: Job, result: Map) -> None:
+        output, metrics = self._unpack(job, result)
+        self._keep_worse_statuses(job, metrics.pop("status"))
         for name, errors in metrics.items():
-            if name not in self._metrics:
-                self._metrics[name] = np.zeros(self._plan.arrays)
-            self._metrics[name][cut.span] = np.maximum(self._metrics[name][cut.span], errors)
-        with np.errstate(all="ignore"):  # the statuses tell
-            if self._work.averages:
-                self._average(cut, values)
-            else:
-                self._store(cut, values)
+            self._keep_larger_errors(job, name, errors)
 
-    def _open(self, cut: Cut, result: Map) -> tuple[Array, dict[str, Array]]:
+        if self._average is None:
+            self._store(job, output)
+            return
+        average = self._average.add(job, output)
+        if average is not None:
+            self._flag_overflows(job, average)
+            self._store(job, average)
+
+    def _unpack(self, job: Job, result: Map) -> tuple[Array, dict[str, Array]]:
+        """Returns a result's output and metrics, after checking that they fit the job."""
         try:
-            values, sent = unpack_array(result["output"]), result["metrics"]
-            metrics = {name: unpack_array(sent[name]) for name in self._kept if sent.get(name)}
-            metrics["status"] = unpack_array(sent["status"])
+            output = unpack_array(result["output"])
+            sent = result["metrics"]
+            metrics = {"status": unpack_array(sent["status"])}
+            for name in self._error_names:
+                if sent.get(name):
+                    metrics[name] = unpack_array(sent[name])
         except (KeyError, TypeError, ValueError) as error:
             raise Error(f"a worker sent a result that cannot be read: {error!r}") from None
-        shape, dtype = self._plan.answer_shape(cut), self._work.receive
-        if (values.shape, values.dtype.name) != (shape, dtype.name):
-            raise Error(f"a worker sent {values.shape} of {values.dtype}, not {shape} of {dtype}")
-        if any(metric.shape != (cut.arrays,) for metric in metrics.values()):
-            raise Error(f"a worker sent metrics that are not those of {cut.arrays} arrays")
-        if metrics["status"].any() != (result["status"] == "flagged"):
-            raise Error(f"a worker sent the status {result['status']!r}, against its arrays'")
-        return values, metrics
 
-    def _worsen(self, cut: Cut, statuses: Array) -> None:
-        known = self._metrics["status"][cut.span]
-        known[:] = _SEVERITY[np.maximum(_SEVERITY[known], _SEVERITY[statuses])]
+        if output.shape != job.out_shape or output.dtype.name != job.out_type.name:
+            found = f"{output.shape} of {output.dtype}"
+            raise Error(f"a worker sent {found}, not {job.out_shape} of {job.out_type}")
+        if any(metric.shape != (job.units,) for metric in metrics.values()):
+            raise Error(f"a worker sent metrics that are not those of {job.units} arrays")
+        status = result["status"]
+        if metrics["status"].any() != (status == "flagged"):
+            raise Error(f"a worker sent the status {status!r}, but its arrays disagree")
+        return output, metrics
 
-    def _store(self, cut: Cut, values: Array) -> None:
-        target, index = self._work.target, self._plan.rows(cut)
-        if self._work.grid:
-            index = (*index, slice(cut.frame, cut.frame + cut.frames))
-        if target.dtype.kind in "biu":
-            values = np.rint(values).astype(np.int64)  # and from there it wraps, as integers do
-        elif not np.can_cast(values.dtype, target.dtype):
-            values = self._narrow(cut, values)
-        target[index] = values.conj() if self._work.conjugate else values
+    def _keep_worse_statuses(self, job: Job, statuses: Array) -> None:
+        severities = np.maximum(_SEVERITY[self._statuses[job.arrays]], _SEVERITY[statuses])
+        self._statuses[job.arrays] = _BEST_FIRST[severities]
 
-    def _average(self, cut: Cut, values: Array) -> None:
-        assert self._work.grid
-        count = self._work.grid.count
-        frames, total = self._averages.pop(cut.first, (0, np.zeros(())))
-        frames, total = frames + cut.frames, total + values * (cut.frames / count)
-        if frames < count:
-            self._averages[cut.first] = frames, total
-            return
-        self._work.target[self._plan.rows(cut)] = self._narrow(cut, total)
+    def _keep_larger_errors(self, job: Job, name: str, errors: Array) -> None:
+        if name not in self._errors:
+            self._errors[name] = np.zeros(self._statuses.size)
+        largest = self._errors[name]
+        largest[job.arrays] = np.maximum(largest[job.arrays], errors)
 
-    def _narrow(self, cut: Cut, values: Array) -> Array:
-        """Converts to the target's dtype, and flags the arrays that it cannot hold."""
-        values = values.astype(self._work.target.dtype)
-        finite = np.isfinite(values).reshape(cut.arrays, -1).all(axis=1)
-        self._worsen(cut, np.where(finite, 0, _OVERFLOWED))
-        return values
+    def _store(self, job: Job, output: Array) -> None:
+        target_type = self._request.target.dtype
+        with np.errstate(all="ignore"):  # the statuses report NaN and overflow
+            if target_type.kind in "biu":
+                # Storing these in a narrower type wraps around, as integer arithmetic does.
+                output = np.rint(output).astype(np.int64)
+            elif not np.can_cast(output.dtype, target_type):
+                output = output.astype(target_type)
+                self._flag_overflows(job, output)
+            self._request.write_output(job, output)
+
+    def _flag_overflows(self, job: Job, output: Array) -> None:
+        is_finite = np.isfinite(output).reshape(job.units, -1).all(axis=1)
+        self._keep_worse_statuses(job, np.where(is_finite, ArrayStatus.OK, ArrayStatus.OVERFLOWED))

@@ -2,65 +2,70 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, ParamSpec, Self, Unpack
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from . import _calls, _products, _spectra, _transforms
+from . import _calls
 from ._access import Options
+from ._operations import convolutions, spectra, transforms
 from ._producer import Producer
-from ._work import Result, T, Work
+from ._request import Request, Verify
+from ._result import Result
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def _method(
-    operation: Callable[P, Work[T]],
+    operation: Callable[P, Request[T]],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        work = operation(*args, **kwargs)
-        return _calls.output_of(await self._producer.run(work, keep_errors=False))
+        request = operation(*args, **kwargs)
+        result = await self._producer.run(request, keep_errors=False)
+        return _calls.output_of(result)
 
-    _calls.describe(method, operation)
+    _calls.copy_signature(method, operation)
     return method
 
 
 class AsyncClient:
-    """Is `Client` with methods to await, for one event loop. Cancelling a call withdraws its jobs.
+    """Like `Client`, but its methods are coroutines. It belongs to one event loop.
 
-    It connects at `async with`, or else at the first call.
+    It connects at `async with`, or else at the first call. Cancelling a call withdraws its jobs.
     """
 
     def __init__(self, url: str | None = None, **options: Unpack[Options]) -> None:
         self._producer = Producer(url, options)
 
-    fft = _method(_transforms.fft)
-    ifft = _method(_transforms.ifft)
-    rfft = _method(_transforms.rfft)
-    irfft = _method(_transforms.irfft)
-    fft2 = _method(_transforms.fft2)
-    ifft2 = _method(_transforms.ifft2)
-    rfft2 = _method(_transforms.rfft2)
-    irfft2 = _method(_transforms.irfft2)
-    fftn = _method(_transforms.fftn)
-    ifftn = _method(_transforms.ifftn)
-    rfftn = _method(_transforms.rfftn)
-    irfftn = _method(_transforms.irfftn)
-    welch = _method(_spectra.welch)
-    spectrogram = _method(_spectra.spectrogram)
-    convolve = _method(_products.convolve)
-    correlate = _method(_products.correlate)
+    fft = _method(transforms.fft)
+    ifft = _method(transforms.ifft)
+    rfft = _method(transforms.rfft)
+    irfft = _method(transforms.irfft)
+    fft2 = _method(transforms.fft2)
+    ifft2 = _method(transforms.ifft2)
+    rfft2 = _method(transforms.rfft2)
+    irfft2 = _method(transforms.irfft2)
+    fftn = _method(transforms.fftn)
+    ifftn = _method(transforms.ifftn)
+    rfftn = _method(transforms.rfftn)
+    irfftn = _method(transforms.irfftn)
+    welch = _method(spectra.welch)
+    csd = _method(spectra.csd)
+    spectrogram = _method(spectra.spectrogram)
+    convolve = _method(convolutions.convolve)
+    correlate = _method(convolutions.correlate)
 
     def submit(
         self,
         op: str,
         /,
         *args: Any,
-        verify: _calls.Verify = "full",
+        verify: Verify = "full",
         tolerance: float | None = None,
         **kwargs: Any,
     ) -> asyncio.Future[Result[Any]]:
-        """Starts the method named `op`. Leave its arrays alone until the future is done."""
-        work = _calls.prepare(op, args, kwargs, verify, tolerance)
-        return asyncio.get_running_loop().create_task(self._producer.run(work, keep_errors=True))
+        """Starts the method named `op`. Do not change its arrays until the future is done."""
+        request = _calls.request_by_name(op, args, kwargs, verify, tolerance)
+        return asyncio.get_running_loop().create_task(self._producer.run(request, keep_errors=True))
 
     async def close(self) -> None:
         """Fails the calls under way, and removes what this client has on the server."""

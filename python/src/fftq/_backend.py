@@ -1,30 +1,32 @@
-"""scipy.fft's calls, as work."""
+"""Translates the calls that scipy.fft makes on a backend."""
 
 from typing import Any
 
 import numpy as np
 
-from ._calls import TRANSFORMS
 from ._errors import UnsupportedError
+from ._operations import TRANSFORMS
+from ._request import Request
 from ._wire import Map
-from ._work import Work
 
 
-def translate(name: str, args: tuple[Any, ...], kwargs: Map) -> Work[Any] | None:
-    """Returns None for what we do not do, and for mistakes, which SciPy then reports its way."""
+def translate(name: str, args: tuple[Any, ...], kwargs: Map) -> Request[Any] | None:
+    """Returns None to leave a call to SciPy: one that workers cannot do, or one that is wrong."""
     if name not in TRANSFORMS:
         return None
-    lengths, axes = ("s", "axes") if name[-1] in "2n" else ("n", "axis")
-    names = ("x", lengths, axes, "norm", "overwrite_x", "workers")
-    given = dict(zip(names, args, strict=False)) | kwargs
+    lengths, axes = ("s", "axes") if name.endswith(("2", "n")) else ("n", "axis")
+    positional_names = ("x", lengths, axes, "norm", "overwrite_x", "workers")
+    given = dict(zip(positional_names, args, strict=False)) | kwargs
     x = given.pop("x", None)
-    # Another library's array must come back as one of its own.
-    if given.pop("plan", None) is not None or not isinstance(x, np.ndarray | list | tuple):
+    plan = given.pop("plan", None)
+    given.pop("overwrite_x", None)
+    given.pop("workers", None)
+
+    # For another library's array, SciPy must return an array of that library.
+    if plan is not None or not isinstance(x, np.ndarray | list | tuple):
         return None
     if isinstance(x, np.ndarray) and x.dtype == np.float16:
         x = x.astype(np.float32)
-    given.pop("overwrite_x", None)
-    given.pop("workers", None)
     try:
         return TRANSFORMS[name](x, **given)
     except (UnsupportedError, TypeError, ValueError):

@@ -9,111 +9,149 @@ from functools import partial
 
 from . import _jetstream as js
 from . import _tasks
+from ._connection import status_of
 from ._errors import DeniedError, Error, JobError
-from ._link import status
-from ._retry import REQUEST_WAIT, Passing
+from ._retry import MAX_REQUEST_SECONDS, REQUEST_SECONDS, RetryableError
 from ._stream import Stream
 from ._wire import Map
 
 _CHUNKS_IN_FLIGHT = 8
-_RECORD = 640  # more than a stored chunk needs beside its bytes
+_CHUNK_OVERHEAD_BYTES = 640  # more than a stored chunk needs beside its data
+_REMOVE_SECONDS = 15
+
+
+class _StreamFullError(Exception):
+    """The stream refused a chunk. It is not retryable, as the whole blob must begin again."""
 
 
 class Blobs:
-    def __init__(self, stream: Stream, chunk: int) -> None:
-        self._stream, self._link, self._chunk = stream, stream.link, chunk
+    def __init__(self, stream: Stream, chunk_bytes: int) -> None:
+        self._stream = stream
+        self._connection = stream.connection
+        self._chunk_bytes = chunk_bytes
         self._writing = asyncio.Lock()
         self._may_enlarge = True
 
-    async def write(self, tag: str, data: memoryview, keep: int, beside: int) -> Map:
-        """Waits for room. `beside` is the size of another blob that must fit at the same time."""
+    async def write(
+        self, tag: str, contents: list[memoryview], keep: int, other_bytes: int
+    ) -> list[Map]:
+        """Stores blobs that one job needs together, and waits until there is space for them all.
+
+        `other_bytes` is the size of the other blobs that must fit in the stream at the same time.
+        """
+        if not contents:
+            return []
         async with self._writing:
-            return await self._link.retry(partial(self._write_once, tag, data, keep, beside))
-
-    async def _write_once(self, tag: str, data: memoryview, keep: int, beside: int) -> Map:
-        await self._make_room(self._stored(len(data)), self._stored(beside))
-        name, chunk = f"in-{uuid.uuid4().hex}", self._chunk
-
-        async def store(index: int) -> None:
-            piece = bytes(data[index * chunk :][:chunk])
-            try:
-                await self._stream.publish(f"{tag}.{name}.{index}", f"{name}.{index}", piece, keep)
-            except js.Refusal as refusal:
-                if refusal.code == js.FULL:
-                    raise _NoRoom from None
-                raise
-
-        blob = {"id": name, "bytes": len(data), "chunk": chunk}
-        try:
-            await _each_chunk(blob, lambda index: self._link.retry(partial(store, index)))
-        except _NoRoom:
-            # Two writers that each held half a blob would wait for each other.
-            await self._link.settle(name)
-            await self.remove(tag, blob)
-            raise Passing(f"stream {self._stream.name} has no room for a blob") from None
-        return blob
-
-    def _stored(self, size: int) -> int:
-        return size + math.ceil(size / self._chunk) * _RECORD
-
-    async def _make_room(self, size: int, beside: int) -> None:
-        stream, need = self._stream, size + beside
-        await stream.ensure()
-        if stream.size < 2 * need and (self._may_enlarge or stream.size < need):
-            try:
-                await stream.enlarge(2 * need)
-            except Passing:
-                raise
-            except Error as error:
-                self._may_enlarge = False
-                if stream.size < need:
-                    text = f"an array needs {need} bytes, {stream.name} has {stream.size}: {error}"
-                    denied = isinstance(error, DeniedError)
-                    raise (DeniedError(text) if denied else JobError("too_large", text)) from None
-        if size > stream.size - stream.used:
-            raise Passing(f"stream {stream.name} has no room for a blob")
+            attempt = partial(self._try_write, tag, contents, keep, other_bytes)
+            return await self._connection.retry(attempt)
 
     async def read(self, tag: str, blob: Map) -> bytearray:
-        data, chunk, name = bytearray(blob["bytes"]), blob["chunk"], self._stream.name
-        wait = REQUEST_WAIT
+        stream = self._stream
+        data = bytearray(blob["bytes"])
+        timeout = REQUEST_SECONDS
 
-        async def fetch(index: int) -> None:
-            nonlocal wait
-            subject, room = f"{tag}.{blob['id']}.{index}", memoryview(data)[index * chunk :][:chunk]
+        async def read_chunk(index: int) -> None:
+            nonlocal timeout
+            subject = f"{tag}.{blob['id']}.{index}"
             try:
-                get = f"$JS.API.DIRECT.GET.{name}.{self._stream.prefix}{subject}"
-                message = await self._link.request(get, wait=wait)
-                if status(message):
-                    raise Passing(f"a replica of {name} is behind")
-            except Passing:
-                wait = min(2 * wait, 60)  # the link may be slow
-                if await self._stream.count(subject):
+                get = f"$JS.API.DIRECT.GET.{stream.name}.{stream.prefix}{subject}"
+                message = await self._connection.request(get, timeout=timeout)
+                if status_of(message):
+                    raise RetryableError(f"a replica of {stream.name} is behind")
+            except RetryableError:
+                timeout = min(2 * timeout, MAX_REQUEST_SECONDS)  # the link may be slow
+                if await stream.count(subject):
                     raise
-                raise JobError("not_found", f"chunk {index} of a blob is not in {name}") from None
-            if len(message.data) != len(room):
-                raise Error(f"chunk {index} has {len(message.data)} bytes, and needs {len(room)}")
-            room[:] = message.data
+                text = f"chunk {index} of a blob is not in {stream.name}"
+                raise JobError("not_found", text) from None
+            chunk = _chunk_of(memoryview(data), blob, index)
+            if len(message.data) != len(chunk):
+                raise Error(f"chunk {index} has {len(message.data)} bytes, and needs {len(chunk)}")
+            chunk[:] = message.data
 
-        await _each_chunk(blob, lambda index: self._link.retry(partial(fetch, index)))
+        await self._for_each_chunk(blob, read_chunk)
         return data
 
     async def remove(self, tag: str, blob: Map) -> None:
-        with contextlib.suppress(TimeoutError):  # it expires
-            async with asyncio.timeout(15):
-                await self._link.retry(partial(self._stream.purge, f"{tag}.{blob['id']}.*"))
+        with contextlib.suppress(TimeoutError):  # the blob then expires by itself
+            async with asyncio.timeout(_REMOVE_SECONDS):
+                await self._connection.retry(partial(self._stream.purge, f"{tag}.{blob['id']}.*"))
+
+    async def _try_write(
+        self, tag: str, contents: list[memoryview], keep: int, other_bytes: int
+    ) -> list[Map]:
+        stream = self._stream
+        no_space = RetryableError(f"stream {stream.name} has no space for a blob")
+        stored_bytes = sum(self._stored_bytes(len(data)) for data in contents)
+        await self._ensure_capacity(stored_bytes + self._stored_bytes(other_bytes))
+        if stored_bytes > stream.max_bytes - stream.used_bytes:
+            raise no_space
+
+        blobs: list[Map] = []
+        try:
+            for data in contents:
+                name = f"in-{uuid.uuid4().hex}"
+                blob = {"id": name, "bytes": len(data), "chunk": self._chunk_bytes}
+                blobs.append(blob)
+                await self._for_each_chunk(blob, partial(self._write_chunk, tag, blob, data, keep))
+        except _StreamFullError:
+            # Two writers that each kept half of their chunks would wait for each other for ever.
+            for blob in blobs:
+                await self._connection.wait_for_requests(str(blob["id"]))
+                await self.remove(tag, blob)
+            raise no_space from None
+        return blobs
+
+    async def _write_chunk(
+        self, tag: str, blob: Map, data: memoryview, keep: int, index: int
+    ) -> None:
+        name = f"{blob['id']}.{index}"
+        chunk = bytes(_chunk_of(data, blob, index))
+        try:
+            await self._stream.publish(f"{tag}.{name}", name, chunk, keep)
+        except js.RetryableAPIError as error:
+            if error.code == js.STREAM_FULL:
+                raise _StreamFullError from None
+            raise
+
+    def _stored_bytes(self, size: int) -> int:
+        return size + math.ceil(size / self._chunk_bytes) * _CHUNK_OVERHEAD_BYTES
+
+    async def _ensure_capacity(self, needed: int) -> None:
+        """Tries to make the stream twice as large as is needed. Fails only if it is too small."""
+        stream = self._stream
+        await stream.ensure()
+        if stream.max_bytes >= 2 * needed:
+            return
+        if stream.max_bytes >= needed and not self._may_enlarge:
+            return
+        try:
+            await stream.enlarge(2 * needed)
+        except RetryableError:
+            raise
+        except Error as error:
+            self._may_enlarge = False
+            if stream.max_bytes >= needed:
+                return
+            text = f"an array needs {needed} bytes, {stream.name} has {stream.max_bytes}: {error}"
+            if isinstance(error, DeniedError):
+                raise DeniedError(text) from None
+            raise JobError("too_large", text) from None
+
+    async def _for_each_chunk(self, blob: Map, transfer: Callable[[int], Awaitable[None]]) -> None:
+        """Calls `transfer` with each chunk's index, several at a time and with retries."""
+        indexes = iter(range(math.ceil(blob["bytes"] / blob["chunk"])))
+
+        async def transfer_remaining() -> None:
+            for index in indexes:
+                await self._connection.retry(partial(transfer, index))
+
+        async with _tasks.group() as tasks:
+            for _ in range(_CHUNKS_IN_FLIGHT):
+                tasks.create_task(transfer_remaining())
 
 
-class _NoRoom(Exception):
-    pass
-
-
-async def _each_chunk(blob: Map, move: Callable[[int], Awaitable[None]]) -> None:
-    indices = iter(range(math.ceil(blob["bytes"] / blob["chunk"])))
-
-    async def lane() -> None:
-        for index in indices:
-            await move(index)
-
-    async with _tasks.group() as lanes:
-        for _ in range(_CHUNKS_IN_FLIGHT):
-            lanes.create_task(lane())
+def _chunk_of(data: memoryview, blob: Map, index: int) -> memoryview:
+    start = index * blob["chunk"]
+    end = start + blob["chunk"]
+    return data[start:end]

@@ -2,51 +2,47 @@
 
 import inspect
 import warnings
-from collections.abc import Callable
-from typing import Any, Literal, get_args
+from dataclasses import replace
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from . import _products, _spectra, _transforms
 from ._errors import FlaggedWarning
-from ._wire import Map
-from ._work import Result, T, Work
+from ._operations import OPERATIONS
+from ._request import Request, Verify
+from ._result import Result
+from ._wire import ArrayStatus, Map
 
-Verify = Literal["full", "roundtrip", "checksum", "off"]
+T = TypeVar("T")
 
-TRANSFORMS: dict[str, Callable[..., Work[Any]]] = {
-    op + suffix: getattr(_transforms, op + suffix)
-    for suffix in ("", "2", "n")
-    for op in ("fft", "ifft", "rfft", "irfft")
+_REASONS: dict[int, str] = {
+    ArrayStatus.OVER_TOLERANCE: "an error over the tolerance",
+    ArrayStatus.NOT_FINITE: "NaN or Inf in the input",
+    ArrayStatus.OVERFLOWED: "an overflow",
 }
-_OPERATIONS: dict[str, Callable[..., Work[Any]]] = {
-    **TRANSFORMS,
-    "welch": _spectra.welch,
-    "spectrogram": _spectra.spectrogram,
-    "convolve": _products.convolve,
-    "correlate": _products.correlate,
-}
-_REASONS = {1: "an error over the tolerance", 2: "NaN or Inf in the input", 3: "an overflow"}
 
 
-def prepare(
+def request_by_name(
     op: str, args: tuple[Any, ...], kwargs: Map, verify: Verify, tolerance: float | None
-) -> Work[Any]:
-    if op not in _OPERATIONS:
-        raise ValueError(f"the operation is {op!r}; use one of {', '.join(_OPERATIONS)}")
+) -> Request[Any]:
+    """Checks the arguments of `submit`, and returns its request."""
+    if op not in OPERATIONS:
+        raise ValueError(f"the operation is {op!r}; use one of {', '.join(OPERATIONS)}")
     if verify not in get_args(Verify):
         raise ValueError(f"verify is {verify!r}; use one of {', '.join(get_args(Verify))}")
-    if tolerance is not None and not tolerance >= 0:
-        raise ValueError(f"tolerance is {tolerance}; use a number that is 0 or more")
-    work = _OPERATIONS[op](*args, **kwargs)
-    work.keys |= {"verify": verify, "tolerance": None if tolerance is None else float(tolerance)}
-    return work
+    if tolerance is not None:
+        if not tolerance >= 0:
+            raise ValueError(f"tolerance is {tolerance}; use a number that is 0 or more")
+        tolerance = float(tolerance)
+    request = OPERATIONS[op](*args, **kwargs)
+    return replace(request, verify=verify, tolerance=tolerance)
 
 
 def output_of(result: Result[T]) -> T:
-    """Warns about flagged arrays, at the line that made the call."""
+    """Returns the output, and warns about flagged arrays at the line that made the call."""
     statuses = result.metrics["status"]
-    if count := np.count_nonzero(statuses):
+    count = np.count_nonzero(statuses)
+    if count:
         first = int(np.argmax(result.flagged))
         reason = _REASONS.get(int(statuses.flat[first]), "an unknown status")
         text = f"{count} of {statuses.size} arrays are flagged; the first, {first}, for {reason}"
@@ -54,9 +50,10 @@ def output_of(result: Result[T]) -> T:
     return result.output
 
 
-def describe(method: Any, operation: Any) -> None:
-    """Gives a method the operation's name, help and parameters."""
-    method.__name__ = method.__qualname__ = operation.__name__
+def copy_signature(method: Any, operation: Any) -> None:
+    """Gives a method the operation's name, docstring and parameters."""
+    method.__name__ = operation.__name__
+    method.__qualname__ = operation.__name__
     method.__doc__ = operation.__doc__
     self = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     parameters = inspect.signature(operation).parameters.values()

@@ -5,51 +5,59 @@ from collections.abc import Callable
 from functools import partial
 
 from ._blobs import Blobs
+from ._connection import Connection
 from ._errors import Error
-from ._link import Link
 from ._reader import Reader
-from ._retry import REQUEST_WAIT, log
+from ._retry import REQUEST_SECONDS, log
 from ._stream import Stream
-from ._tasks import Window
-from ._wire import ENVELOPE
+from ._tasks import FlowWindow
+from ._wire import ENVELOPE_BYTES
 
-_MAX_WINDOW = 32 << 20
-_CHUNK = 1 << 20
+_MAX_WINDOW_BYTES = 32 << 20
+_CHUNK_BYTES = 1 << 20
 
 
 class Queue:
-    def __init__(self, link: Link, owner: str, receive: Callable[[str, bytes], None]) -> None:
-        self.link = link
-        self.jobs = Stream(link, "jobs")
-        self.results = Stream(link, "results", self.jobs)
-        self._inputs = Stream(link, "inputs", self.jobs)
-        self._outputs = Stream(link, "outputs", self.jobs)
+    def __init__(
+        self, connection: Connection, owner: str, receive: Callable[[str, bytes], None]
+    ) -> None:
+        self.connection = connection
+        self.jobs = Stream(connection, "jobs")
+        self.results = Stream(connection, "results", self.jobs)
+        self._inputs = Stream(connection, "inputs", self.jobs)
+        self._outputs = Stream(connection, "outputs", self.jobs)
         self.reader = Reader(self.results, owner, receive)
 
     async def open(self) -> None:
-        await self.link.retry(self.jobs.ensure)
+        await self.connection.retry(self.jobs.ensure)
         await self.reader.open()
-        self.window = Window(min(self.jobs.size // 4, self.results.size // 4, _MAX_WINDOW))
-        chunk = max(1, min(_CHUNK, self.jobs.max_message - ENVELOPE))
-        self.inputs, self.outputs = Blobs(self._inputs, chunk), Blobs(self._outputs, chunk)
+        stream_bytes = min(self.jobs.max_bytes, self.results.max_bytes)
+        self.window = FlowWindow(min(stream_bytes // 4, _MAX_WINDOW_BYTES))
+        chunk_bytes = max(1, min(_CHUNK_BYTES, self.jobs.max_message_bytes - ENVELOPE_BYTES))
+        self.inputs = Blobs(self._inputs, chunk_bytes)
+        self.outputs = Blobs(self._outputs, chunk_bytes)
 
-    async def holds(self, tag: str) -> tuple[int, int]:
-        """Counts jobs, then unread results. A job leaves only after its result is stored."""
+    async def count_pending(self, tag: str) -> tuple[int, int]:
+        """Counts a tag's jobs and its unread results.
+
+        A job is removed only after its result is stored, so counting jobs first misses neither.
+        """
         jobs = await self.jobs.count(tag)
-        if self.results.shared:  # such a stream keeps what has been read
-            return jobs, await self.reader.unread()
+        if self.results.is_shared:  # such a stream keeps what has been read
+            return jobs, await self.reader.count_unread()
         return jobs, await self.results.count(tag)
 
     async def withdraw(self, tag: str) -> None:
-        """Removes what a tag or a pattern has stored, unless the server is away."""
-        doomed = [(self.jobs, tag), (self._inputs, f"{tag}.*.*")]
-        if not self.results.shared:
-            doomed += [(self.results, tag), (self._outputs, f"{tag}.*.*")]
+        """Removes what is stored under a tag or a pattern of tags, if the server can be reached."""
+        purges = [(self.jobs, tag), (self._inputs, f"{tag}.*.*")]
+        if not self.results.is_shared:
+            purges += [(self.results, tag), (self._outputs, f"{tag}.*.*")]
         try:
-            await self.link.settle(tag)
-            async with asyncio.timeout(2 * REQUEST_WAIT if self.link.connected else 0):
-                for stream, pattern in doomed:
-                    await self.link.retry(partial(stream.purge, pattern))
+            await self.connection.wait_for_requests(tag)
+            timeout = 2 * REQUEST_SECONDS if self.connection.is_connected else 0
+            async with asyncio.timeout(timeout):
+                for stream, pattern in purges:
+                    await self.connection.retry(partial(stream.purge, pattern))
         except (Error, TimeoutError) as error:
-            why = str(error) or "the server is away"
-            log.warning("could not withdraw jobs (%s); their results will expire", why)
+            reason = str(error) or "the server is unreachable"
+            log.warning("could not withdraw jobs (%s); their results will expire", reason)

@@ -1,4 +1,4 @@
-"""Waiting out what passes by itself."""
+"""Retries after errors that may go away by themselves."""
 
 import asyncio
 import logging
@@ -12,27 +12,34 @@ from ._errors import Error
 T = TypeVar("T")
 log = logging.getLogger("fftq")
 
-# During a leader change no answer comes.
-REQUEST_WAIT = 2.0
+# How long a request waits for its reply. None comes while a cluster elects a leader.
+REQUEST_SECONDS = 2.0
+MAX_REQUEST_SECONDS = 60.0  # on a slow link
+
+_FIRST_PAUSE_SECONDS = 0.01
+_MAX_PAUSE_SECONDS = 0.5
+_SECONDS_BETWEEN_WARNINGS = 30
 
 
-class Passing(Error):
+class RetryableError(Error):
     """Trying again may help."""
 
 
 class Retrier:
     def __init__(self) -> None:
-        self._quiet_until = 0.0
+        self._next_warning = 0.0
 
     async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Tries until it succeeds or fails for good, and says now and then what it waits for."""
-        start, pause = time.monotonic(), 0.01
+        """Repeats an attempt while its error is retryable. It logs the reason for a long wait."""
+        start = time.monotonic()
+        pause = _FIRST_PAUSE_SECONDS
         while True:
             try:
                 return await attempt()
-            except Passing as error:
-                if (now := time.monotonic()) > max(start + REQUEST_WAIT, self._quiet_until):
-                    self._quiet_until = now + 30
+            except RetryableError as error:
+                now = time.monotonic()
+                if now > max(start + REQUEST_SECONDS, self._next_warning):
+                    self._next_warning = now + _SECONDS_BETWEEN_WARNINGS
                     log.warning("waiting: %s", error)
             await asyncio.sleep(pause * random.uniform(0.5, 1.5))
-            pause = min(2 * pause, 0.5)
+            pause = min(2 * pause, _MAX_PAUSE_SECONDS)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 @contextlib.asynccontextmanager
 async def group() -> AsyncIterator[asyncio.TaskGroup]:
-    """Is a TaskGroup that raises its first error as it is, so that callers can catch it by type."""
+    """A TaskGroup that raises its first error unwrapped, so that callers can catch it by type."""
     try:
         async with asyncio.TaskGroup() as tasks:
             yield tasks
@@ -17,21 +17,22 @@ async def group() -> AsyncIterator[asyncio.TaskGroup]:
     raise first
 
 
-class Window:
+class FlowWindow:
     """Bounds the bytes in flight. Callers are served in turn, so a large one is not starved."""
 
     def __init__(self, size: int) -> None:
-        self.size = self._free = size
-        self._turn = asyncio.Lock()
+        self.size = size
+        self._free_bytes = size
+        self._waiters_lock = asyncio.Lock()
         self._freed = asyncio.Event()
 
-    async def take(self, size: int) -> None:
-        async with self._turn:
-            while self._free < size:
+    async def acquire(self, size: int) -> None:
+        async with self._waiters_lock:
+            while self._free_bytes < size:
                 self._freed.clear()
                 await self._freed.wait()
-            self._free -= size
+            self._free_bytes -= size
 
-    def give(self, size: int) -> None:
-        self._free += size
+    def release(self, size: int) -> None:
+        self._free_bytes += size
         self._freed.set()

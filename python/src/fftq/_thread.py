@@ -1,51 +1,57 @@
-"""A producer on an event loop of its own, since a notebook's is already running."""
+"""Runs a producer on an event loop in its own thread, since the caller's may already run one."""
 
 import asyncio
 import os
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 from ._errors import Error
 from ._producer import Producer
-from ._work import T
+
+T = TypeVar("T")
 
 
 class ProducerThread:
     def __init__(self, producer: Producer) -> None:
-        self._producer, self._process = producer, os.getpid()
+        self._producer = producer
+        self._pid = os.getpid()
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
-        self._lock, self._open = threading.Lock(), True
+        self._lock = threading.Lock()
+        self._is_open = True
         self._thread = threading.Thread(target=self._run, name="fftq", daemon=True)
         self._thread.start()
 
-    def start(self, steps: Coroutine[Any, Any, T]) -> Future[T]:
-        if os.getpid() == self._process:
+    def start(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+        if os.getpid() == self._pid:
             with self._lock:
-                if self._open:
-                    return asyncio.run_coroutine_threadsafe(steps, self._loop)
-        steps.close()
-        raise Error("a client does not survive a fork" if self._open else "the client is closed")
+                if self._is_open:
+                    return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        coroutine.close()
+        if self._is_open:
+            raise Error("a client does not survive a fork")
+        raise Error("the client is closed")
 
-    def wait(self, steps: Coroutine[Any, Any, T]) -> T:
+    def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
         if threading.current_thread() is self._thread:
-            steps.close()
+            coroutine.close()
             raise Error("a future's callback cannot wait for its own client; use submit")
-        future = self.start(steps)
+        future = self.start(coroutine)
         try:
             return future.result()
         finally:
-            if future.cancel():  # Ctrl-C
-                self.start(self._producer.settle()).result()
+            was_interrupted = future.cancel()  # it is still running only after Ctrl-C
+            if was_interrupted:
+                self.start(self._producer.wait_for_withdrawals()).result()
 
     def close(self) -> None:
-        if os.getpid() != self._process:
+        if os.getpid() != self._pid:
             return
         with self._lock:
-            if self._open:
-                self._open = False
+            if self._is_open:
+                self._is_open = False
                 self._loop.call_soon_threadsafe(self._closing.set)
         if threading.current_thread() is not self._thread:
             self._thread.join()
@@ -59,8 +65,10 @@ class ProducerThread:
     async def _serve(self) -> None:
         await self._closing.wait()
         await self._producer.close()
-        if others := asyncio.all_tasks() - {asyncio.current_task()}:
-            await asyncio.wait(others, timeout=0.1)  # calls report that the client is closed
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        if others:
+            # Give the calls under way time to report that the client is closed.
+            await asyncio.wait(others, timeout=0.1)
             for task in others:
                 task.cancel()
             await asyncio.wait(others, timeout=1)

@@ -1,5 +1,6 @@
 """Wire format version 1."""
 
+import enum
 from typing import Any
 
 import msgpack
@@ -12,8 +13,17 @@ Array = NDArray[Any]
 DType = np.dtype[Any]
 Map = dict[str, Any]
 
-# More than a job or a result needs beside its arrays.
-ENVELOPE = 3 << 10
+# More than a job or a result needs beside its arrays, its params and its meta.
+ENVELOPE_BYTES = 2 << 10
+
+
+class ArrayStatus(enum.IntEnum):
+    """The values of a result's metric "status"."""
+
+    OK = 0
+    OVER_TOLERANCE = 1
+    NOT_FINITE = 2
+    OVERFLOWED = 3
 
 
 def pack_array(array: Array, dtype: DType) -> Map:
@@ -29,6 +39,12 @@ def unpack_array(array: Map) -> Array:
 
 def with_blob(array: Map, blob: Map) -> Map:
     return {"dtype": array["dtype"], "shape": array["shape"], "blob": blob}
+
+
+def output_blob(result: Map) -> Map | None:
+    """Returns the blob that holds a result's output, if there is one."""
+    output = result.get("output") or {}
+    return output.get("blob")
 
 
 def encode_job(job: Map) -> bytes:

@@ -1,8 +1,8 @@
-"""SciPy's names of windows, as the workers spell them."""
+"""Translates SciPy's windows to those of the wire format."""
 
 from typing import Any
 
-from ._errors import UnsupportedError
+from .._errors import UnsupportedError
 
 Window = str | tuple[Any, ...]
 
@@ -21,20 +21,24 @@ _PARAMETER_COUNTS = {"kaiser": (1,), "tukey": (0, 1)}
 _MAX_BETA = 700
 
 
-def spell(window: Window) -> str:
+def window_param(window: Window) -> str:
+    """Returns a job's parameter `window`, such as "kaiser_symmetric,8.6"."""
     given, *parameters = window if isinstance(window, tuple) and window else (window,)
-    bare = given.removesuffix("_periodic") if isinstance(given, str) else ""
-    if not (name := _NAMES.get(bare.removesuffix("_symmetric"))):
+    alias = given.removesuffix("_periodic") if isinstance(given, str) else ""
+    suffix = "_symmetric" if alias.endswith("_symmetric") else ""
+    name = _NAMES.get(alias.removesuffix(suffix))
+    if name is None:
         found = repr(given) if isinstance(given, str) else "not a name"
         raise UnsupportedError(f"the window is {found}; workers have {', '.join(_ALIASES)}")
     if len(parameters) not in _PARAMETER_COUNTS.get(name, (0,)):
         raise ValueError(f"the window {name} does not take {len(parameters)} parameters")
+
     numbers = [float(parameter) for parameter in parameters]
-    if name == "tukey":  # SciPy takes what lies beyond as the nearest end
+    if name == "tukey":  # SciPy clamps alpha to the range from 0 to 1
         numbers = [min(max(alpha, 0.0), 1.0) for alpha in numbers]
     if name == "kaiser":
-        numbers = [abs(numbers[0])]  # the window is even in beta
-        if not numbers[0] <= _MAX_BETA:
+        beta = abs(numbers[0])  # its sign does not change the window
+        if not beta <= _MAX_BETA:
             raise ValueError(f"the window's beta is {parameters[0]}; use at most {_MAX_BETA}")
-    suffix = "_symmetric" if bare.endswith("_symmetric") else ""
+        numbers = [beta]
     return ",".join([name + suffix, *map(repr, numbers)])

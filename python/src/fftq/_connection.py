@@ -14,18 +14,20 @@ from nats.aio.msg import Msg
 
 from ._access import Access
 from ._errors import ConnectError, DeniedError, Error
-from ._retry import REQUEST_WAIT, Passing, Retrier, log
+from ._retry import REQUEST_SECONDS, Retrier, RetryableError, log
 
+_NO_RESPONDERS = "503"
 _VIOLATION = re.compile(r'permissions violation for (publish|subscription) to "([^"]*)"', re.I)
 
 
-def status(message: Msg) -> str | None:
+def status_of(message: Msg) -> str | None:
+    """Returns the status code of a message that the server sent in place of a reply."""
     return (message.headers or {}).get("Status")
 
 
-class Link:
+class Connection:
     def __init__(self, access: Access, on_end: Callable[[Error], None]) -> None:
-        """on_end is told why the link has become useless."""
+        """`on_end` is called with the reason when the connection can no longer be used."""
         self.access = access
         self.retry = Retrier()
         self.on_disconnect: Callable[[], None] = lambda: None
@@ -33,12 +35,14 @@ class Link:
         self._nats = Client()
         self._inbox = f"{access.inbox_prefix}.{uuid.uuid4().hex}"
         self._numbers = itertools.count()
+        # The subject and the future of each request that has no reply yet, by its reply subject.
         self._waiting: dict[str, tuple[str, asyncio.Future[Msg | Error]]] = {}
-        self._opened = self._closing = False
+        self._opened = False
+        self._closing = False
         self._failures = 0
 
     @property
-    def connected(self) -> bool:
+    def is_connected(self) -> bool:
         return self._nats.is_connected
 
     @property
@@ -52,8 +56,8 @@ class Link:
                 name="fftq-python",
                 max_reconnect_attempts=-1,
                 reconnect_time_wait=0.25,  # type: ignore[arg-type]
-                ping_interval=10,  # a machine that is switched off closes nothing
-                # We bound the bytes ourselves, and nats-py's wait for room swallows cancellation.
+                ping_interval=10,  # only pings notice a server that lost power
+                # The flow window bounds the bytes. nats-py's own wait would swallow cancellation.
                 pending_size=0,
                 error_cb=self._on_error,
                 disconnected_cb=self._on_disconnected,
@@ -61,10 +65,11 @@ class Link:
                 closed_cb=self._on_closed,
             )
         except nats.errors.Error as error:
-            raise self._explain(error) from None
-        if not self.connected:
-            raise self._explain(ConnectionResetError())
-        self._opened, self._failures = True, 0
+            raise self._connect_error(error) from None
+        if not self.is_connected:
+            raise self._connect_error(ConnectionResetError())
+        self._opened = True
+        self._failures = 0
         version = self._nats.connected_server_version
         if (version.major, version.minor) < (2, 11):
             raise ConnectError(
@@ -74,9 +79,9 @@ class Link:
 
     async def close(self) -> None:
         self._closing = True
-        # A connection that never opened, or whose server is gone, has nothing left to save.
+        # Closing fails if the connection never opened or the server is gone, and nothing is lost.
         with contextlib.suppress(Exception):
-            async with asyncio.timeout(REQUEST_WAIT):
+            async with asyncio.timeout(REQUEST_SECONDS):
                 await self._nats.close()
 
     async def listen(self, name: str, receive: Callable[[Msg], Awaitable[None]]) -> str:
@@ -87,64 +92,69 @@ class Link:
     async def send(
         self, subject: str, data: bytes, reply: str = "", headers: dict[str, str] | None = None
     ) -> None:
-        if not self.connected:
-            raise Passing(f"the server at {self.access.address} is away")
+        if not self.is_connected:
+            raise RetryableError(f"the server at {self.access.address} is unreachable")
         try:
             await self._nats.publish(subject, data, reply, headers)
         except nats.errors.MaxPayloadError:
             raise Error(f"the server no longer takes messages of {len(data)} bytes") from None
         except (nats.errors.Error, OSError) as error:
-            raise Passing(f"sending to {subject}: {error}") from None
+            raise RetryableError(f"sending to {subject}: {error}") from None
 
     async def request(
         self,
         subject: str,
         data: bytes = b"",
         headers: dict[str, str] | None = None,
-        wait: float = REQUEST_WAIT,
+        timeout: float = REQUEST_SECONDS,
     ) -> Msg:
-        loop, reply = asyncio.get_running_loop(), f"{self._inbox}.reply.{next(self._numbers)}"
+        loop = asyncio.get_running_loop()
+        reply = f"{self._inbox}.reply.{next(self._numbers)}"
         answer: asyncio.Future[Msg | Error] = loop.create_future()
         self._waiting[reply] = subject, answer
-        timer = loop.call_later(wait, self._answer, reply, Passing(f"no answer from {subject}"))
+        timed_out = RetryableError(f"no answer from {subject}")
+        timer = loop.call_later(timeout, self._answer, reply, timed_out)
         answer.add_done_callback(lambda _: timer.cancel())
         try:
             await self.send(subject, data, reply, headers)
         except Error as error:
             self._answer(reply, error)
-        message = await asyncio.shield(answer)  # so that settle can wait for it
+        message = await asyncio.shield(answer)  # wait_for_requests needs it after a cancellation
         if isinstance(message, Error):
             raise message
-        if status(message) == "503":
-            raise Passing(f"nothing listens on {subject}; is JetStream on?")
+        if status_of(message) == _NO_RESPONDERS:
+            raise RetryableError(f"nothing listens on {subject}; is JetStream on?")
         return message
 
-    async def settle(self, tag: str) -> None:
-        """Waits for abandoned messages of a tag to be stored, since a purge can overtake them."""
-        if answers := [answer for subject, answer in self._waiting.values() if tag in subject]:
-            await asyncio.wait(answers, timeout=REQUEST_WAIT)
+    async def wait_for_requests(self, tag: str) -> None:
+        """Waits until a tag's cancelled publishes are stored, since a purge could overtake them."""
+        answers = [answer for subject, answer in self._waiting.values() if tag in subject]
+        if answers:
+            await asyncio.wait(answers, timeout=REQUEST_SECONDS)
 
     def _answer(self, reply: str, answer: Msg | Error) -> None:
-        if waiting := self._waiting.pop(reply, None):
-            waiting[1].set_result(answer)
+        if reply in self._waiting:
+            _, future = self._waiting.pop(reply)
+            future.set_result(answer)
 
     async def _on_reply(self, message: Msg) -> None:
         self._answer(message.subject, message)
 
     async def _on_error(self, error: Exception) -> None:
-        if violation := _VIOLATION.search(str(error)):
+        violation = _VIOLATION.search(str(error))
+        if violation:
             self._on_violation(violation[1].lower(), violation[2].lower())
         elif not self._opened:
             self._failures += 1
-            if self._failures >= len(self.access.servers) or _is_refusal(error):
-                raise self._explain(error) from None  # or nats-py would try for ever
-        elif _is_refusal(error):
+            if self._failures >= len(self.access.servers) or _is_authentication_error(error):
+                raise self._connect_error(error) from None  # or nats-py would try for ever
+        elif _is_authentication_error(error):
             self._failures += 1
-            if self._failures > 1:  # one may come from a server that is starting
-                self._on_end(self._explain(error))
+            if self._failures > 1:  # a server that is starting may refuse once
+                self._on_end(self._connect_error(error))
 
     def _on_violation(self, action: str, denied: str) -> None:
-        """The subject is in small letters, as nats-py reports it."""
+        """`denied` is a subject in lower case, as nats-py reports it."""
         if action == "subscription":
             self._on_end(DeniedError(f"subscribing to {self._inbox}.> is denied; see inbox_prefix"))
         elif denied.startswith(("$js.ack.", "$js.api.consumer.msg.next.")):
@@ -157,7 +167,9 @@ class Link:
         if self._opened and not self._closing:
             log.warning("lost the server at %s; reconnecting", self.access.address)
         for reply in list(self._waiting):
-            self._answer(reply, Passing(f"the server at {self.access.address} is away"))
+            self._answer(
+                reply, RetryableError(f"the server at {self.access.address} is unreachable")
+            )
         self.on_disconnect()
 
     async def _on_reconnected(self) -> None:
@@ -165,23 +177,25 @@ class Link:
 
     async def _on_closed(self) -> None:
         if self._opened and not self._closing:
-            self._on_end(self._explain(self._nats.last_error or EOFError("it hung up")))
+            self._on_end(self._connect_error(self._nats.last_error or EOFError("it hung up")))
 
-    def _explain(self, error: Exception) -> ConnectError:
+    def _connect_error(self, error: Exception) -> ConnectError:
         if isinstance(error, ssl.SSLCertVerificationError):
-            why = f"its certificate is not trusted ({error.verify_message}); see tls_ca"
+            reason = f"its certificate is not trusted ({error.verify_message}); see tls_ca"
         elif isinstance(error, ssl.SSLError):
-            why = f"TLS failed ({error.reason}); it may want another tls_cert and tls_key"
-        elif _is_refusal(error):
-            why = "authorization failed; the credentials are missing or wrong"
+            reason = f"TLS failed ({error.reason}); it may want another tls_cert and tls_key"
+        elif _is_authentication_error(error):
+            reason = "authorization failed; the credentials are missing or wrong"
         elif isinstance(error, ConnectionRefusedError):
-            why = "no server listens there; `fftq server` starts one"
+            reason = "no server listens there; `fftq server` starts one"
         elif isinstance(error, ConnectionError) and not self._opened:
-            why = "it hung up; it may want tls_cert and tls_key"  # a reset can overtake its alert
+            # The TCP reset can arrive before the TLS alert that gives the reason.
+            reason = "it hung up; it may want tls_cert and tls_key"
         else:
-            why = str(error) or type(error).__name__
-        return ConnectError(f"connecting to {self.access.address}: {why}")
+            reason = str(error) or type(error).__name__
+        return ConnectError(f"connecting to {self.access.address}: {reason}")
 
 
-def _is_refusal(error: Exception) -> bool:
+def _is_authentication_error(error: Exception) -> bool:
+    """nats-py has no type for every failed authorization, so this looks at the server's text."""
     return isinstance(error, ssl.SSLCertVerificationError) or "authorization" in str(error).lower()

@@ -1,0 +1,147 @@
+"""numpy.fft's functions."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import ArrayLike
+
+from .._errors import UnsupportedError
+from .._request import Input, Request
+from .._wire import Array
+from .arrays import as_samples, copy_if_overlapping, output_array, real_type, wire_type
+
+Norm = Literal["backward", "ortho", "forward"] | None
+
+
+class OneAxis(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        n: int | None = ...,
+        axis: int = ...,
+        norm: Norm = ...,
+        out: Array | None = ...,
+    ) -> Request[Array]: ...
+
+
+class ManyAxes(Protocol):
+    def __call__(
+        self,
+        a: ArrayLike,
+        s: Sequence[int] | None = ...,
+        axes: Sequence[int] | None = ...,
+        norm: Norm = ...,
+        out: Array | None = ...,
+    ) -> Request[Array]: ...
+
+
+def _one_axis(op: str) -> OneAxis:
+    def transform(
+        a: ArrayLike,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = None,
+        out: Array | None = None,
+    ) -> Request[Array]:
+        if n is not None and n < 1:
+            raise ValueError(f"n is {n}; a transform needs at least 1 point")
+        lengths = None if n is None else [n]
+        return _request(op, as_samples(a), lengths, [axis], norm, out)
+
+    _set_name_and_doc(transform, op)
+    return transform
+
+
+def _many_axes(op: str, suffix: str, default_axes: tuple[int, ...] | None) -> ManyAxes:
+    def transform(
+        a: ArrayLike,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = default_axes,
+        norm: Norm = None,
+        out: Array | None = None,
+    ) -> Request[Array]:
+        x = as_samples(a)
+        if axes is None:
+            rank = x.ndim if s is None else len(s)
+            axes = range(-rank, 0)
+        return _request(op, x, s, axes, norm, out)
+
+    _set_name_and_doc(transform, op + suffix)
+    return transform
+
+
+def _set_name_and_doc(transform: Callable[..., object], name: str) -> None:
+    transform.__name__ = name
+    transform.__doc__ = f"Computes `numpy.fft.{name}` on the workers."
+
+
+def _transform_lengths(op: str, s: Sequence[int] | None, in_shape: list[int]) -> list[int]:
+    """In `s`, -1 stands for the input's length, and None for the default."""
+    if s is not None and len(s) != len(in_shape):
+        raise ValueError(f"s has {len(s)} lengths, and axes has {len(in_shape)}")
+    lengths = list(in_shape)
+    if op == "irfft":
+        lengths[-1] = 2 * (in_shape[-1] - 1)
+    for i, given in enumerate(() if s is None else s):
+        if given is not None:
+            lengths[i] = in_shape[i] if given == -1 else operator.index(given)
+    if min(lengths) < 1:
+        raise ValueError(f"the lengths are {lengths}; a transform needs at least 1 point")
+    return lengths
+
+
+def _request(
+    op: str, x: Array, s: Sequence[int] | None, axes: Sequence[int], norm: Norm, out: Array | None
+) -> Request[Array]:
+    axes = [normalize_axis_index(axis, x.ndim) for axis in axes]
+    rank = len(axes)
+    if not 1 <= rank <= 3 or len(set(axes)) < rank:
+        raise UnsupportedError(f"the axes are {axes}; workers transform 1 to 3 different axes")
+    if norm not in (None, "backward", "ortho", "forward"):
+        raise ValueError(f"norm is {norm!r}; use 'backward', 'ortho' or 'forward'")
+    if op == "rfft" and x.dtype.kind == "c":
+        raise TypeError(f"rfft needs real input, and this is of {x.dtype}; use fft")
+
+    n = _transform_lengths(op, s, [x.shape[axis] for axis in axes])
+    half_spectrum = [*n[:-1], n[-1] // 2 + 1]
+    in_lengths = half_spectrum if op == "irfft" else n
+    out_lengths = half_spectrum if op == "rfft" else n
+    shape = list(x.shape)
+    for axis, length in zip(axes, out_lengths, strict=True):
+        shape[axis] = length
+
+    out_type = np.result_type(x.dtype, 1j)
+    if op == "irfft":
+        out_type = real_type(out_type)
+    # NumPy's irfft along one axis keeps half precision, which workers do not have.
+    dtype = np.result_type(x.real.dtype, 1.0) if op == "irfft" and rank == 1 else out_type
+    out = output_array(out, tuple(shape), dtype)
+
+    last_axes = range(-rank, 0)
+    target = np.moveaxis(np.asarray(out), axes, last_axes)
+    source = np.moveaxis(x, axes, last_axes)
+    # Samples beyond the transform's lengths are not sent.
+    needed: tuple[Any, ...] = (..., *map(slice, in_lengths))
+    source = source[needed]
+    # A transform in place needs no copy: each array is read before its own output is written.
+    if source.__array_interface__ != target.__array_interface__:
+        source = copy_if_overlapping(source, target)
+    return Request(
+        op=op,
+        keys={"rank": rank, "n": n, "norm": norm},
+        input=Input(source, wire_type(x.dtype)),
+        rank=rank,
+        n=tuple(n),
+        out_type=out_type,
+        target=target,
+        output=out,
+    )
+
+
+_OPS = ("fft", "ifft", "rfft", "irfft")
+fft, ifft, rfft, irfft = (_one_axis(op) for op in _OPS)
+fft2, ifft2, rfft2, irfft2 = (_many_axes(op, "2", (-2, -1)) for op in _OPS)
+fftn, ifftn, rfftn, irfftn = (_many_axes(op, "n", None) for op in _OPS)

@@ -1,0 +1,43 @@
+"""What one job of a batch holds."""
+
+from dataclasses import dataclass
+
+from .._wire import DType
+
+
+@dataclass(frozen=True)
+class Span:
+    """`count` frames, the first from sample `start` of the job's input."""
+
+    start: int
+    count: int
+
+
+@dataclass(frozen=True)
+class Range:
+    """A job's share of one input: whole arrays, or some samples of one array."""
+
+    first_array: int
+    first_sample: int
+    shape: tuple[int, ...]  # with one batch axis
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Consecutive whole arrays, or one piece of a long signal."""
+
+    first: int  # its first unit
+    units: int
+    first_array: int
+    inputs: tuple[Range, ...]  # the main input, and then the paired ones
+
+    first_frame: int  # in the whole signal; 0 for whole arrays
+    span: Span | None  # None for whole arrays
+
+    out_shape: tuple[int, ...]  # of what the worker returns, with one batch axis
+    out_type: DType
+
+    @property
+    def arrays(self) -> slice:
+        """Its arrays, among those of the flattened batch."""
+        return slice(self.first_array, self.first_array + self.units)

@@ -1,0 +1,160 @@
+"""How a batch is split into jobs."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .job import Job, Range, Span
+from .sizing import Sizing
+from .task import Limits, Merge, Task
+
+# Messages of this size move fastest.
+_BEST_MESSAGE_BYTES = 1 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Counts in units. A unit is an array, or a piece of a long signal: some of its frames."""
+
+    task: Task
+    units_per_job: int = 1  # 1 if the units are pieces
+    frames_per_piece: int = 0  # 0 if arrays are not split
+
+    # A small kernel goes in every job. A large one is stored once, and the jobs name it.
+    large_params: tuple[str, ...] = ()  # keys
+    inline_bytes: int = 0  # of the small ones together
+    large_bytes: int = 0  # of the large ones together
+
+    @property
+    def pieces(self) -> int:
+        """The units in one array."""
+        if not self.frames_per_piece:
+            return 1
+        return (self.task.grid.count + self.frames_per_piece - 1) // self.frames_per_piece
+
+    @property
+    def units(self) -> int:
+        """The units in the batch."""
+        return self.task.arrays * self.pieces
+
+    @property
+    def averages_pieces(self) -> bool:
+        """Whether the jobs' outputs are terms of an Average, and not parts of the output."""
+        return self.frames_per_piece > 0 and self.task.merge.averages
+
+    def jobs(self) -> Iterator[Job]:
+        first = 0
+        while first < self.units:
+            job = self.job_at(first)
+            yield job
+            first += job.units
+
+    def job_at(self, first: int) -> Job:
+        """Returns the job that begins at a unit."""
+        return self._piece_at(first) if self.frames_per_piece else self._arrays_at(first)
+
+    def max_input_bytes(self) -> list[int]:
+        """Returns the most bytes that any job has of each input, in the order of `Job.inputs`."""
+        task = self.task
+        if self.frames_per_piece:
+            # The first piece is no guide, since it may begin outside its signal.
+            covered = (self.frames_per_piece - 1) * task.grid.hop + task.grid.length + 1
+            length = min(task.in_shape[0], covered)
+            return [length * dtype.itemsize for dtype in task.input_types]
+        shares = zip(self.job_at(0).inputs, task.input_types, strict=True)
+        return [math.prod(share.shape) * dtype.itemsize for share, dtype in shares]
+
+    def max_output_bytes(self) -> int:
+        """Returns the size of the first job's output, which is the largest."""
+        job = self.job_at(0)
+        return math.prod(job.out_shape) * job.out_type.itemsize
+
+    def _arrays_at(self, first: int) -> Job:
+        task = self.task
+        arrays = min(self.units_per_job, task.arrays - first)
+        if task.period > self.units_per_job:
+            # A job ends where the paired inputs begin again.
+            arrays = min(arrays, task.period - first % task.period)
+        return Job(
+            first=first,
+            units=arrays,
+            first_array=first,
+            inputs=self._inputs(Range(first, 0, (arrays, *task.in_shape))),
+            first_frame=0,
+            span=None,
+            out_shape=(arrays, *task.out_shape),
+            out_type=task.out_type,
+        )
+
+    def _piece_at(self, first: int) -> Job:
+        task = self.task
+        array, piece = divmod(first, self.pieces)
+        first_frame = piece * self.frames_per_piece
+        frames = min(self.frames_per_piece, task.grid.count - first_frame)
+        first_sample, grid = task.grid.slice(first_frame, frames)
+        if self.averages_pieces:
+            out_shape = task.out_shape
+            out_type = task.term_type
+        else:
+            out_shape = (frames, *task.out_shape[1:])
+            out_type = task.out_type
+        return Job(
+            first=first,
+            units=1,
+            first_array=array,
+            inputs=self._inputs(Range(array, first_sample, (1, grid.samples))),
+            first_frame=first_frame,
+            span=Span(grid.start, frames),
+            out_shape=(1, *out_shape),
+            out_type=out_type,
+        )
+
+    def _inputs(self, main: Range) -> tuple[Range, ...]:
+        """Returns a job's share of the main input, followed by that of each paired one."""
+        task = self.task
+        if not task.paired_types:
+            return (main,)
+        arrays = min(main.shape[0], task.period)
+        paired = Range(main.first_array % task.period, main.first_sample, (arrays, *main.shape[1:]))
+        return (main, *[paired] * len(task.paired_types))
+
+
+def make_plan(task: Task, limits: Limits) -> Plan:
+    max_inline_bytes = min(limits.message_bytes, _BEST_MESSAGE_BYTES) // 4
+    large_params = _large_params(task, max_inline_bytes)
+    large_bytes = sum(task.param_bytes[key] for key in large_params)
+    inline_bytes = sum(task.param_bytes.values()) - large_bytes
+
+    fixed_bytes = limits.overhead_bytes + inline_bytes
+    max_array_bytes = limits.max_job_bytes // 2  # a padded input may be twice its output
+    largest_bytes = min(limits.message_bytes - fixed_bytes, max_array_bytes)
+    # Copying a large kernel to a device pays only if the job has about as many bytes of input.
+    wanted_bytes = max(_BEST_MESSAGE_BYTES - fixed_bytes, large_bytes)
+    sizing = Sizing(
+        task=task,
+        max_job_bytes=limits.max_job_bytes,
+        target_bytes=min(wanted_bytes, largest_bytes),
+        largest_bytes=largest_bytes,
+    )
+
+    keeps_whole = task.merge is Merge.UNCUT or task.grid.count == 1 or sizing.fits_whole()
+    return Plan(
+        task=task,
+        units_per_job=sizing.arrays_per_job() if keeps_whole else 1,
+        frames_per_piece=0 if keeps_whole else sizing.frames_per_piece(),
+        large_params=large_params,
+        inline_bytes=inline_bytes,
+        large_bytes=large_bytes,
+    )
+
+
+def _large_params(task: Task, max_inline_bytes: int) -> tuple[str, ...]:
+    """Returns the keys of the parameters that do not fit in a job after those before them."""
+    large = []
+    inline_bytes = 0
+    for key, size in task.param_bytes.items():
+        if inline_bytes + size <= max_inline_bytes:
+            inline_bytes += size
+        else:
+            large.append(key)
+    return tuple(large)

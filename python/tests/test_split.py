@@ -1,0 +1,151 @@
+"""The planner and the average, against the fixtures that hold Go's internal/op/split too."""
+
+import json
+import math
+import random
+
+import numpy as np
+import pytest
+from fftq._operations import OPERATIONS
+from fftq._sender import OVERHEAD_BYTES
+from fftq._split import Average, Grid, Limits, Merge, Plan, Task, make_plan
+from fleet import ROOT
+
+
+def read_fixtures(file):
+    return json.loads((ROOT / "internal" / "op" / "split" / "testdata" / file).read_text())
+
+
+def for_each(cases):
+    assert cases
+    return pytest.mark.parametrize(
+        ("given", "want"), [pytest.param(c["given"], c["want"], id=c["name"]) for c in cases]
+    )
+
+
+PLANS = read_fixtures("plans.json")
+AVERAGES = read_fixtures("averages.json")
+
+
+def task_from(record):
+    return Task(
+        arrays=record["arrays"],
+        in_shape=tuple(record["in_shape"]),
+        in_type=np.dtype(record["in_type"]),
+        out_shape=tuple(record["out_shape"]),
+        out_type=np.dtype(record["out_type"]),
+        metric_bytes=record["metric_bytes"],
+        n=tuple(record.get("n", ())),
+        grid=Grid(**record.get("grid", {})),
+        merge=Merge(record["merge"]),
+        paired_types=tuple(map(np.dtype, record.get("paired_types", ()))),
+        period=record.get("period", 0),
+        param_bytes={param["key"]: param["bytes"] for param in record.get("param_bytes", ())},
+    )
+
+
+def record_job(plan, number, job):
+    """Describes a job as the fixtures do, in bytes."""
+    task = plan.task
+    inputs = []
+    for share, dtype in zip(job.inputs, task.input_types, strict=True):
+        first_sample = share.first_array * math.prod(task.in_shape) + share.first_sample
+        inputs.append(
+            {
+                "shape": list(share.shape),
+                "offset": first_sample * dtype.itemsize,
+                "bytes": math.prod(share.shape) * dtype.itemsize,
+            }
+        )
+    out_offset = 0
+    out_bytes = 0
+    if not plan.averages_pieces:
+        out_offset = job.first_frame * task.out_bytes // task.out_shape[0]
+        out_bytes = math.prod(job.out_shape) * job.out_type.itemsize
+    return {
+        "number": number,
+        "first": job.first,
+        "units": job.units,
+        "first_array": job.first_array,
+        "span": vars(job.span) if job.span else None,
+        "inputs": inputs,
+        "out_offset": out_offset,
+        "out_bytes": out_bytes,
+    }
+
+
+@for_each(PLANS)
+def test_plans(given, want):
+    plan = make_plan(task_from(want["task"]), Limits(**given["limits"]))
+    jobs = list(plan.jobs())
+    assert want["plan"] == {
+        "units_per_job": plan.units_per_job,
+        "frames_per_piece": plan.frames_per_piece,
+        "units": plan.units,
+        "jobs": len(jobs),
+        "large_params": list(plan.large_params),
+        "inline_bytes": plan.inline_bytes,
+        "large_bytes": plan.large_bytes,
+        "max_input_bytes": plan.max_input_bytes(),
+    }
+    for record in want["jobs"]:
+        number = record["number"]
+        assert record_job(plan, number, jobs[number]) == record
+
+
+def test_the_fixtures_have_the_clients_overhead():
+    assert {case["given"]["limits"]["overhead_bytes"] for case in PLANS} == {OVERHEAD_BYTES}
+
+
+def has_wrapper(case):
+    """Reports whether a method of the client can ask for a case's batch."""
+    batch = case["given"]["batch"]
+    is_maximum = batch.get("params", {}).get("average") == "max"
+    chooses_precision = "precision" in batch
+    has_method = batch["op"] == "psd" or batch["op"] in OPERATIONS
+    return has_method and not (is_maximum or chooses_precision)
+
+
+def zeros(array):
+    return np.broadcast_to(np.zeros((), array["dtype"]), array["shape"])
+
+
+def request_for(batch):
+    op = batch["op"]
+    x = zeros(batch["input"])
+    params = batch.get("params", {})
+    if op == "psd":
+        return OPERATIONS["welch"](x, **params)
+    if op == "csd":
+        return OPERATIONS[op](zeros(batch["inputs"]["reference"]), x, **params)
+    if op in ("convolve", "correlate"):
+        kernel = np.array(zeros(batch["array_params"]["kernel"]), ndmin=x.ndim)
+        return OPERATIONS[op](x, kernel, **params)
+    if op == "spectrogram":
+        return OPERATIONS[op](x, **params)
+    return OPERATIONS[op + "n"](x, batch.get("n"), range(-batch.get("rank", 1), 0))
+
+
+@for_each([case for case in PLANS if has_wrapper(case)])
+def test_wrappers_declare_what_go_declares(given, want):
+    request = request_for(given["batch"])
+    request.verify = given["batch"].get("verify", "full")
+    assert request.task() == task_from(want["task"])
+
+
+@for_each(AVERAGES)
+def test_averages_have_the_same_bits_in_any_order(given, want):
+    task = task_from(want["task"])
+    plan = Plan(task=task, frames_per_piece=given["frames_per_piece"])
+    pieces = list(zip(plan.jobs(), given["pieces"], strict=True))
+    shuffler = random.Random(9)
+    for _ in range(20):
+        shuffler.shuffle(pieces)
+        average = Average(plan)
+        *early, output = [
+            average.add(job, np.array([values], np.float64).view(task.term_type))
+            for job, values in pieces
+        ]
+        assert all(nothing is None for nothing in early)
+        assert output.astype(task.out_type.newbyteorder("<")).tobytes().hex() == want["output"]
+        assert np.isfinite(output).all() == want["finite"]
