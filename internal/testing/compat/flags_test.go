@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -90,6 +91,7 @@ const noChoice = "7777"
 // one, and checks that today's program takes each of them.
 func checkChoices(released, today shell, command, flag string) {
 	t := released.t
+	var unnamed string // today's last refusal that did not name the wrong value
 	for _, operation := range operationsToTry(command) {
 		try := func(s shell, value string) outcome {
 			return parseOnly(s, command, append(slices.Clone(operation), flag+"="+value))
@@ -101,8 +103,8 @@ func checkChoices(released, today shell, command, flag string) {
 		}
 		refusal := try(today, noChoice).stderr
 		if !strings.Contains(refusal, noChoice) {
-			t.Errorf("fftq %s %s no longer names a wrong value, so its choices cannot be checked: %s", command, flag, refusal)
-			return
+			unnamed = cmp.Or(refusal, "it is not refused")
+			continue // today's program may look at the value only beside another operation
 		}
 		var checked []string
 		for _, choice := range choices {
@@ -119,6 +121,9 @@ func checkChoices(released, today shell, command, flag string) {
 		}
 		logVerbose(t, "compared the choices of %s: %q", flag, checked)
 		return
+	}
+	if unnamed != "" {
+		t.Errorf("fftq %s %s no longer names a wrong value, so its choices cannot be checked: %s", command, flag, unnamed)
 	}
 }
 
