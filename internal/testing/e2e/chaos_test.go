@@ -80,11 +80,11 @@ func TestChaos(t *testing.T) {
 	for _, line := range said.FilterMessageSnippet("gone from the server").All() {
 		t.Errorf("the producer had to make up for a loss: %s %v", line.Message, line.ContextMap())
 	}
-	_, repeats := c.plain.tally(*chaosJobs)
+	_, repeats := c.plain.checkAnswers(*chaosJobs)
 	t.Logf("seed %d: %d jobs answered, %d repeated results, %d publishes refused as full", *chaosSeed, c.plain.answered(), repeats, c.plain.refused.Load())
 	t.Logf("beside them: %d batches in messages, %d in blobs, 1 detached", small, blobs)
 	t.Logf("faults: %v", c.inflicted)
-	t.Logf("marks left to expire: %d", c.awaitStream("marks", nil).State.Msgs)
+	t.Logf("crash records left to expire: %d", c.awaitStream("marks", nil).State.Msgs)
 }
 
 // streamBatches keeps one batch under way. end waits for the last, and returns how many there were.
@@ -101,7 +101,8 @@ func (c *chaos) streamBatches(client *producer.Producer, arrays, points int) (en
 			err := checkParts(in, func(deliver func(producer.Part) error) error {
 				return client.Stream(ctx, job, bytes.NewReader(job.Input.Data), deliver)
 			})
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				c.fail(fmt.Errorf("batch %d of %v: %w", batches, in.shape, err))
 				return
 			}

@@ -140,9 +140,11 @@ func (s *site) until(f func(context.Context) error) {
 	for deadline, poll := time.Now().Add(patience), time.Tick(20*time.Millisecond); ; <-poll {
 		ctx, cancel := context.WithTimeout(s.t.Context(), time.Second)
 		err := f(ctx)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			return
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			s.t.Fatalf("gave up waiting: %v", err)
 		}
 	}
@@ -158,7 +160,8 @@ func (s *site) awaitStream(kind string, wanted func(jetstream.StreamState) bool)
 		if err != nil {
 			return fmt.Errorf("the stream of %s: %w", kind, err)
 		}
-		if info = stream.CachedInfo(); len(s.nodes) > 1 && info.Cluster.Leader == "" {
+		info = stream.CachedInfo()
+		if len(s.nodes) > 1 && info.Cluster.Leader == "" {
 			return errors.New("no leader")
 		}
 		if wanted != nil && !wanted(info.State) {

@@ -121,13 +121,16 @@ func TestPurgeAsksFirst(t *testing.T) {
 	m := newMachine(t)
 	_, url := m.serve()
 	m.write("in.npy", noise("<f4", 6, 50).npy())
-	id, count := m.detach("in.npy"), messagesOn(t, url)
-	if m.run(1, "purge", id).says("nothing was removed"); count() != 1 {
+	id := m.detach("in.npy")
+	count := messagesOn(t, url)
+	m.run(1, "purge", id).says("nothing was removed")
+	if count() != 1 {
 		t.Fatal("the batch was removed with no answer")
 	}
 	cmd := m.command("purge", id)
 	cmd.Stdin = strings.NewReader("y\n")
-	if m.launch(cmd).wait(0); count() != 0 {
+	m.launch(cmd).wait(0)
+	if count() != 0 {
 		t.Error("the batch is still there")
 	}
 }

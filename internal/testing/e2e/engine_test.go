@@ -95,7 +95,8 @@ func TestAutoUsesEveryGPUThatWorks(t *testing.T) {
 	for _, w := range submit.wait(0).summary().Workers {
 		devices = append(devices, w.Engine+" "+w.Device)
 	}
-	if slices.Sort(devices); !slices.Equal(devices, []string{"cuda fake GPU 0", "cuda fake GPU 2"}) {
+	slices.Sort(devices)
+	if !slices.Equal(devices, []string{"cuda fake GPU 0", "cuda fake GPU 2"}) {
 		t.Errorf("got the devices %q", devices)
 	}
 	m.checkOutput("out.npy", "<c16", oracle(in, "fft", "", 1024))

@@ -184,7 +184,8 @@ func TestSignalDrains(t *testing.T) {
 					release()
 				}
 				result := r.next()
-				if engines[result.ID] = result.Run.Engine; result.Status != schema.OK {
+				engines[result.ID] = result.Run.Engine
+				if result.Status != schema.OK {
 					t.Errorf("job %s is %s: %v", result.ID, result.Status, result.Error)
 				}
 			}

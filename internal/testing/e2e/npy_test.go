@@ -34,7 +34,8 @@ func noise(descr string, shape ...int) array {
 	next := func() float64 { return float64(float32(random.NormFloat64())) }
 	a := array{descr, shape, make([]complex128, product(shape))}
 	for i := range a.values {
-		if a.values[i] = complex(next(), 0); descr[1] == 'c' {
+		a.values[i] = complex(next(), 0)
+		if descr[1] == 'c' {
 			a.values[i] += complex(0, next())
 		}
 	}
@@ -54,7 +55,8 @@ func (a array) npy() []byte {
 		put = func(v float64) { data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(v))) }
 	}
 	for _, v := range a.values {
-		if put(real(v)); a.descr[1] == 'c' {
+		put(real(v))
+		if a.descr[1] == 'c' {
 			put(imag(v))
 		}
 	}
@@ -106,7 +108,8 @@ func fortranIndex(i int, shape []int) (at int) {
 
 func (a array) scalar(item []byte) float64 {
 	var word [8]byte
-	if copy(word[:], item); a.descr[0] == '>' {
+	copy(word[:], item)
+	if a.descr[0] == '>' {
 		slices.Reverse(word[:len(item)])
 	}
 	bits, spare := binary.LittleEndian.Uint64(word[:]), 64-8*len(item)

@@ -130,8 +130,8 @@ func (c *plainClient) answered() int {
 	return len(c.results)
 }
 
-// tally looks at the first so many jobs.
-func (c *plainClient) tally(jobs int) (unanswered []int, repeats int) {
+// checkAnswers returns which of the jobs numbered below jobs have no result, and how many results were repeats.
+func (c *plainClient) checkAnswers(jobs int) (unanswered []int, repeats int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for number := range jobs {

@@ -93,7 +93,7 @@ func (c *chaos) awaitAnswers(count int) {
 			for _, w := range c.workers {
 				c.t.Log(w)
 			}
-			unanswered, _ := c.plain.tally(c.released)
+			unanswered, _ := c.plain.checkAnswers(c.released)
 			c.t.Fatalf("%d of %d jobs have no result, among them %v; the stream of jobs holds %d",
 				len(unanswered), c.released, unanswered[:min(len(unanswered), 10)], c.awaitStream("jobs", nil).State.Msgs)
 		}

@@ -78,7 +78,8 @@ func TestBatchOutlastsItsServer(t *testing.T) {
 			release := s.holdLaunches()
 			worker := s.worker()
 			submit, check := s.submitNoise("in", c.shape)
-			if worker.says(held); c.answered {
+			worker.says(held)
+			if c.answered {
 				submit.signal(syscall.SIGSTOP)
 				release()
 				s.awaitStream("results", holdsSomething)
