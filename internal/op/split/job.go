@@ -16,7 +16,7 @@ type Job struct {
 	OutOffset, OutBytes int
 }
 
-// Range is a job's share of one input.
+// Range is the samples that one job has of one input.
 type Range struct {
 	Shape []int // with one batch axis
 	// Offset counts from the start of the batch's input. For a channel, that is the main input.
