@@ -51,12 +51,12 @@ func (a *assembly) missing(cause error) error {
 }
 
 // add passes a job's answer on to deliver, and counts it if that succeeds.
-func (a *assembly) add(cut *split.Job, part Part, deliver func(Part) error) error {
-	part.First = cut.FirstArray
-	part.Offset = cut.OutOffset
-	part.InputBytes = cut.Inputs[0].Bytes
-	if cut.Span != nil {
-		if err := a.addPiece(cut, &part); err != nil {
+func (a *assembly) add(planned *split.Job, part Part, deliver func(Part) error) error {
+	part.First = planned.FirstArray
+	part.Offset = planned.OutOffset
+	part.InputBytes = planned.Inputs[0].Bytes
+	if planned.Span != nil {
+		if err := a.addPiece(planned, &part); err != nil {
 			return err
 		}
 	}
@@ -64,8 +64,8 @@ func (a *assembly) add(cut *split.Job, part Part, deliver func(Part) error) erro
 		return err
 	}
 
-	a.done += cut.Units
-	a.ahead[cut.First] = cut.Units
+	a.done += planned.Units
+	a.ahead[planned.First] = planned.Units
 	for a.ahead[a.gapless] > 0 {
 		first := a.gapless
 		a.gapless += a.ahead[first]
@@ -75,29 +75,29 @@ func (a *assembly) add(cut *split.Job, part Part, deliver func(Part) error) erro
 }
 
 // addPiece takes from the part what belongs to the whole array, and gives that to the array's last part.
-func (a *assembly) addPiece(cut *split.Job, part *Part) error {
-	s := a.signals[cut.FirstArray]
+func (a *assembly) addPiece(planned *split.Job, part *Part) error {
+	s := a.signals[planned.FirstArray]
 	if s == nil {
 		s = &signal{metrics: part.Metrics}
-		a.signals[cut.FirstArray] = s
+		a.signals[planned.FirstArray] = s
 	}
 	s.add(part.Metrics)
 	part.Metrics = schema.Metrics{}
 	part.InputBytes = a.inputShare(s.pieces) - a.inputShare(s.pieces-1)
 	if a.average != nil {
-		a.average.Add(cut, part.Output.Data)
+		a.average.Add(planned, part.Output.Data)
 		part.Output = schema.Array{}
 	}
 	if s.pieces < a.plan.Pieces() {
 		return nil
 	}
 
-	delete(a.signals, cut.FirstArray)
+	delete(a.signals, planned.FirstArray)
 	part.Metrics = s.metrics
 	if a.average == nil {
 		return nil
 	}
-	return a.finishAverage(cut.FirstArray, part)
+	return a.finishAverage(planned.FirstArray, part)
 }
 
 // inputShare returns the bytes of an array that so many pieces stand for. Pieces overlap, so their own bytes add up to more.

@@ -107,14 +107,14 @@ func (b *batch) begin(out *outgoingJob, number int) *attempt {
 	a := &attempt{out: out, number: number, result: make(chan *schema.Result, 1), lost: make(chan struct{}, 1)}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.attempts[out.cut.First] = a
+	b.attempts[out.planned.First] = a
 	return a
 }
 
 // end unregisters an attempt, and removes the outputs of its results. A second call does nothing.
 func (b *batch) end(ctx context.Context, a *attempt) {
 	b.mu.Lock()
-	delete(b.attempts, a.out.cut.First)
+	delete(b.attempts, a.out.planned.First)
 	results := a.results
 	a.results = nil
 	b.mu.Unlock()
@@ -152,7 +152,7 @@ func (b *batch) accept(ctx context.Context, a *attempt, result *schema.Result) e
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := b.delivered.add(&a.out.cut, part, b.deliver); err != nil {
+	if err := b.delivered.add(&a.out.planned, part, b.deliver); err != nil {
 		b.fail(err) // under the lock, so that no further part is delivered
 		return err
 	}

@@ -30,9 +30,9 @@ const (
 // footprint estimates what the batch will take. It is a little too large.
 func (s *sender) footprint() *footprint {
 	// The last job may be smaller than the others, so it counts as a fraction.
-	cuts := s.plan.split
-	jobs := float64(cuts.Units()) / float64(max(1, cuts.JobAt(0).Units))
-	overhead := float64(cuts.Jobs()+1) * float64(s.overheadBytes)
+	splitPlan := s.plan.split
+	jobs := float64(splitPlan.Units()) / float64(max(1, splitPlan.JobAt(0).Units))
+	overhead := float64(splitPlan.Jobs()+1) * float64(s.overheadBytes)
 
 	var f footprint
 	f[jobStream] = overhead + jobs*float64(s.params.inlineBytes)

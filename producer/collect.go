@@ -150,7 +150,7 @@ func (c *collection) accept(ctx context.Context, message []byte) error {
 	if meta.First >= c.plan.split.Units() || c.delivered.has(meta.First) {
 		return nil
 	}
-	cut, job := c.plan.jobAt(meta.First)
+	planned, job := c.plan.jobAt(meta.First)
 	part, err := loadPart(ctx, c.queue, c.tag, &job, result)
 	_, outputIsLost := errors.AsType[*place.LostError](err)
 	// The job is gone, so only its meta can tell whether it named blobs.
@@ -160,9 +160,9 @@ func (c *collection) accept(ctx context.Context, message []byte) error {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("the job from array %d on: %w", cut.FirstArray, err)
+		return fmt.Errorf("the job from array %d on: %w", planned.FirstArray, err)
 	}
-	return c.delivered.add(&cut, part, c.deliver)
+	return c.delivered.add(&planned, part, c.deliver)
 }
 
 // start rebuilds the batch's plan from the description in a result's meta, and calls begin.
@@ -175,8 +175,8 @@ func (c *collection) start(meta jobMeta) error {
 	if err != nil {
 		return fmt.Errorf("a result does not describe its batch: %s", err.Error())
 	}
-	cuts := split.Restore(op.TaskOf(sizes), meta.PerJob, meta.PerPiece)
-	c.plan = newPlan(job, sizes, cuts)
-	c.delivered = newAssembly(cuts)
+	splitPlan := split.Restore(op.TaskOf(sizes), meta.PerJob, meta.PerPiece)
+	c.plan = newPlan(job, sizes, splitPlan)
+	c.delivered = newAssembly(splitPlan)
 	return c.begin(job)
 }

@@ -38,7 +38,7 @@ func (p *Producer) Detach(ctx context.Context, job *schema.Job, input io.Reader)
 	if s.plan.sizes.Arrays == 0 {
 		// An empty batch still has one job, whose result tells Collect the shape.
 		out := &outgoingJob{route: s.routes[0]}
-		out.cut, out.job = s.plan.jobAt(0)
+		out.planned, out.job = s.plan.jobAt(0)
 		if err := publish(out); err != nil {
 			fail(err)
 		}
@@ -58,7 +58,7 @@ func (p *Producer) Detach(ctx context.Context, job *schema.Job, input io.Reader)
 // job, whose meta has the batch's footprint, is stored alone as a claim, and the capacity is checked
 // again. Of any two batches, the later sees the other's claim. The other jobs wait until claimed is closed.
 func (s *sender) publishDetached(ctx context.Context, out *outgoingJob, claimed chan struct{}) error {
-	if out.cut.First == 0 {
+	if out.planned.First == 0 {
 		if _, err := s.publish(ctx, out, 0); err != nil {
 			return err
 		}

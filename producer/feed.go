@@ -16,9 +16,9 @@ const maxJobsInFlight = 1024
 
 // outgoingJob is a job that has been read. It keeps its samples until its result is in, so that it can be sent again.
 type outgoingJob struct {
-	cut   split.Job
-	job   schema.Job // with its samples
-	route *route
+	planned split.Job
+	job     schema.Job // with its samples
+	route   *route
 
 	buffer place.Buffer // holds the samples of job.Input, unless they are sent by reference
 	pooled *[]byte      // the buffer's memory, if it is to go back to the producer's pool
@@ -78,7 +78,7 @@ func (f *feeder) feed(ctx context.Context, r *route) {
 			r.window.Release(f.weight)
 			return
 		}
-		isLast := out.cut.First+out.cut.Units == f.sender.plan.split.Units()
+		isLast := out.planned.First+out.planned.Units == f.sender.plan.split.Units()
 		if isLast {
 			f.run(out) // a batch of one job then needs no goroutine
 			return
@@ -107,8 +107,8 @@ func (f *feeder) next(ctx context.Context, r *route) (*outgoingJob, error) {
 		return nil, nil
 	}
 	out := &outgoingJob{route: r}
-	out.cut, out.job = plan.jobAt(f.nextUnit)
-	f.nextUnit += out.cut.Units
+	out.planned, out.job = plan.jobAt(f.nextUnit)
+	f.nextUnit += out.planned.Units
 
 	err := f.readPaired(ctx, out)
 	if err == nil {
@@ -125,17 +125,17 @@ func (f *feeder) next(ctx context.Context, r *route) (*outgoingJob, error) {
 func (f *feeder) readPaired(ctx context.Context, out *outgoingJob) error {
 	s := f.sender
 	for i, paired := range s.plan.split.Task.Paired {
-		array, share := out.job.Inputs[paired.Name], out.cut.Inputs[1+i]
+		array, samplesAt := out.job.Inputs[paired.Name], out.planned.Inputs[1+i]
 		switch {
 		case s.inputs[1+i].place.Traits().ByReference:
 		case paired.IsChannel:
-			samples, err := f.reader.readChannel(ctx, share)
+			samples, err := f.reader.readChannel(ctx, samplesAt)
 			if err != nil {
 				return err
 			}
 			array.Data = samples
 		default:
-			array.Data = s.plan.sourceOf(paired).Data[share.Offset:][:share.Bytes]
+			array.Data = s.plan.sourceOf(paired).Data[samplesAt.Offset:][:samplesAt.Bytes]
 		}
 	}
 	return nil
@@ -149,12 +149,12 @@ func (f *feeder) readMain(out *outgoingJob) error {
 		return nil
 	}
 	memory := s.producer.buffers.Get().(*[]byte)
-	size := s.headroom + out.cut.Inputs[0].Bytes
+	size := s.headroom + out.planned.Inputs[0].Bytes
 	*memory = slices.Grow((*memory)[:0], size)[:size]
 	if !traits.Temporary { // a blob's buffer is large, and in the pool it would end up holding a small job
 		out.pooled = memory
 	}
 	out.buffer = place.Buffer{Memory: *memory, Headroom: s.headroom}
 	out.job.Input.Data = out.buffer.Samples()
-	return f.reader.read(out.cut.Inputs[0], out.job.Input.Data)
+	return f.reader.read(out.planned.Inputs[0], out.job.Input.Data)
 }

@@ -16,15 +16,15 @@ type plan struct {
 	params schema.Params // of every job, but for a piece's span
 }
 
-func newPlan(job *schema.Job, sizes schema.Sizes, cuts *split.Plan) *plan {
-	p := &plan{job: *job, sizes: sizes, split: cuts, params: job.Params}
+func newPlan(job *schema.Job, sizes schema.Sizes, splitPlan *split.Plan) *plan {
+	p := &plan{job: *job, sizes: sizes, split: splitPlan, params: job.Params}
 	p.job.Input.Data = nil
 
-	task := cuts.Task
-	if cuts.FramesPerPiece > 0 {
+	task := splitPlan.Task
+	if splitPlan.FramesPerPiece > 0 {
 		p.params = sizes.Params // a piece is shorter than its signal, and would get other defaults
 	}
-	if cuts.AveragesPieces() {
+	if splitPlan.AveragesPieces() {
 		p.job.Output = nil
 		for key := range task.Deferred() {
 			param.Field(&p.params, key).SetZero()
@@ -38,22 +38,22 @@ func newPlan(job *schema.Job, sizes schema.Sizes, cuts *split.Plan) *plan {
 
 // jobAt returns the job that begins at a unit, without its inputs' samples.
 func (p *plan) jobAt(first int) (split.Job, schema.Job) {
-	cut := p.split.JobAt(first)
+	planned := p.split.JobAt(first)
 	job := p.job
 	job.Params = p.params
-	if cut.Span != nil {
-		job.Params.Span = (*schema.Span)(cut.Span)
+	if planned.Span != nil {
+		job.Params.Span = (*schema.Span)(planned.Span)
 	}
-	job.Input = sliceOf(&p.job.Input, cut.Inputs[0])
-	job.Output = rangeOf(p.job.Output, cut.FirstArray*p.sizes.OutBytes+cut.OutOffset, cut.OutBytes)
+	job.Input = sliceOf(&p.job.Input, planned.Inputs[0])
+	job.Output = rangeOf(p.job.Output, planned.FirstArray*p.sizes.OutBytes+planned.OutOffset, planned.OutBytes)
 
 	if paired := p.split.Task.Paired; paired != nil {
 		job.Inputs = map[string]*schema.Array{}
 		for i, input := range paired {
-			job.Inputs[input.Name] = new(sliceOf(p.sourceOf(input), cut.Inputs[1+i]))
+			job.Inputs[input.Name] = new(sliceOf(p.sourceOf(input), planned.Inputs[1+i]))
 		}
 	}
-	return cut, job
+	return planned, job
 }
 
 // sourceOf returns the batch's array that holds a paired input.
@@ -64,14 +64,14 @@ func (p *plan) sourceOf(input op.PairedInput) *schema.Array {
 	return p.job.Inputs[input.Name]
 }
 
-// sliceOf describes a job's share of an array. It has no samples.
-func sliceOf(whole *schema.Array, share split.Range) schema.Array {
+// sliceOf describes a job's range of an array. It has no samples.
+func sliceOf(whole *schema.Array, samplesAt split.Range) schema.Array {
 	return schema.Array{
 		DType:  whole.DType,
-		Shape:  share.Shape,
+		Shape:  samplesAt.Shape,
 		Offset: whole.Offset,
 		Scale:  whole.Scale,
-		File:   rangeOf(whole.File, share.Offset, share.Bytes),
+		File:   rangeOf(whole.File, samplesAt.Offset, samplesAt.Bytes),
 	}
 }
 

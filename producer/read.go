@@ -30,9 +30,9 @@ type sampleReader struct {
 type inMemory struct{ *bytes.Reader }
 
 // read fills samples with a job's range of the main input.
-func (r *sampleReader) read(share split.Range, samples []byte) error {
+func (r *sampleReader) read(samplesAt split.Range, samples []byte) error {
 	unread := samples
-	if gap := share.Offset - r.position; gap > 0 {
+	if gap := samplesAt.Offset - r.position; gap > 0 {
 		if _, err := io.CopyN(io.Discard, r.input, int64(gap)); err != nil {
 			return r.explain(err, r.position)
 		}
@@ -44,7 +44,7 @@ func (r *sampleReader) read(share split.Range, samples []byte) error {
 	if n, err := io.ReadFull(r.input, unread); err != nil {
 		return r.explain(err, r.position+n)
 	}
-	r.position = share.Offset + share.Bytes
+	r.position = samplesAt.Offset + samplesAt.Bytes
 
 	if task := r.plan.Task; r.plan.FramesPerPiece > 0 {
 		// Pieces overlap by at most a frame, and one more sample for a reflection.
@@ -55,14 +55,14 @@ func (r *sampleReader) read(share split.Range, samples []byte) error {
 }
 
 // readChannel returns a job's range of a channel that is a paired input. Its first call must come before any of read.
-func (r *sampleReader) readChannel(ctx context.Context, share split.Range) ([]byte, error) {
+func (r *sampleReader) readChannel(ctx context.Context, samplesAt split.Range) ([]byte, error) {
 	if r.channels == nil {
 		if err := r.keepChannels(ctx); err != nil {
 			return nil, err
 		}
 	}
-	samples := make([]byte, share.Bytes)
-	return samples, strided.ReadFull(r.channels, samples, int64(share.Offset))
+	samples := make([]byte, samplesAt.Bytes)
+	return samples, strided.ReadFull(r.channels, samples, int64(samplesAt.Offset))
 }
 
 // keepChannels sets channels. It copies the start of a stream to a temporary file, from which read then begins.

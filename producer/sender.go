@@ -57,15 +57,15 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 	s := &sender{producer: p, tag: tag, routes: p.routes}
 	s.limits, s.windowBytes = leastLimits(p.routes)
 	s.overheadBytes = queue.Envelope + descriptionBytes + keysBytes + fileNameBytes(job, task)
-	cuts := split.NewPlan(task, split.Limits{
+	splitPlan := split.NewPlan(task, split.Limits{
 		MessageBytes:  min(s.limits.Job, s.limits.Result, s.windowBytes/4), // so that several fit in the window
 		OverheadBytes: s.overheadBytes,
 		MaxJobBytes:   p.maxJobBytes,
 		InputsInFiles: inputsAreFiles(job),
 		OutputInFile:  job.Output != nil,
 	})
-	s.plan = newPlan(job, sizes, cuts)
-	s.params = newParamStore(p.queue, tag, &job.Params, cuts)
+	s.plan = newPlan(job, sizes, splitPlan)
+	s.params = newParamStore(p.queue, tag, &job.Params, splitPlan)
 
 	_, first := s.plan.jobAt(0)
 	firstSizes, err := validateUnread(&first, p.maxJobBytes)
@@ -129,7 +129,7 @@ func (s *sender) usesBlobs() bool { return s.params.largeBytes > 0 || s.hasBlobs
 // attempt counts how often the job has been sent before.
 func (s *sender) publish(ctx context.Context, out *outgoingJob, attempt int) (*schema.Job, error) {
 	meta := s.meta
-	meta.First = out.cut.First
+	meta.First = out.planned.First
 	meta.Attempt = attempt
 	job := place.CopyJob(&out.job)
 	job.Meta = meta.encode()

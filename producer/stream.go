@@ -25,7 +25,7 @@ const streamKeep = 300 * time.Second
 // size, named .fftq-*.tmp, if it lies in a writable share; see Part.
 //
 // The arrays in job.Inputs have their samples in Data, or name a File as job.Input does.
-// An operation that compares channels, such as CSD, reads one of them many times. Unless
+// An operation that compares channels reads one of them many times. Unless
 // workers read its file, Stream copies input up to the end of that channel to a temporary file.
 //
 // It waits for workers for as long as ctx lasts. If it fails, it withdraws the

@@ -106,7 +106,7 @@ func TestBadJobsKeepTheirIDAndMeta(t *testing.T) {
 		{job("op", "csd", "params", pairs{"reference", 0}), bad, "params.reference is 0"},
 		{job("op", "csd", "params", pairs{"reference", 3}), bad, "reference is 3; the input, of shape [2 4], has the channels 1 to 2"},
 		{job("op", "csd", "params", pairs{"reference", 1}, "inputs", pairs{"reference", input}), bad, "both params.reference and inputs.reference"},
-		{job("op", "csd", "inputs", pairs{"refrence", input}), unsupported, `unknown key "inputs.refrence"`},
+		{job("op", "csd", "inputs", pairs{"baseline", input}), unsupported, `unknown key "inputs.baseline"`},
 		{job("op", "csd", "inputs", pairs{"reference", array("float32", 20, 5)}), bad, "it must end in [4]"},
 		{job("op", "csd", "inputs", pairs{"reference", array("float32", 48, 3, 4)}), bad, "3 arrays; their number must divide the input's 2"},
 		{job("op", "csd", "inputs", pairs{"reference", array("complex64", 32, 4)}), bad, "both must be real, or both complex"},
