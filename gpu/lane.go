@@ -16,27 +16,30 @@ type lane struct {
 	ownStream cu.Stream
 	stream    cu.Stream // for this launch's copies: ownStream, or the compute stream
 
-	uploaded, started, ended, downloaded cu.Event
+	uploaded, started, ended cu.Event
+	// A thread spins while it waits for the first, which answers soonest, and sleeps while it waits for the second.
+	downloadedSoon, downloadedLater cu.Event
 
 	staging pinnedMemory // the inputs on their way up, and then the measurements and outputs on their way down
 	in      deviceMemory
 	out     deviceMemory // the measurements, and then the outputs
 }
 
-// newLane makes a lane that spins while it waits, which answers soonest. On a
-// desktop, where launches are long and the cores are the user's, it sleeps.
+// newLane makes a lane. On a desktop, where launches are long and the cores are the user's, it never spins.
 func newLane(desktop bool) (*lane, error) {
 	l := &lane{}
-	var errs [5]error
-	wait := cu.DisableTiming
+	var errs [6]error
+	sleeping := cu.DisableTiming | cu.BlockingSyncEvent
+	spinning := cu.DisableTiming
 	if desktop {
-		wait |= cu.BlockingSyncEvent
+		spinning = sleeping
 	}
 	l.ownStream, errs[0] = cu.MakeStream(cu.NonBlocking)
 	l.uploaded, errs[1] = cu.MakeEvent(cu.DisableTiming)
 	l.started, errs[2] = cu.MakeEvent(cu.DefaultEvent)
 	l.ended, errs[3] = cu.MakeEvent(cu.DefaultEvent)
-	l.downloaded, errs[4] = cu.MakeEvent(wait)
+	l.downloadedSoon, errs[4] = cu.MakeEvent(spinning)
+	l.downloadedLater, errs[5] = cu.MakeEvent(sleeping)
 	return l, errors.Join(errs[:]...)
 }
 
@@ -45,7 +48,8 @@ func (l *lane) close() error {
 	l.in.free()
 	l.out.free()
 	return errors.Join(l.ownStream.Destroy(),
-		cu.DestroyEvent(&l.uploaded), cu.DestroyEvent(&l.started), cu.DestroyEvent(&l.ended), cu.DestroyEvent(&l.downloaded))
+		cu.DestroyEvent(&l.uploaded), cu.DestroyEvent(&l.started), cu.DestroyEvent(&l.ended),
+		cu.DestroyEvent(&l.downloadedSoon), cu.DestroyEvent(&l.downloadedLater))
 }
 
 // reserve makes the lane's memory large enough for a launch.
@@ -121,10 +125,16 @@ func (l *lane) download(launch *device.Launch, lay *layout) error {
 			return err
 		}
 	}
-	if err := l.downloaded.Record(l.stream); err != nil {
+	// While a large launch runs, the cores are needed to bring in the samples of the next.
+	const largeBytes = 4 << 20
+	downloaded := &l.downloadedSoon
+	if lay.inBytes+lay.outBytes >= largeBytes {
+		downloaded = &l.downloadedLater
+	}
+	if err := downloaded.Record(l.stream); err != nil {
 		return err
 	}
-	if err := l.downloaded.Synchronize(); err != nil {
+	if err := downloaded.Synchronize(); err != nil {
 		return err
 	}
 

@@ -9,12 +9,12 @@ import (
 )
 
 const (
-	pinnedBufferBytes = 16 << 20  // the size of a job that names files
+	pinnedBufferBytes = 16 << 20  // the size of a job that names files, and the most in a bundle
 	minPinnedBytes    = 256 << 10 // anything smaller is not worth a buffer
-	maxPinnedBuffers  = 16
+	maxPinnedBuffers  = 32
 )
 
-// pinnedPool is pinned buffers that a worker reads files into and writes files
+// pinnedPool is pinned buffers that a worker reads files and sockets into, and writes them
 // from. The GPU copies straight to and from them.
 type pinnedPool struct {
 	mu        sync.Mutex

@@ -9,11 +9,13 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/fftq/fftq/internal/op/split"
+	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/schema"
 )
 
-// batch is one call of Stream. Each of its jobs in flight has a goroutine, which runs complete.
+// batch is one call of Stream. Each of its bundles in flight has a goroutine, which runs process.
 type batch struct {
 	sender *sender
 	fail   context.CancelCauseFunc
@@ -22,6 +24,9 @@ type batch struct {
 	attempts map[int]*attempt // the latest attempt of each job in flight, by the job's first unit
 	received atomic.Int64     // counts results, repeats too
 
+	bundleSize     *bundleSize
+	leftDirectJobs atomic.Bool // some may still be stored, though their samples have gone another way
+
 	delivering sync.Mutex // guards the two fields below
 	deliver    func(Part) error
 	delivered  *assembly
@@ -29,11 +34,13 @@ type batch struct {
 
 // attempt is one sending of a job. It lasts until the output of its result has been fetched.
 type attempt struct {
-	out    *outgoingJob
+	route  *route
+	first  int // the job's first unit
 	number int // how often the job was sent before
 
 	stored atomic.Bool         // the server has taken the job
 	result chan *schema.Result // gets the first result
+	offer  chan *direct.Offer  // gets the first offer, if the job is direct
 	lost   chan struct{}       // gets a value when the server has neither the job nor a result
 
 	// results are the first result and its repeats, guarded by batch.mu. A repeat may
@@ -50,11 +57,20 @@ const (
 
 var errJobLost = errors.New("the job is gone from the server with no result")
 
-// complete sends a job and delivers its result. It sends the job again whenever it, or a blob, is lost.
-func (b *batch) complete(ctx context.Context, out *outgoingJob) error {
+// process takes a bundle to its results, the way that was chosen for it.
+func (b *batch) process(ctx context.Context, bundle *bundle) error {
+	if bundle.way.direct {
+		return b.completeDirectly(ctx, bundle)
+	}
+	return b.complete(ctx, bundle.jobs[0], 0, bundle.way.whyStored)
+}
+
+// complete stores a job and delivers its result. It sends the job again whenever it, or a blob, is lost.
+// attempts is how often the job has been sent already.
+func (b *batch) complete(ctx context.Context, out *outgoingJob, attempts int, whyStored string) error {
 	lostBlobs := 0
-	for number := 0; ; number++ {
-		err := b.try(ctx, out, number)
+	for number := attempts; ; number++ {
+		err := b.try(ctx, out, number, whyStored)
 		if errors.Is(err, errJobLost) {
 			continue
 		}
@@ -74,8 +90,8 @@ func (b *batch) complete(ctx context.Context, out *outgoingJob) error {
 
 // try sends a job once, and delivers its result.
 // It returns errJobLost or a *place.LostError if another attempt may succeed.
-func (b *batch) try(ctx context.Context, out *outgoingJob, number int) error {
-	a := b.begin(out, number)
+func (b *batch) try(ctx context.Context, out *outgoingJob, number int, whyStored string) error {
+	a := b.begin(out.route, out.planned.First, number)
 	defer b.end(ctx, a)
 	job, err := b.sender.publish(ctx, out, number)
 	if err != nil {
@@ -83,43 +99,59 @@ func (b *batch) try(ctx context.Context, out *outgoingJob, number int) error {
 	}
 	a.stored.Store(true)
 
-	var result *schema.Result
-	select {
-	case result = <-a.result:
-	case <-a.lost:
-	case <-ctx.Done():
+	result, err := a.awaitResult(ctx)
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	b.sender.removeInputs(ctx, job) // a worker does so too, but it may have died, or never come
-	if result == nil {
-		return errJobLost
+	if err != nil {
+		return err
 	}
 	// The code not_found is also given for a file, which another attempt would not bring back.
 	if isInputNotFound(result) && b.sender.hasLostInput(ctx, job) {
 		b.sender.params.forgetLost(ctx, &job.Params)
 		return &place.LostError{Cause: result.Error}
 	}
-	return b.accept(ctx, a, result)
+	return b.accept(ctx, a, out, result, whyStored)
+}
+
+// awaitResult returns the attempt's first result, or errJobLost.
+func (a *attempt) awaitResult(ctx context.Context) (*schema.Result, error) {
+	select {
+	case result := <-a.result:
+		return result, nil
+	case <-a.lost:
+		return nil, errJobLost
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // begin registers an attempt, so that receive can pass results to it.
-func (b *batch) begin(out *outgoingJob, number int) *attempt {
-	a := &attempt{out: out, number: number, result: make(chan *schema.Result, 1), lost: make(chan struct{}, 1)}
+func (b *batch) begin(r *route, first, number int) *attempt {
+	a := &attempt{
+		route:  r,
+		first:  first,
+		number: number,
+		result: make(chan *schema.Result, 1),
+		offer:  make(chan *direct.Offer, 1),
+		lost:   make(chan struct{}, 1),
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.attempts[out.planned.First] = a
+	b.attempts[first] = a
 	return a
 }
 
 // end unregisters an attempt, and removes the outputs of its results. A second call does nothing.
 func (b *batch) end(ctx context.Context, a *attempt) {
 	b.mu.Lock()
-	delete(b.attempts, a.out.planned.First)
+	delete(b.attempts, a.first)
 	results := a.results
 	a.results = nil
 	b.mu.Unlock()
 	for _, result := range results {
-		removeOutput(ctx, a.out.route.queue, b.sender.tag, result)
+		removeOutput(ctx, a.route.queue, b.sender.tag, result)
 	}
 }
 
@@ -141,18 +173,28 @@ func (b *batch) receive(result *schema.Result, meta jobMeta) bool {
 }
 
 // accept fetches a result's output and delivers it. It fetches under the lock, so that only one blob is in memory.
-func (b *batch) accept(ctx context.Context, a *attempt, result *schema.Result) error {
+func (b *batch) accept(ctx context.Context, a *attempt, out *outgoingJob, result *schema.Result, whyStored string) error {
 	b.delivering.Lock()
 	defer b.delivering.Unlock()
-	part, err := loadPart(ctx, a.out.route.queue, b.sender.tag, &a.out.job, result)
+	part, err := loadPart(ctx, a.route.queue, b.sender.tag, &out.job, result)
 	b.end(ctx, a) // now, so that workers can store other outputs while this one is delivered
 	if err != nil {
 		return err
 	}
+	part.Way = wayByReference
+	if whyStored != "" {
+		part.Way = wayStored
+		part.WhyStored = whyStored
+	}
+	return b.deliverLocked(ctx, &out.planned, part)
+}
+
+// deliverLocked passes a part on. It is called with b.delivering held.
+func (b *batch) deliverLocked(ctx context.Context, planned *split.Job, part Part) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := b.delivered.add(&a.out.planned, part, b.deliver); err != nil {
+	if err := b.delivered.add(planned, part, b.deliver); err != nil {
 		b.fail(err) // under the lock, so that no further part is delivered
 		return err
 	}

@@ -24,7 +24,7 @@ func (p *Producer) Collect(ctx context.Context, id string, begin func(*schema.Jo
 	}
 	ctx, cancel := p.whileAlive(ctx)
 	defer cancel(nil)
-	c := &collection{producer: p, queue: p.queue, tag: tag, begin: begin, deliver: deliver}
+	c := &collection{producer: p, queue: p.queue, tag: tag, scanner: p.queue.ScanResults(tag), begin: begin, deliver: deliver}
 	err = c.run(ctx)
 	if err == nil {
 		return nil
@@ -61,6 +61,7 @@ type collection struct {
 	producer *Producer
 	queue    *queue.Queue
 	tag      string
+	scanner  *queue.ResultScanner
 	begin    func(*schema.Job) error
 	deliver  func(Part) error
 
@@ -78,29 +79,60 @@ const pollInterval = 100 * time.Millisecond
 
 var errGone = errors.New("the batch has no job left, and results have expired or were removed")
 
-// run reads results until the whole batch is delivered.
+// scan is the outcome of one request for results.
+type scan struct {
+	results []queue.StoredResult
+	err     error
+}
+
+// startScan asks for the next results in the background.
+func (c *collection) startScan(ctx context.Context) <-chan scan {
+	done := make(chan scan, 1)
+	position := c.position
+	go func() {
+		results, err := c.scanner.After(ctx, position)
+		done <- scan{results, err}
+	}()
+	return done
+}
+
+// run reads results until the whole batch is delivered. The next ones travel while some are being delivered.
 func (c *collection) run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	c.lastResult = time.Now()
-	for c.delivered == nil || !c.delivered.whole() {
-		message, position, err := c.queue.ResultAfter(ctx, c.tag, c.position)
+	next := c.startScan(ctx)
+	for {
+		found := <-next
+		err := found.err
+		if err == nil && len(found.results) == 0 {
+			err = c.wait(ctx)
+		}
 		if err != nil {
 			return err
 		}
-		if message == nil {
-			if err := c.wait(ctx); err != nil {
+		c.advance(found.results)
+		next = c.startScan(ctx)
+		for _, result := range found.results {
+			err := c.accept(ctx, result.Data)
+			if err != nil || c.delivered.whole() {
+				cancel()
+				<-next
 				return err
 			}
-			continue
-		}
-		c.position = position
-		c.read++
-		c.lastResult = time.Now()
-		c.explained = false
-		if err := c.accept(ctx, message); err != nil {
-			return err
 		}
 	}
-	return nil
+}
+
+// advance moves the position past some results.
+func (c *collection) advance(results []queue.StoredResult) {
+	if len(results) == 0 {
+		return
+	}
+	c.position = results[len(results)-1].Position
+	c.read += len(results)
+	c.lastResult = time.Now()
+	c.explained = false
 }
 
 // wait pauses before the next look for a result. It returns errGone if none can come.
@@ -132,8 +164,8 @@ func (c *collection) wait(ctx context.Context) error {
 }
 
 func (c *collection) mayHaveMore(ctx context.Context) bool {
-	message, _, err := c.queue.ResultAfter(ctx, c.tag, c.position)
-	return message != nil || err != nil
+	results, err := c.scanner.After(ctx, c.position)
+	return len(results) > 0 || err != nil
 }
 
 // accept delivers a result, unless it is a repeat or its blob is lost.
@@ -162,6 +194,8 @@ func (c *collection) accept(ctx context.Context, message []byte) error {
 	if err != nil {
 		return fmt.Errorf("the job from array %d on: %w", planned.FirstArray, err)
 	}
+	part.Way = wayStored
+	part.WhyStored = whyDetached
 	return c.delivered.add(&planned, part, c.deliver)
 }
 

@@ -33,17 +33,16 @@ func (p *Producer) Detach(ctx context.Context, job *schema.Job, input io.Reader)
 		return "", err
 	}
 
-	claimed := make(chan struct{})
-	publish := func(out *outgoingJob) error { return s.publishDetached(ctx, out, claimed) }
+	d := &detachment{sender: s, claimed: make(chan struct{})}
 	if s.plan.sizes.Arrays == 0 {
 		// An empty batch still has one job, whose result tells Collect the shape.
 		out := &outgoingJob{route: s.routes[0]}
 		out.planned, out.job = s.plan.jobAt(0)
-		if err := publish(out); err != nil {
+		if err := d.publish(ctx, out); err != nil {
 			fail(err)
 		}
 	} else {
-		s.eachJob(ctx, input, fail, publish)
+		s.eachBundle(ctx, input, fail, d)
 	}
 	if err := context.Cause(ctx); err != nil {
 		s.withdraw(ctx)
@@ -52,12 +51,23 @@ func (p *Producer) Detach(ctx context.Context, job *schema.Job, input io.Reader)
 	return id, nil
 }
 
-// publishDetached stores one job of a detached batch.
+// detachment is one call of Detach.
+type detachment struct {
+	sender  *sender
+	claimed chan struct{}
+}
+
+func (d *detachment) chooseWay(context.Context, *route) way { return way{whyStored: whyDetached} }
+
+func (d *detachment) process(ctx context.Context, b *bundle) error { return d.publish(ctx, b.jobs[0]) }
+
+// publish stores one job of a detached batch.
 //
 // Batches that are detached at the same time may all have found the same free space. So the first
 // job, whose meta has the batch's footprint, is stored alone as a claim, and the capacity is checked
 // again. Of any two batches, the later sees the other's claim. The other jobs wait until claimed is closed.
-func (s *sender) publishDetached(ctx context.Context, out *outgoingJob, claimed chan struct{}) error {
+func (d *detachment) publish(ctx context.Context, out *outgoingJob) error {
+	s := d.sender
 	if out.planned.First == 0 {
 		if _, err := s.publish(ctx, out, 0); err != nil {
 			return err
@@ -65,11 +75,11 @@ func (s *sender) publishDetached(ctx context.Context, out *outgoingJob, claimed 
 		if err := s.checkCapacity(ctx, afterFirstJob); err != nil {
 			return err
 		}
-		close(claimed)
+		close(d.claimed)
 		return nil
 	}
 	select {
-	case <-claimed:
+	case <-d.claimed:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math"
 
+	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -15,6 +17,7 @@ const maxDoBytes = 64 << 30
 // Do computes a batch that is in memory, and puts its parts together. Its input and
 // its output may each be up to 64 GiB; Stream has no limit. The result's Run
 // adds up the parts' launches, and names the worker of the last to arrive.
+// A small batch goes to a worker as one request, which the server does not store, unless the Transport is Stored.
 // Errors are as for Stream, so the result's status is OK or Flagged.
 func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, error) {
 	if len(filesOf(job)) > 0 {
@@ -36,14 +39,30 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 			"%d arrays of %d bytes are more than Do holds in memory; use Stream", sizes.Arrays, arrayBytes)}
 	}
 
+	samples := packedSamples(job)
+	reply, err := s.call(ctx, samples)
+	if err != nil {
+		return nil, err
+	}
+	if reply != nil {
+		reply.ID = job.ID
+		reply.Meta = job.Meta
+		reply.Output.Shape = sizes.OutShape()
+		return reply, nil
+	}
+
 	whole := &schema.Result{
 		ID:      job.ID,
 		Meta:    job.Meta,
 		Output:  schema.Array{DType: sizes.OutType, Shape: sizes.OutShape(), Data: make([]byte, sizes.Arrays*sizes.OutBytes)},
 		Metrics: schema.Metrics{Status: make([]schema.ArrayStatus, sizes.Arrays)},
 	}
-	err = s.stream(ctx, inMemory{bytes.NewReader(packedSamples(job))}, func(part Part) error {
-		copy(whole.Output.Data[part.First*sizes.OutBytes+part.Offset:], part.Output.Data)
+	s.destination = func(from *split.Job, bytes int) []byte {
+		return whole.Output.Data[from.FirstArray*sizes.OutBytes+from.OutOffset:][:bytes]
+	}
+	input := io.NewSectionReader(bytes.NewReader(samples), 0, int64(len(samples)))
+	err = s.stream(ctx, input, func(part Part) error {
+		copy(whole.Output.Data[part.First*sizes.OutBytes+part.Offset:], part.Output.Data) // unless it is there already
 		copyMetrics(&whole.Metrics, part.First, part.Metrics)
 		whole.Run = addRuns(whole.Run, part.Run)
 		return nil

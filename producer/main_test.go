@@ -1,6 +1,7 @@
 package producer_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"math/rand/v2"
@@ -24,7 +25,7 @@ const (
 	streamBytes = 256 << 10
 )
 
-// fixture is a server and a producer.
+// fixture is a server and a producer. Its transport is Stored, unless a test asks for another.
 type fixture struct {
 	*natstest.Server
 	*producer.Producer
@@ -39,6 +40,7 @@ func newFixture(t *testing.T, o producer.Options) *fixture {
 func addProducer(t *testing.T, server *natstest.Server, o producer.Options) *fixture {
 	t.Helper()
 	o.StreamBytes = streamBytes
+	o.Transport = cmp.Or(o.Transport, producer.Stored)
 	p, err := producer.New(natstest.Context(t), server.Connect(), o)
 	natstest.Must(t, err)
 	t.Cleanup(p.Close)

@@ -19,3 +19,10 @@ func (m jobMeta) encode() []byte {
 	data, _ := msgpack.Marshal(m) // a struct of plain fields always encodes
 	return data
 }
+
+// decodeMeta reports whether data is the meta of one of a producer's jobs.
+func decodeMeta(data []byte) (jobMeta, bool) {
+	meta := jobMeta{First: -1} // so that a meta without this key is not taken for the first job's
+	err := msgpack.Unmarshal(data, &meta)
+	return meta, err == nil && meta.First >= 0
+}

@@ -33,9 +33,9 @@ func paramsPlace(q *queue.Queue, tag string) place.Place {
 	return place.Blob{Stream: q.Inputs, Tag: tag, Owner: "params"}
 }
 
-// outputPlaces returns the places of the arrays that results name.
+// outputPlaces returns the places of the arrays that results name. A direct output needs no fetching, like one in a message.
 func outputPlaces(q *queue.Queue, tag string) place.Set {
-	return place.Set{Blob: place.Blob{Stream: q.Outputs, Tag: tag}, File: place.ProducerFile{}}
+	return place.Set{Blob: place.Blob{Stream: q.Outputs, Tag: tag}, File: place.ProducerFile{}, Direct: place.Message{}}
 }
 
 // choosePlace leaves an array in the file that it names. Any other goes in
@@ -110,10 +110,10 @@ func inputsAreFiles(job *schema.Job) bool {
 	return true
 }
 
-// namesBlob reports whether an input of the job names a blob.
-func namesBlob(job *schema.Job) bool {
+// choosesPlace reports whether an input of the job names a blob or is direct. Only the producer may choose those places.
+func choosesPlace(job *schema.Job) bool {
 	for _, input := range place.Inputs(job) {
-		if input.Blob != nil {
+		if input.Blob != nil || input.Direct {
 			return true
 		}
 	}
@@ -151,6 +151,9 @@ func checkOutputPlace(job *schema.Job, result *schema.Result) error {
 	file := result.Output.File
 	if file != nil && (job.Output == nil || *file != *job.Output) {
 		return fmt.Errorf("worker %q has put its output in a file that the job does not name", result.Run.Worker)
+	}
+	if result.Output.Direct && !job.Direct {
+		return fmt.Errorf("worker %q has sent its output directly, which the job does not ask for", result.Run.Worker)
 	}
 	return nil
 }

@@ -39,6 +39,11 @@ func newPlan(job *schema.Job, sizes schema.Sizes, splitPlan *split.Plan) *plan {
 // jobAt returns the job that begins at a unit, without its inputs' samples.
 func (p *plan) jobAt(first int) (split.Job, schema.Job) {
 	planned := p.split.JobAt(first)
+	return planned, p.jobOf(&planned)
+}
+
+// jobOf writes a job of the plan, without its inputs' samples.
+func (p *plan) jobOf(planned *split.Job) schema.Job {
 	job := p.job
 	job.Params = p.params
 	if planned.Span != nil {
@@ -53,7 +58,7 @@ func (p *plan) jobAt(first int) (split.Job, schema.Job) {
 			job.Inputs[input.Name] = new(sliceOf(p.sourceOf(input), planned.Inputs[1+i]))
 		}
 	}
-	return planned, job
+	return job
 }
 
 // sourceOf returns the batch's array that holds a paired input.

@@ -6,8 +6,8 @@ package producer
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
+	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/schema"
@@ -30,6 +31,9 @@ type Route struct {
 type Options struct {
 	Queue  string      // default "default"
 	Logger *zap.Logger // is told what a batch is waiting for; default none
+
+	// Transport is Auto, the default, or Stored.
+	Transport Transport
 
 	// Routes are more queues to spread jobs over. Each should have its own connection, because one connection
 	// carries under 1 GB/s. A batch that is detached or needs blobs uses only the first queue.
@@ -52,14 +56,18 @@ type Producer struct {
 	routes      []*route
 	queue       *queue.Queue // the first route's, which holds all detached batches and the blobs of all jobs
 	log         *zap.Logger
-	name        string // random, and the first word of its batches' tags
+	name        string // random, and the beginning of its batches' tags
 	shares      share.Set
 	maxJobBytes int
+	transport   Transport
+	dialer      direct.Dialer
 
-	buffers   sync.Pool    // of *[]byte, for the samples of jobs
-	batches   sync.Map     // each *batch under way, by its tag
-	lastBatch atomic.Int64 // the number in the newest tag
-	turns     atomic.Int64 // picks the route on which a batch begins
+	buffers     sync.Pool    // of *[]byte, for the samples of jobs
+	batches     sync.Map     // each *batch under way, by its tag
+	bundleSizes sync.Map     // a *bundleSize for each jobKind
+	lastBatch   atomic.Int64 // the number in the newest tag
+	turns       atomic.Int64 // picks the route on which a batch begins
+	callTurns   atomic.Int64 // picks the route of a call
 
 	alive      context.Context // ends when no more results will come, and its cause says why
 	end        context.CancelCauseFunc
@@ -73,10 +81,14 @@ var errClosed = errors.New("the producer is closed")
 func New(ctx context.Context, conn *nats.Conn, o Options) (*Producer, error) {
 	p := &Producer{
 		log:         cmp.Or(o.Logger, zap.NewNop()),
-		name:        rand.Text(),
+		name:        queue.NewAttachedName(),
+		transport:   cmp.Or(o.Transport, Auto),
 		shares:      share.Set{Readable: o.Shares, Writable: o.WritableShares},
 		maxJobBytes: cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes),
 		buffers:     sync.Pool{New: func() any { return new([]byte) }},
+	}
+	if p.transport != Auto && p.transport != Stored {
+		return nil, fmt.Errorf("the transport is %q; use %s or %s", p.transport, Auto, Stored)
 	}
 	if err := p.shares.Check(); err != nil {
 		return nil, err
@@ -102,12 +114,17 @@ func (p *Producer) Close() {
 	p.background.Wait()
 	for _, r := range p.routes {
 		p.background.Go(func() {
+			r.direct.stopOffers()
 			r.results.Release()
+			if p.lastBatch.Load() == 0 {
+				return
+			}
 			// Each batch also withdraws its own jobs, but the caller may have closed conn by then.
 			_ = r.queue.Withdraw(p.alive, p.tagPattern()) // results that are left expire
 		})
 	}
 	p.background.Wait()
+	p.dialer.Close()
 }
 
 // newTag returns the tag of a new batch that is not detached.

@@ -1,20 +1,24 @@
 package producer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"github.com/fftq/fftq/internal/input/strided"
 	"github.com/fftq/fftq/internal/op/split"
 )
 
-// sampleReader reads the samples of a batch's jobs, in their order, from a stream that cannot seek.
-// The pieces of a long array may overlap, or leave gaps between them.
+// sampleReader reads the samples of a batch's jobs. The pieces of a long array may overlap, or leave gaps between them.
 type sampleReader struct {
+	// whole is the input, if it can be read anywhere and by several goroutines at once.
+	// Otherwise it is nil, and jobs must be read one at a time, in their order.
+	whole    io.ReaderAt
+	furthest atomic.Int64 // how far into whole it has been read
+
 	plan     *split.Plan
 	input    io.Reader
 	position int    // how many bytes of input have been read
@@ -22,15 +26,28 @@ type sampleReader struct {
 
 	// channels holds the input from its start to the end of the channels that are paired
 	// inputs, which every other channel needs too. It is nil until a job needs one.
-	channels io.ReaderAt
-	spool    *os.File // is channels, unless the input is in memory
+	channels *os.File
 }
 
-// inMemory is an input that needs no spool.
-type inMemory struct{ *bytes.Reader }
+func newSampleReader(plan *split.Plan, input io.Reader) *sampleReader {
+	r := &sampleReader{plan: plan, input: input}
+	if section, ok := input.(*io.SectionReader); ok {
+		position, _ := section.Seek(0, io.SeekCurrent) // it cannot fail
+		r.whole = io.NewSectionReader(section, position, max(0, section.Size()-position))
+	}
+	return r
+}
 
 // read fills samples with a job's range of the main input.
 func (r *sampleReader) read(samplesAt split.Range, samples []byte) error {
+	if r.whole != nil {
+		n, err := r.whole.ReadAt(samples, int64(samplesAt.Offset))
+		r.noteRead(int64(samplesAt.Offset + n))
+		if n < len(samples) {
+			return r.explain(err, samplesAt.Offset+n)
+		}
+		return nil
+	}
 	unread := samples
 	if gap := samplesAt.Offset - r.position; gap > 0 {
 		if _, err := io.CopyN(io.Discard, r.input, int64(gap)); err != nil {
@@ -54,30 +71,39 @@ func (r *sampleReader) read(samplesAt split.Range, samples []byte) error {
 	return nil
 }
 
+// noteRead notes that whole has been read up to end.
+func (r *sampleReader) noteRead(end int64) {
+	for {
+		before := r.furthest.Load()
+		if end <= before || r.furthest.CompareAndSwap(before, end) {
+			return
+		}
+	}
+}
+
 // readChannel returns a job's range of a channel that is a paired input. Its first call must come before any of read.
 func (r *sampleReader) readChannel(ctx context.Context, samplesAt split.Range) ([]byte, error) {
+	samples := make([]byte, samplesAt.Bytes)
+	if r.whole != nil {
+		return samples, r.read(samplesAt, samples)
+	}
 	if r.channels == nil {
 		if err := r.keepChannels(ctx); err != nil {
 			return nil, err
 		}
 	}
-	samples := make([]byte, samplesAt.Bytes)
 	return samples, strided.ReadFull(r.channels, samples, int64(samplesAt.Offset))
 }
 
 // keepChannels sets channels. It copies the start of a stream to a temporary file, from which read then begins.
 func (r *sampleReader) keepChannels(ctx context.Context) (err error) {
-	if memory, ok := r.input.(inMemory); ok {
-		r.channels = memory
-		return nil
-	}
 	task, end := r.plan.Task, 0
 	for _, paired := range task.Paired {
 		if paired.IsChannel {
 			end = max(end, (paired.FirstArray+task.Period)*task.InBytes())
 		}
 	}
-	if r.spool, err = strided.Scratch(); err != nil {
+	if r.channels, err = strided.Scratch(); err != nil {
 		return err
 	}
 	block := make([]byte, min(end, 1<<20))
@@ -86,22 +112,24 @@ func (r *sampleReader) keepChannels(ctx context.Context) (err error) {
 		if n, err := io.ReadFull(r.input, block); err != nil {
 			return r.explain(err, copied+n)
 		}
-		if _, err := r.spool.Write(block); err != nil {
+		if _, err := r.channels.Write(block); err != nil {
 			return strided.ScratchError(err)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}
-	r.channels = r.spool
-	r.input = io.MultiReader(io.NewSectionReader(r.spool, 0, int64(end)), r.input)
+	r.input = io.MultiReader(io.NewSectionReader(r.channels, 0, int64(end)), r.input)
 	return nil
 }
 
-// close removes the spool.
+// close removes the temporary file. It leaves any input after what has been read, where the caller's next batch may begin.
 func (r *sampleReader) close() {
-	if r.spool != nil {
-		_ = r.spool.Close() // nothing needs its bytes any more
+	if section, ok := r.input.(*io.SectionReader); ok {
+		_, _ = section.Seek(r.furthest.Load(), io.SeekCurrent) // it cannot fail
+	}
+	if r.channels != nil {
+		_ = r.channels.Close() // nothing needs its bytes any more
 	}
 }
 

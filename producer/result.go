@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vmihailenco/msgpack/v5"
-
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
 
-// Part is the answer to one job of a batch: some consecutive arrays, or a piece of one.
+// Part is the answer to some of a batch: consecutive arrays, or a piece of one.
 //
 // A spectrum or a convolution of a long signal comes in pieces. Each has its
 // stretch of Output, and the last to come has the whole array's Metrics. Of an
@@ -24,6 +22,10 @@ type Part struct {
 	Run     schema.Run
 
 	InputBytes int // how much of the batch's input this part answers, to show progress by
+
+	// Way is how the samples travelled: "direct", "reference" if they stayed in their
+	// files, or "stored". WhyStored says, for a person, why they were not sent directly.
+	Way, WhyStored string
 }
 
 // decodeResult reads a result, and the meta that says which job it answers.
@@ -33,9 +35,7 @@ func decodeResult(message []byte) (*schema.Result, jobMeta, error) {
 	if err != nil {
 		return nil, jobMeta{}, fmt.Errorf("a worker sent a result that cannot be read: %s", err.Error())
 	}
-	meta := jobMeta{First: -1} // so that a meta without this key is not taken for the first job's
-	err = msgpack.Unmarshal(result.Meta, &meta)
-	if err == nil && meta.First >= 0 {
+	if meta, ok := decodeMeta(result.Meta); ok {
 		return result, meta, nil
 	}
 	err = fmt.Errorf("worker %q sent a result without the job's meta", result.Run.Worker)

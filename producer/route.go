@@ -4,8 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/semaphore"
-
+	"github.com/fftq/fftq/internal/transport/flow"
 	"github.com/fftq/fftq/internal/transport/queue"
 )
 
@@ -14,6 +13,8 @@ const (
 	maxWindowBytes = 48 << 20
 	// minWindowBytes is what each of many routes still gets. With less it would idle.
 	minWindowBytes = 24 << 20
+	// minJobsInFlight keeps a slow link busy both ways while a worker computes.
+	minJobsInFlight = 6
 )
 
 // route is one of a producer's queues.
@@ -21,9 +22,13 @@ type route struct {
 	queue   *queue.Queue
 	results *queue.Reader
 
-	// The window bounds the bytes in flight, for all the producer's batches together.
+	// The window bounds the stored jobs in flight, for all the producer's batches together.
+	// It shrinks below windowBytes while they queue for more than about a second.
 	windowBytes int
-	window      *semaphore.Weighted
+	window      *flow.Window
+
+	direct *directWay
+	calls  pause
 }
 
 func (p *Producer) openRoute(ctx context.Context, given Route, o *Options) (*route, error) {
@@ -36,13 +41,19 @@ func (p *Producer) openRoute(ctx context.Context, given Route, o *Options) (*rou
 			return nil, fmt.Errorf("the queue %s is given twice", q.Name)
 		}
 	}
-	results, err := q.Results(ctx, p.tagPattern())
+	results, err := q.OwnResults(ctx, p.tagPattern())
 	if err != nil {
 		return nil, err
 	}
 	routes := 1 + len(o.Routes)
 	windowBytes := min(q.Limits().Stream/4, max(maxWindowBytes/routes, minWindowBytes))
-	return &route{queue: q, results: results, windowBytes: windowBytes, window: semaphore.NewWeighted(int64(windowBytes))}, nil
+	return &route{
+		queue:       q,
+		results:     results,
+		windowBytes: windowBytes,
+		window:      flow.NewWindow(flow.Limits{FirstBytes: windowBytes, MaxBytes: windowBytes, MinCount: minJobsInFlight}),
+		direct:      newDirectWay(routes),
+	}, nil
 }
 
 // leastLimits returns the sizes of messages that every route takes, and the smallest window.
@@ -69,7 +80,7 @@ func (p *Producer) readResults(r *route) {
 		}
 		if m != nil {
 			p.dispatch(r, m)
-			m.Ack()
+			m.Ack(p.alive)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package producer
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -33,6 +34,10 @@ type sender struct {
 	output placement   // what workers are expected to choose; its bytes include the metrics
 	params *paramStore
 
+	maxBundle int // the most jobs in a bundle
+	// destination, if not nil, returns the memory in which the caller wants so many bytes of output, from a job's on.
+	destination func(from *split.Job, bytes int) []byte
+
 	overheadBytes int // more than a job or a result needs beside its arrays
 	headroom      int // more than a job's message needs before the samples of its Input
 
@@ -45,8 +50,8 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 	job = place.CopyJob(job)
 	job.AllowBlob = true
 	locateFiles(p.shares, job)
-	if job.Layout != nil || namesBlob(job) {
-		return nil, &schema.Error{Code: schema.BadJob, Message: "a streamed batch is packed, with no layout and no blob; only Do takes a layout"}
+	if job.Layout != nil || job.Direct || choosesPlace(job) {
+		return nil, &schema.Error{Code: schema.BadJob, Message: "a streamed batch is packed, with no layout, no blob and nothing direct; only Do takes a layout"}
 	}
 	sizes, err := validateBatch(job)
 	if err != nil {
@@ -72,7 +77,13 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 	if err != nil {
 		return nil, err
 	}
+	// The first piece may be shorter than the later ones, since it can begin outside its signal.
+	if largest := slices.Max(splitPlan.MaxInputBytes()); largest > p.maxJobBytes {
+		return nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
+			"a piece of the input would be %d bytes, over --max-job-bytes of %d; use a shorter kernel or frame", largest, p.maxJobBytes)}
+	}
 	s.placeArrays(&first, &firstSizes)
+	s.maxBundle = s.largestBundle(&firstSizes)
 	if s.usesBlobs() || descriptionBytes > 0 {
 		s.routes = s.routes[:1]
 	}
@@ -128,24 +139,31 @@ func (s *sender) usesBlobs() bool { return s.params.largeBytes > 0 || s.hasBlobs
 // publish stores a job's params and inputs, and then the job. It returns the job as it was encoded.
 // attempt counts how often the job has been sent before.
 func (s *sender) publish(ctx context.Context, out *outgoingJob, attempt int) (*schema.Job, error) {
-	meta := s.meta
-	meta.First = out.planned.First
-	meta.Attempt = attempt
-	job := place.CopyJob(&out.job)
-	job.Meta = meta.encode()
-
-	keep := max(job.Keep, s.minBlobKeep)
-	if err := s.params.store(ctx, &job.Params, keep, s.inputBytes()); err != nil {
+	job, err := s.prepare(ctx, &out.job, out.planned.First, attempt)
+	if err != nil {
 		return nil, err
 	}
 	for i, array := range place.Inputs(job) {
-		if err := s.inputs[i].place.Store(ctx, array, keep); err != nil {
+		if err := s.inputs[i].place.Store(ctx, array, max(job.Keep, s.minBlobKeep)); err != nil {
 			return nil, err
 		}
 	}
-	// Each attempt has its own id, because the server drops a message whose id it has seen.
-	id := fmt.Sprintf("%s.%d.%d", s.tag, meta.First, attempt)
-	return job, out.route.queue.PublishJob(ctx, s.tag, id, out.buffer.EncodeJob(*job))
+	return job, out.route.queue.PublishJob(ctx, s.tag, s.messageID(out.planned.First, attempt), out.buffer.EncodeJob(*job))
+}
+
+// prepare returns a copy of the job that begins at a unit, with the meta of one attempt, and with its large params stored.
+func (s *sender) prepare(ctx context.Context, job *schema.Job, first, attempt int) (*schema.Job, error) {
+	meta := s.meta
+	meta.First = first
+	meta.Attempt = attempt
+	job = place.CopyJob(job)
+	job.Meta = meta.encode()
+	return job, s.params.store(ctx, &job.Params, max(job.Keep, s.minBlobKeep), s.inputBytes())
+}
+
+// messageID differs for each attempt, because the server drops a message whose id it has seen.
+func (s *sender) messageID(first, attempt int) string {
+	return fmt.Sprintf("%s.%d.%d", s.tag, first, attempt)
 }
 
 // removeInputs frees what publish stored for the job's inputs.

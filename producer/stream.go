@@ -19,6 +19,9 @@ const streamKeep = 300 * time.Second
 // order, but never twice at the same time. A long signal is cut into pieces
 // where its operation allows; any other array too large for a message travels as a blob.
 //
+// Unless the Transport is Stored, a large batch's samples go directly to the workers that can be
+// reached. An input that is an *io.SectionReader is read by several goroutines at once, which is faster.
+//
 // If job.Input.File has the Path and Offset of the same samples on this machine,
 // and no Share, and that file lies in a share, workers read it and input is not
 // used. Likewise they write to job.Output, which must be a file of the output's
@@ -26,7 +29,7 @@ const streamKeep = 300 * time.Second
 //
 // The arrays in job.Inputs have their samples in Data, or name a File as job.Input does.
 // An operation that compares channels reads one of them many times. Unless
-// workers read its file, Stream copies input up to the end of that channel to a temporary file.
+// workers read its file or input is an *io.SectionReader, Stream copies input up to the end of that channel to a temporary file.
 //
 // It waits for workers for as long as ctx lasts. If it fails, it withdraws the
 // jobs still queued. A job that failed gives a *schema.Error; a flagged array is no error.
@@ -52,6 +55,7 @@ func (s *sender) stream(ctx context.Context, input io.Reader, deliver func(Part)
 	running, fail := s.producer.whileAlive(ctx)
 	defer fail(nil)
 	b := &batch{sender: s, fail: fail, attempts: map[int]*attempt{}, deliver: deliver, delivered: newAssembly(s.plan.split)}
+	b.bundleSize = s.producer.bundleSizeFor(s.plan.split)
 	s.producer.batches.Store(s.tag, b)
 	defer s.producer.batches.Delete(s.tag)
 
@@ -61,14 +65,15 @@ func (s *sender) stream(ctx context.Context, input io.Reader, deliver func(Part)
 		b.watch(running)
 		close(watcherDone)
 	})
-	s.eachJob(running, input, fail, func(out *outgoingJob) error { return b.complete(running, out) })
+	s.eachBundle(running, input, fail, b)
 	fail(errDone)
 	if !watcher.Stop() {
 		<-watcherDone
 	}
 
 	whole := b.delivered.whole()
-	if !whole || s.usesBlobs() { // a worker that died may have left a blob that no result names
+	// A worker that died may have left a blob that no result names, or a direct job that was done another way.
+	if !whole || s.usesBlobs() || b.leftDirectJobs.Load() {
 		s.withdraw(running)
 	}
 	if whole {

@@ -52,7 +52,7 @@ func (b *batch) waitingAttempts(r *route) []*attempt {
 	defer b.mu.Unlock()
 	var waiting []*attempt
 	for _, a := range b.attempts {
-		if a.out.route == r && a.stored.Load() && len(a.results) == 0 {
+		if a.route == r && a.stored.Load() && len(a.results) == 0 {
 			waiting = append(waiting, a)
 		}
 	}

@@ -54,6 +54,8 @@ type Array struct {
 	Data  []byte
 	Blob  *Blob // if not nil, holds the bytes in place of Data
 	File  *File // likewise, for a job's inputs and a result's output
+	// Direct, likewise, says that the bytes travel on a connection between the producer and the worker.
+	Direct bool
 
 	// Each number x of an integer type, I and Q alike, stands for (x − Offset) × Scale. A Scale of 0 means 1.
 	Offset, Scale float64

@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/wire"
 )
 
 var (
 	jobKeys = []string{
 		"v", "id", "op", "input", "rank", "n", "norm", "layout", "precision",
-		"params", "verify", "tolerance", "keep", "allow_blob", "meta", "output", "inputs",
+		"params", "verify", "tolerance", "keep", "allow_blob", "meta", "output", "inputs", "direct",
 	}
 	resultKeys = []string{"v", "id", "meta", "key", "status", "error", "output", "metrics", "run"}
 )
@@ -35,12 +36,13 @@ func DecodeJob(data []byte) (*Job, error) {
 	j.Precision = Precision(o.name("precision"))
 	j.Verify = Verify(o.name("verify"))
 	j.AllowBlob = o.flag("allow_blob")
+	j.Direct = o.flag("direct")
 	j.Input = o.array("input", true)
 	j.Rank = o.integer("rank")
 	if j.Rank == 0 && o.has("rank") {
 		o.fail(BadJob, "rank is 0; use 1 to %d", maxRank)
 	}
-	if n := o.raw("n"); n != nil && n.kind() != kindList {
+	if n := o.raw("n"); n != nil && n.Kind() != wire.List {
 		j.N = []int{o.integer("n")}
 	} else {
 		j.N = o.lengths("n")
@@ -119,7 +121,7 @@ func (o *object) checkVersion() {
 }
 
 func (o *object) meta() []byte {
-	meta := o.get("meta", kindMap)
+	meta := o.get("meta", wire.Map)
 	if err := checkMeta(meta); err != nil {
 		o.note(err)
 		return nil
@@ -140,7 +142,7 @@ func (o *object) keep() time.Duration {
 
 // array reads an array. strict refuses unknown keys, as a job must and a result must not.
 func (o *object) array(key string, strict bool) Array {
-	a := o.child(key, "dtype", "shape", "data", "blob", "file", "offset", "scale")
+	a := o.child(key, "dtype", "shape", "data", "blob", "file", "direct", "offset", "scale")
 	if strict {
 		a.refuseUnknown()
 	}

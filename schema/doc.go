@@ -10,7 +10,6 @@ const Version = 1
 const (
 	maxIDBytes   = 128
 	maxMetaBytes = 16 << 10
-	maxDepth     = 16
 	maxAxes      = 64 // as in NumPy 2
 	maxRank      = 3
 )

@@ -26,6 +26,7 @@ func AppendJob(dst []byte, j *Job) []byte {
 	m.addIf(j.Verify != "", "verify", string(j.Verify))
 	m.addIf(j.Tolerance != nil, "tolerance", j.Tolerance)
 	m.addIf(j.AllowBlob, "allow_blob", true)
+	m.addIf(j.Direct, "direct", true)
 	if params := j.Params.entries(); params != nil {
 		m.add("params", params)
 	}

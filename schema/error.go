@@ -19,6 +19,8 @@ const (
 	Denied      Code = "denied"       // the job names data that it may not use
 	DeviceError Code = "device_error" // the device refused the work
 	Poisoned    Code = "poisoned"     // the job keeps killing workers
+	Busy        Code = "busy"         // the worker has no capacity for a call now
+	NotSent     Code = "not_sent"     // a direct transfer did not take place, or broke
 )
 
 // Error is the reason that a job has no output. Its message names the key or

@@ -107,4 +107,7 @@ type Job struct {
 	// Inputs are further signals that an operation reads, by name, such as CSD's "reference".
 	// Their arrays are as long as Input's. Array i of Input goes with their array i mod their number.
 	Inputs map[string]*Array
+	// Direct says that the job's producer connects to the worker that takes the job. It sends
+	// the inputs that are Direct over that connection, and takes the output. Package producer sets this by itself.
+	Direct bool
 }

@@ -1,8 +1,12 @@
 package schema
 
-import "strings"
+import (
+	"strings"
 
-// location is where an array's bytes are: in its message, in a Blob or in a File.
+	"github.com/fftq/fftq/internal/wire"
+)
+
+// location is where an array's bytes are: in its message, in a Blob, in a File, or on a direct connection.
 // It is how the codec and validation see them. Package place moves the bytes.
 type location interface {
 	key() string // in the array's map
@@ -18,6 +22,8 @@ func (a *Array) location() location {
 		return a.Blob
 	case a.File != nil:
 		return a.File
+	case a.Direct:
+		return onConnection(a.packedBytes())
 	}
 	return inMessage(a.Data)
 }
@@ -36,10 +42,21 @@ func (m inMessage) encoded() any {
 	return []byte(m)
 }
 
-// readLocation reads whichever of data, blob and file an array's map has.
+// onConnection is so many bytes that the producer and the worker hand each other directly.
+type onConnection int
+
+func (onConnection) key() string        { return "direct" }
+func (c onConnection) size() int        { return int(c) }
+func (onConnection) check(string) error { return nil }
+func (onConnection) encoded() any       { return true }
+
+// readLocation reads whichever of data, blob, file and direct an array's map has.
 func (o *object) readLocation(a *Array, strict bool) {
 	name := strings.TrimSuffix(o.prefix, ".")
+	a.Direct = o.flag("direct")
 	switch {
+	case a.Direct && (o.has("data") || o.has("blob") || o.has("file")):
+		o.fail(BadJob, "%s is direct, and has data, a blob or a file too; give one", name)
 	case o.has("file") && (o.has("data") || o.has("blob")):
 		o.fail(BadJob, "%s has a file beside its data or blob; give one", name)
 	case o.has("blob") && o.has("data"):
@@ -48,8 +65,8 @@ func (o *object) readLocation(a *Array, strict bool) {
 		a.File = o.file("file", strict)
 	case o.has("blob"):
 		a.Blob = o.blob("blob", strict)
-	default:
+	case !a.Direct:
 		o.require("data")
-		a.Data = o.bytes("data", kindBin)
+		a.Data = o.bytes("data", wire.Bin)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fftq/fftq/internal/op/param"
 	"github.com/fftq/fftq/internal/op/window"
+	"github.com/fftq/fftq/internal/wire"
 )
 
 // entries returns the keys that are not at their defaults.
@@ -70,7 +71,7 @@ var paramReaders = map[param.Kind]func(*object, *param.Spec) any{
 }
 
 func readChoice(o *object, s *param.Spec) any {
-	if s.IfFalse != "" && o.raw(s.Key).kind() == kindBool && !o.flag(s.Key) {
+	if s.IfFalse != "" && o.raw(s.Key).Kind() == wire.Bool && !o.flag(s.Key) {
 		return s.IfFalse
 	}
 	return o.name(s.Key)
@@ -78,7 +79,7 @@ func readChoice(o *object, s *param.Spec) any {
 
 func readWindow(o *object, s *param.Spec) any {
 	var w Window
-	o.note(w.UnmarshalText(o.bytes(s.Key, kindString)))
+	o.note(w.UnmarshalText(o.bytes(s.Key, wire.String)))
 	return w
 }
 

@@ -105,6 +105,9 @@ func (p *Params) keyedArrays() iter.Seq2[string, *Array] {
 // scalars yields the other parameters that are not at their defaults, in the types that package op has for them.
 func (p *Params) scalars() iter.Seq2[*param.Spec, any] {
 	return func(yield func(*param.Spec, any) bool) {
+		if *p == (Params{}) {
+			return
+		}
 		for _, f := range scalarFields {
 			if field := f.in(p); !field.IsZero() && !yield(f.spec, reflect.Indirect(field).Convert(f.spec.Type()).Interface()) {
 				return

@@ -128,6 +128,12 @@ func TestBadJobsKeepTheirIDAndMeta(t *testing.T) {
 		{job("output", file(64).with("offset", -1)), bad, "at offset -1"},
 		{job("op", "convolve", "params", pairs{"kernel", array("float32", 4, 1).with("data", nil, "file", file(4))}), bad, "only input can be"},
 
+		{job("input", input.with("direct", true)), bad, "input is direct, and has data"},
+		{job("input", input.with("data", nil, "direct", true)), bad, "the job needs direct: true"},
+		{job("direct", true, "layout", layout(1, 4), "input", input.with("data", nil, "direct", true)), bad, "takes no layout"},
+		{job("direct", true, "input", pairs{"dtype", "int8", "shape", []int{1 << 40}, "direct", true}), tooLarge, "over --max-job-bytes"},
+		{job("op", "convolve", "direct", true, "params", pairs{"kernel", array("float32", 4, 1).with("data", nil, "direct", true)}), bad, "only input can be"},
+
 		{job("rank", 0), bad, "rank is 0"},
 		{job("rank", -1), bad, "rank is -1"},
 		{job("rank", 4), bad, "rank is 4"},

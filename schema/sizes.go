@@ -10,6 +10,7 @@ import (
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/param"
 	"github.com/fftq/fftq/internal/sample"
+	"github.com/fftq/fftq/internal/wire"
 )
 
 // Sizes is what follows from a job's keys, with the defaults filled in.
@@ -106,6 +107,9 @@ func verifyOf(task *op.Task) Verify {
 // otherInputs yields the entries of Inputs that are not nil, in the order of their names.
 func (j *Job) otherInputs() iter.Seq2[string, *Array] {
 	return func(yield func(string, *Array) bool) {
+		if len(j.Inputs) == 0 {
+			return
+		}
 		for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
 			if input := j.Inputs[name]; input != nil && !yield(name, input) {
 				return
@@ -154,16 +158,16 @@ func (j *Job) checkForms() error {
 	return j.Input.checkForm("input")
 }
 
-func checkMeta(meta value) error {
+func checkMeta(meta wire.Value) error {
 	if len(meta) == 0 {
 		return nil
 	}
 	if len(meta) > maxMetaBytes {
 		return errorf(TooLarge, "meta has %d bytes; at most %d are allowed", len(meta), maxMetaBytes)
 	}
-	c := newCursor(meta)
-	if _, err := c.next(1); err != nil || c.left() > 0 || meta.kind() != kindMap {
-		return errorf(BadJob, "meta must be one msgpack map, nested less than %d deep", maxDepth)
+	c := wire.NewCursor(meta)
+	if _, err := c.Next(1); err != nil || c.Left() > 0 || meta.Kind() != wire.Map {
+		return errorf(BadJob, "meta must be one msgpack map, nested less than %d deep", wire.MaxDepth)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ func (j *Job) Validate(maxBytes int) (Sizes, error) {
 		return Sizes{}, err
 	}
 	err = cmp.Or(
+		j.checkDirect(),
 		j.checkData(),
 		j.checkParamArrays(s.Precision, maxBytes),
 		j.checkOtherInputs(maxBytes),
@@ -27,6 +28,21 @@ func (j *Job) Validate(maxBytes int) (Sizes, error) {
 		return Sizes{}, err
 	}
 	return s, nil
+}
+
+// checkDirect checks that an input is direct only in a direct job, and packed.
+func (j *Job) checkDirect() error {
+	hasDirectInput := j.Input.Direct
+	for _, input := range j.otherInputs() {
+		hasDirectInput = hasDirectInput || input.Direct
+	}
+	switch {
+	case hasDirectInput && !j.Direct:
+		return errorf(BadJob, "an input is direct, so the job needs direct: true")
+	case j.Input.Direct && j.Layout != nil:
+		return errorf(BadJob, "a direct input is packed, so it takes no layout")
+	}
+	return nil
 }
 
 // checkData checks that the input has all the elements that its shape and its layout name.
@@ -60,8 +76,8 @@ func (j *Job) checkParamArrays(precision Precision, maxBytes int) error {
 		if err := a.checkPacked(path); err != nil {
 			return err
 		}
-		if a.File != nil {
-			return errorf(BadJob, "%s is a file; only input can be, or one of inputs", path)
+		if a.File != nil || a.Direct {
+			return errorf(BadJob, "%s is a file or direct; only input can be, or one of inputs", path)
 		}
 		// A device holds it in the job's precision.
 		if bytes := sample.Product(max(a.DType.Size(), precision.Real().Size()), a.Shape...); bytes > maxBytes {

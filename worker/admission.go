@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/queue"
 )
 
@@ -14,6 +15,8 @@ const (
 	// maxHeldBytes bounds the jobs held or asked for from one queue. Each counts as
 	// a message of the largest size, unless it is known to be small.
 	maxHeldBytes = 256 << 20
+	// maxHeld bounds all the jobs that are held, also those that count against no other limit.
+	maxHeld = 4 * queue.MaxPull
 	// maxWorkingBytes bounds the blobs and outputs of the jobs being computed. A larger job runs alone.
 	maxWorkingBytes = 256 << 20
 
@@ -24,8 +27,16 @@ const (
 
 	// quickJobTime is the time from arrival to result below which a worker fetches further ahead.
 	quickJobTime = 100 * time.Millisecond
+
+	// While links are the limit, a worker needs transfers with several producers at once to keep its own link busy.
+	// So this many direct jobs do not count as held while their samples travel, once that has taken slowTransferTime.
+	spareTransfers   = 12
+	slowTransferTime = 30 * time.Millisecond
+
 	// maxSlotWait is how long a job waits for slots before the worker considers handing it back.
 	maxSlotWait = 2 * time.Second
+	// maxCallWait is how long a call waits for slots before the worker says that it is busy.
+	maxCallWait = 50 * time.Millisecond
 )
 
 // admission decides how many jobs a worker fetches, and when each may start.
@@ -53,19 +64,22 @@ type heldJob struct {
 	wanted   int64 // eighths of a slot that it has or waits for
 	acquired int64 // eighths that it has
 
+	transfer *direct.Transfer // nil unless the job is direct
+
 	small       bool
 	computed    bool
+	answered    bool // its result is stored, and only its acknowledgement is left
 	handingBack bool
 }
 
-func newAdmission(slots int, routes []*route) *admission {
+func newAdmission(slots, minHeld int, routes []*route) *admission {
 	maxMessageBytes := 0
 	for _, r := range routes {
 		maxMessageBytes = max(maxMessageBytes, r.queue.Limits().Job)
 	}
 	maxLargeHeld := min(max(64, slots), queue.MaxPull, maxHeldBytes/maxMessageBytes)
 	maxLargeHeld = max(maxLargeHeld, 2)
-	minHeld := min(slots, maxLargeHeld)
+	minHeld = min(minHeld, maxLargeHeld)
 	eighths := int64(slots) * eighthsPerSlot
 	return &admission{
 		routes:       routes,
@@ -84,10 +98,19 @@ func (a *admission) fetchable(r *route) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	var all, large int
+	spare := spareTransfers
 	for t, job := range a.held {
 		onlyPublishing := job.computed && job.acquired == 0
 		if onlyPublishing && t.route != r {
 			continue // a result that waits for space in one queue's stream must not hold up another queue
+		}
+		if job.answered || job.transfer != nil && job.transfer.IsStalled() {
+			continue // nor must a slow link's round trips, or a producer that has stopped
+		}
+		isInTransfer := job.transfer != nil && job.wanted == 0
+		if isInTransfer && spare > 0 && time.Since(t.message.Arrived) > slowTransferTime {
+			spare--
+			continue
 		}
 		count := int(max(job.wanted/eighthsPerSlot, 1)) // a job of several slots counts as that many jobs
 		all += count
@@ -95,7 +118,7 @@ func (a *admission) fetchable(r *route) int {
 			large += count
 		}
 	}
-	return min(a.heldLimit-all, a.maxLargeHeld-large)
+	return min(a.heldLimit-all, a.maxLargeHeld-large, maxHeld-len(a.held))
 }
 
 // add begins to hold a job that has arrived.
@@ -108,6 +131,18 @@ func (a *admission) add(t *task) {
 // acquire waits until the job has the slots for so many bytes. It may be called again with a better estimate.
 // It returns errDeclined if the worker is stopping, or if the job was fetched when jobs were quick and they have turned slow.
 func (a *admission) acquire(taking context.Context, t *task, bytes int) error {
+	return a.acquireBy(t, bytes, func(eighths int64) bool {
+		return taking.Err() == nil && (a.freeEighths.TryAcquire(eighths) || a.waitForSlots(taking, t, eighths))
+	})
+}
+
+// acquireToFinish is acquire for a job that has its samples, which handing it back would waste. It waits as long as working lasts.
+func (a *admission) acquireToFinish(working context.Context, t *task, bytes int) error {
+	return a.acquireBy(t, bytes, func(eighths int64) bool { return a.freeEighths.Acquire(working, eighths) == nil })
+}
+
+// acquireBy calls take unless the job has enough slots already. take reports whether it got them.
+func (a *admission) acquireBy(t *task, bytes int, take func(eighths int64) bool) error {
 	eighths := a.eighthsFor(bytes)
 
 	a.mu.Lock()
@@ -121,16 +156,36 @@ func (a *admission) acquire(taking context.Context, t *task, bytes int) error {
 	job.wanted = eighths
 	a.mu.Unlock()
 
-	if taking.Err() != nil {
-		return errDeclined
-	}
-	if !a.freeEighths.TryAcquire(eighths) && !a.waitForSlots(taking, t, eighths) {
+	if !take(eighths) {
 		return errDeclined
 	}
 	a.mu.Lock()
 	job.acquired = eighths
 	a.mu.Unlock()
 	return nil
+}
+
+// acquireForCall takes the slots for a call of so many bytes. It returns nil if they are not free within maxCallWait.
+func (a *admission) acquireForCall(taking context.Context, bytes int) (release func()) {
+	eighths := a.eighthsFor(bytes)
+	if !a.freeEighths.TryAcquire(eighths) {
+		ctx, cancel := context.WithTimeout(taking, maxCallWait)
+		defer cancel()
+		if a.freeEighths.Acquire(ctx, eighths) != nil {
+			return nil
+		}
+	}
+	return func() { a.freeEighths.Release(eighths) }
+}
+
+// awaitsTransfer frees the slots of a direct job, which needs none until its samples are in.
+func (a *admission) awaitsTransfer(t *task) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	job := a.held[t]
+	a.releaseSlots(job)
+	job.transfer = t.transfer
+	job.small = false
 }
 
 // eighthsFor returns a job's share of the slots, which is its share of maxWorkingBytes, rounded up.
@@ -172,12 +227,12 @@ func (a *admission) releaseSlots(job *heldJob) {
 	job.wanted = 0
 }
 
-// computed notes that a job has its result. The job keeps its slots only if its output is large, since they stand for that memory.
-func (a *admission) computed(t *task, outputIsLarge bool) {
+// computed notes that a job has its result. The job keeps its slots only if they stand for the memory of a large output.
+func (a *admission) computed(t *task, keepsSlots bool) {
 	a.mu.Lock()
 	job := a.held[t]
 	job.computed = true
-	if !outputIsLarge {
+	if !keepsSlots {
 		a.releaseSlots(job)
 	}
 	a.mu.Unlock()
@@ -186,6 +241,14 @@ func (a *admission) computed(t *task, outputIsLarge bool) {
 	if len(a.routes) > 1 { // the job may no longer count against the other routes
 		a.wakeFetchers()
 	}
+}
+
+// answered notes that a job's result is stored.
+func (a *admission) answered(t *task) {
+	a.mu.Lock()
+	a.held[t].answered = true
+	a.mu.Unlock()
+	a.wakeFetchers()
 }
 
 // adaptLimit raises the limit by one after a quick job, and lowers it after a slow one, the more the slower.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
@@ -19,8 +20,9 @@ type task struct {
 	crashRecord *queue.CrashRecord // nil on a first delivery, and once it is removed
 	poisoned    bool               // the job has crashed too many workers
 
-	output   place.Buffer // where the engine puts the output
-	releases []func()     // each gives a buffer back to its pool
+	transfer *direct.Transfer // nil unless the job is direct
+	output   place.Buffer     // where the engine puts the output
+	borrowed borrowed
 }
 
 var (
@@ -36,6 +38,9 @@ func (w *worker) handle(t *task) error {
 		return w.refuse(t, err)
 	}
 	if err := w.decode(t); err != nil {
+		return w.refuse(t, err)
+	}
+	if err := w.connect(t); err != nil {
 		return w.refuse(t, err)
 	}
 	job, err := w.load(t)
@@ -60,9 +65,8 @@ func (w *worker) refuse(t *task, cause error) error {
 	if refusal == nil {
 		return cause
 	}
-	w.logRefusal(t, refusal)
-	info := w.engine.Info()
-	result := &schema.Result{Status: schema.Failed, Error: refusal, Run: schema.Run{Engine: info.Engine, Device: info.Name}}
+	w.logRefusal(t.job, refusal)
+	result := w.failure(refusal)
 	if err := w.publish(t, result); err != nil {
 		return err
 	}
@@ -112,13 +116,19 @@ func (w *worker) run(t *task, job *schema.Job) (*schema.Result, error) {
 
 // acknowledge removes the job from its queue, and then what was stored for its sake.
 func (w *worker) acknowledge(t *task, result *schema.Result) {
+	w.admission.answered(t)
 	if !t.poisoned && !w.hasTemporaryInput(t) {
-		t.message.Ack()
+		t.message.Ack(w.working)
 	} else if t.message.AckAndConfirm(w.working) { // or else the job may come again, and need them
 		w.removeCrashRecords(t)
 		w.removeInputs(t)
 	}
-	if w.answered != nil {
-		w.answered(t.job, result)
+	w.notifyAnswered(t.job, result)
+}
+
+// notifyAnswered calls Options.Answered. It leaves out a direct job that was not sent, which comes again as a stored one.
+func (w *worker) notifyAnswered(job *schema.Job, result *schema.Result) {
+	if w.answered != nil && !isNotSent(result.Error) {
+		w.answered(job, result)
 	}
 }

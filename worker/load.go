@@ -11,7 +11,7 @@ import (
 
 // load waits for the memory that the job needs. It returns a copy of the job in which every array has its samples in Data.
 func (w *worker) load(t *task) (*schema.Job, error) {
-	if err := w.admission.acquire(w.taking, t, w.memoryNeeded(t)); err != nil {
+	if err := w.awaitMemory(t); err != nil {
 		return nil, err
 	}
 	job := place.CopyJob(t.job)
@@ -27,7 +27,21 @@ func (w *worker) load(t *task) (*schema.Job, error) {
 			return nil, err
 		}
 	}
-	return job, nil
+	return job, w.admission.acquireToFinish(w.working, t, w.memoryNeeded(t))
+}
+
+// awaitMemory waits until the job may allocate. Slots stand for memory too. But a job whose
+// samples come at another's pace must not keep a slot meanwhile, so its memory is counted apart.
+func (w *worker) awaitMemory(t *task) error {
+	if t.transfer == nil {
+		return w.admission.acquire(w.taking, t, w.memoryNeeded(t))
+	}
+	release, err := w.transferMemory.acquire(w.taking, w.memoryNeeded(t))
+	if err != nil {
+		return errDeclined
+	}
+	t.borrowed.add(release)
+	return nil
 }
 
 // hasTemporaryInput reports whether removeInputs has anything to remove.

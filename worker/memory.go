@@ -4,21 +4,12 @@ import (
 	"sync"
 
 	"github.com/fftq/fftq/internal/transport/place"
+	"github.com/fftq/fftq/schema"
 )
 
 // memoryNeeded estimates the bytes that a decoded job needs beside its message.
 func (w *worker) memoryNeeded(t *task) int {
-	sizes := &t.sizes
-	bytes := sizes.Arrays * sizes.OutBytes
-	if sizes.Arrays > 0 {
-		// One array's transform may be larger than the whole output, if later steps reduce it.
-		transformBytes := sizes.Precision.Complex().Size()
-		for _, length := range sizes.N {
-			transformBytes *= length
-		}
-		bytes = max(bytes, transformBytes)
-	}
-
+	bytes := workingBytes(&t.sizes)
 	bypassesServer := w.requestedOutputPlace(t).Traits().BypassesServer
 	for _, input := range place.Inputs(t.job) {
 		from := w.inputPlace(t, input)
@@ -32,48 +23,72 @@ func (w *worker) memoryNeeded(t *task) int {
 	return bytes
 }
 
+// workingBytes estimates what the engine needs for a job beside its inputs.
+func workingBytes(sizes *schema.Sizes) int {
+	if sizes.Arrays == 0 {
+		return 0
+	}
+	// One array's transform may be larger than the whole output, if later steps reduce it.
+	transformBytes := sizes.Precision.Complex().Size()
+	for _, length := range sizes.N {
+		transformBytes *= length
+	}
+	return max(sizes.Arrays*sizes.OutBytes, transformBytes)
+}
+
 // outputBuffer returns the memory in which the engine is to put the output.
 // An output that travels through the server is computed inside its result's message.
 func (w *worker) outputBuffer(t *task) place.Buffer {
 	bytes := t.sizes.Arrays * t.sizes.OutBytes
 	if w.requestedOutputPlace(t).Traits().BypassesServer {
-		return place.Buffer{Memory: w.borrowPinned(t, bytes)}
+		memory, _ := w.borrowPinned(t, bytes)
+		return place.Buffer{Memory: memory}
 	}
-	headroom := place.Headroom(t.envelopeBytes() + t.sizes.Arrays*t.sizes.MetricBytes)
-	return place.Buffer{Memory: t.borrow(&w.messageBuffers, headroom+bytes), Headroom: headroom}
+	return w.messageBuffer(&t.borrowed, &t.sizes, t.envelopeBytes())
+}
+
+// messageBuffer returns memory for a result's message, with the output at its end.
+func (w *worker) messageBuffer(b *borrowed, sizes *schema.Sizes, envelopeBytes int) place.Buffer {
+	headroom := place.Headroom(envelopeBytes + sizes.Arrays*sizes.MetricBytes)
+	return place.Buffer{Memory: b.borrow(&w.messageBuffers, headroom+sizes.Arrays*sizes.OutBytes), Headroom: headroom}
 }
 
 // borrowPinned is like borrow, but prefers pinned memory, which the device reaches with no further copy.
-func (w *worker) borrowPinned(t *task, bytes int) []byte {
+func (w *worker) borrowPinned(t *task, bytes int) (memory []byte, isPinned bool) {
 	if w.pinned != nil {
 		if memory, release := w.pinned.PinnedBuffer(bytes); memory != nil {
-			t.releases = append(t.releases, release)
-			return memory
+			t.borrowed.add(release)
+			return memory, true
 		}
 	}
-	return t.borrow(&w.sampleBuffers, bytes)
+	return t.borrowed.borrow(&w.sampleBuffers, bytes), false
 }
 
 // maxPooledBytes is the largest buffer that is kept for the next job.
 const maxPooledBytes = 32 << 20
 
-// borrow returns memory that is the task's until releaseBuffers. It is not cleared.
-func (t *task) borrow(pool *sync.Pool, bytes int) []byte {
+// borrowed is what a job must give back. Each function returns one thing to its pool.
+type borrowed []func()
+
+func (b *borrowed) add(release func()) { *b = append(*b, release) }
+
+// borrow returns memory that is the job's until release. It is not cleared.
+func (b *borrowed) borrow(pool *sync.Pool, bytes int) []byte {
 	buffer, _ := pool.Get().(*[]byte)
 	if buffer == nil || cap(*buffer) < bytes {
 		slack := min(bytes/8, 1<<20) // so that a slightly larger job can use it next
 		buffer = new(make([]byte, bytes, bytes+slack))
 	}
 	if cap(*buffer) <= maxPooledBytes {
-		t.releases = append(t.releases, func() { pool.Put(buffer) })
+		b.add(func() { pool.Put(buffer) })
 	}
 	return (*buffer)[:bytes]
 }
 
-// releaseBuffers gives back all that the task has borrowed.
-func (t *task) releaseBuffers() {
-	for _, release := range t.releases {
+// release gives everything back.
+func (b *borrowed) release() {
+	for _, release := range *b {
 		release()
 	}
-	t.releases = nil
+	*b = nil
 }

@@ -10,10 +10,22 @@ import (
 // inputPlace returns the place that an input of the job names.
 func (w *worker) inputPlace(t *task, input *schema.Array) place.Place {
 	places := place.Set{
-		Blob: place.Blob{Stream: t.route.queue.Inputs, Tag: t.message.Tag},
-		File: place.WorkerFile{Shares: w.shares, Allocate: func(bytes int) []byte { return w.borrowPinned(t, bytes) }},
+		Blob:   place.Blob{Stream: t.route.queue.Inputs, Tag: t.message.Tag},
+		File:   place.WorkerFile{Shares: w.shares, Allocate: func(bytes int) ([]byte, bool) { return w.borrowPinned(t, bytes) }},
+		Direct: w.directPlace(t),
 	}
 	return places.Of(input)
+}
+
+func (w *worker) directPlace(t *task) place.Place {
+	return place.WorkerDirect{
+		Transfer: t.transfer,
+		Allocate: func(bytes int) []byte {
+			memory, _ := w.borrowPinned(t, bytes)
+			return memory
+		},
+		IsWanted: w.transferMemory.isWanted,
+	}
 }
 
 // paramPlace returns the place that a param of a valid job names, which is never a file.
@@ -25,10 +37,14 @@ func (w *worker) paramPlace(t *task, param *schema.Array) place.Place {
 
 // requestedOutputPlace returns where the job asks for its output. outputPlace has the last word.
 func (w *worker) requestedOutputPlace(t *task) place.Place {
-	if t.job.Output != nil {
+	switch {
+	case t.job.Output != nil:
 		return place.WorkerFile{Shares: w.shares, Output: t.job.Output}
+	case t.job.Direct:
+		return w.directPlace(t)
+	default:
+		return place.Message{}
 	}
-	return place.Message{}
 }
 
 // outputPlace returns where a result's output goes.
@@ -42,16 +58,20 @@ func (w *worker) outputPlace(t *task, result *schema.Result) place.Place {
 		return place.Message{}
 	case t.job.Output != nil && !failedACheck(result):
 		return w.requestedOutputPlace(t)
-	case t.allowsBlob() && bytes > 0 && bytes+metricBytes(&result.Metrics) > t.resultCapacity():
+	case t.job.Direct:
+		return w.directPlace(t)
+	case t.allowsLargeOutput() && bytes > 0 && bytes+metricBytes(&result.Metrics) > t.resultCapacity():
 		return place.Blob{Stream: t.route.queue.Outputs, Tag: t.message.Tag, Owner: t.message.Token(), Redelivered: t.message.Attempt > 1}
 	default:
 		return place.Message{}
 	}
 }
 
-// allowsBlob reports whether an output that is too large for a message may go in a blob.
-// A job that names a file allows it, because an output that fails a check must go somewhere else.
-func (t *task) allowsBlob() bool { return t.job.AllowBlob || t.job.Output != nil }
+// allowsLargeOutput reports whether an output that is too large for a message has somewhere else to go.
+// A job that names a file allows a blob, because an output that fails a check must not go to the file.
+func (t *task) allowsLargeOutput() bool {
+	return t.job.AllowBlob || t.job.Output != nil || t.job.Direct
+}
 
 // outputNameBytes returns what a result needs to repeat the name of the place that its job asks for.
 func (t *task) outputNameBytes() int {

@@ -23,17 +23,17 @@ func (w *worker) publish(t *task, result *schema.Result) error {
 	if !t.poisoned {
 		w.removeCrashRecords(t)
 	}
-	outputIsLarge := len(result.Output.Data) > t.route.queue.Limits().Result
-	w.admission.computed(t, outputIsLarge)
+	slotsStandForOutput := t.transfer == nil && len(result.Output.Data) > t.route.queue.Limits().Result
+	w.admission.computed(t, slotsStandForOutput)
 
 	err := w.store(t, result)
 	refusal := asRefusal(err)
 	if refusal == nil {
 		return err
 	}
-	// The file cannot be written, the server has no space for a blob,
+	// The file cannot be written, the transfer has broken, the server has no space for a blob,
 	// the meta alone is too large, or the limit has shrunk since checkResultFits.
-	w.logRefusal(t, refusal)
+	w.logRefusal(t.job, refusal)
 	result.Status = schema.Failed
 	result.Error = refusal
 	result.Output = schema.Array{}
@@ -51,11 +51,14 @@ func (w *worker) store(t *task, result *schema.Result) error {
 	if err := to.Store(w.working, &stored.Output, keep); err != nil {
 		return err
 	}
+	t.endTransfer()
 	if to.Traits().ByReference {
 		result.Output = stored.Output // Options.Answered sees such an output by its name, and any other with its samples
 	}
-	if to.Traits().Temporary && t.message.Gone() {
-		// The job was withdrawn, so nobody would remove its output before it expired.
+	// The producer of a transfer that failed has often finished or left by now.
+	mayOutliveProducer := to.Traits().Temporary || isNotSent(result.Error)
+	if mayOutliveProducer && t.message.Gone(w.working) {
+		// The job was withdrawn, so nobody would remove its result or its output before they expired.
 		to.Remove(w.working, &stored.Output)
 		return errDeclined
 	}
@@ -80,7 +83,7 @@ func (w *worker) checkResultFits(t *task) error {
 	what := "result"
 	bytesPerArray := t.sizes.OutBytes + t.sizes.MetricBytes
 	remedy := ", or more with allow_blob"
-	if t.allowsBlob() {
+	if t.allowsLargeOutput() {
 		what = "metrics"
 		bytesPerArray = t.sizes.MetricBytes
 		remedy = ""
@@ -124,6 +127,18 @@ func asRefusal(err error) *schema.Error {
 	return refusal
 }
 
-func (w *worker) logRefusal(t *task, refusal *schema.Error) {
-	w.log.Warn("a job failed", zap.String("id", t.job.ID), zap.String("code", string(refusal.Code)), zap.String("why", refusal.Message))
+// failure returns the result of a job that is refused.
+func (w *worker) failure(refusal *schema.Error) *schema.Result {
+	info := w.engine.Info()
+	return &schema.Result{Status: schema.Failed, Error: refusal, Run: schema.Run{Engine: info.Engine, Device: info.Name}}
+}
+
+func isNotSent(refusal *schema.Error) bool { return refusal != nil && refusal.Code == schema.NotSent }
+
+func (w *worker) logRefusal(job *schema.Job, refusal *schema.Error) {
+	if isNotSent(refusal) { // nothing is lost, and the producer tells its user
+		w.log.Debug("a direct job was not sent", zap.String("id", job.ID), zap.String("why", refusal.Message))
+		return
+	}
+	w.log.Warn("a job failed", zap.String("id", job.ID), zap.String("code", string(refusal.Code)), zap.String("why", refusal.Message))
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
 	"github.com/fftq/fftq/internal/transport/queue"
@@ -8,6 +9,7 @@ import (
 
 // route is one of the queues that a worker serves.
 type route struct {
+	conn  *nats.Conn
 	queue *queue.Queue
 	jobs  *queue.Reader
 	wake  chan struct{} // has a value when more jobs may have become fetchable
@@ -33,5 +35,5 @@ func (w *worker) openRoute(given Route, o *Options) (*route, error) {
 	if o.AckWait != 0 && o.AckWait != jobs.AckWait() {
 		w.log.Warn("the queue keeps the ack wait that its first worker set", zap.String("queue", q.Name), zap.Duration("ack_wait", jobs.AckWait()))
 	}
-	return &route{queue: q, jobs: jobs, wake: make(chan struct{}, 1)}, nil
+	return &route{conn: given.Conn, queue: q, jobs: jobs, wake: make(chan struct{}, 1)}, nil
 }

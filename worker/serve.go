@@ -6,12 +6,14 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/fftq/fftq/schema"
 )
 
 // serve fetches jobs until Run's context ends or something fails, and then shuts down, in this order:
 //
-//  1. Fetching stops, and jobs that have not started are handed back.
+//  1. Fetching and calls stop, and jobs that have not started are handed back.
 //  2. Started jobs go on until they are acknowledged, or else are handed back
 //     after drainTimeout, or at once after a failure.
 //  3. Progress reports stop, and the last acknowledgements are flushed.
@@ -20,6 +22,7 @@ func (w *worker) serve(drainTimeout time.Duration) error {
 	reporting, stopReporting := context.WithCancel(context.Background())
 	for _, r := range w.routes {
 		fetchers.Go(func() { w.fetch(r) })
+		fetchers.Go(func() { w.removeAbandoned(r) })
 		reporters.Go(func() { w.admission.reportProgress(reporting, r) })
 	}
 	<-w.taking.Done()
@@ -28,6 +31,7 @@ func (w *worker) serve(drainTimeout time.Duration) error {
 	deadline := time.AfterFunc(drainTimeout-exitTime, func() { w.abandon(context.Cause(w.taking)) })
 	fetchers.Wait()
 	close(w.fetchingStopped)
+	w.calls.close()
 	w.unfinished.Wait()
 	deadline.Stop()
 	stopReporting()
@@ -61,10 +65,18 @@ func (w *worker) fetch(r *route) {
 	}
 }
 
+// removeAbandoned clears away what killed producers have left on a route, for as long as the worker takes jobs.
+func (w *worker) removeAbandoned(r *route) {
+	if err := r.queue.RemoveAbandoned(w.taking); err != nil {
+		w.log.Warn("what killed producers leave will stay until it expires", zap.Error(err))
+	}
+}
+
 // finish ends a task, and is called once for each. If err is not nil, it hands the job back.
 func (w *worker) finish(t *task, err error) {
+	t.endTransfer()
 	if err == nil {
-		t.releaseBuffers()
+		t.borrowed.release()
 	} else {
 		w.handBack(t, err)
 	}
@@ -83,7 +95,7 @@ func (w *worker) handBack(t *task, cause error) {
 		<-w.fetchingStopped
 	}
 	if w.working.Err() == nil { // otherwise a launch may still be using the buffers
-		t.releaseBuffers()
+		t.borrowed.release()
 	}
 	w.admission.stopReporting(t)
 	t.message.Nak()

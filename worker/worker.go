@@ -20,6 +20,7 @@ import (
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/engine"
+	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/schema"
 )
@@ -46,6 +47,12 @@ type Options struct {
 	// In WritableShares they may also name a producer's temporary output.
 	Shares, WritableShares map[string]string
 
+	// Direct is the host:port on which producers hand the worker their samples directly, or "off".
+	// By default it is a free port on loopback, which serves only the producers on this machine.
+	Direct string
+	// DirectAdvertise is the host, or host:port, that producers are told to dial, if that is not the one in Direct.
+	DirectAdvertise string
+
 	// LaunchBudget is the time that a launch aims to stay under: by default
 	// 50 ms under a watchdog, and 500 ms elsewhere.
 	LaunchBudget time.Duration
@@ -71,7 +78,7 @@ type Options struct {
 
 	// Ready, if not nil, is called once the worker takes jobs.
 	Ready func(Info)
-	// Answered, if not nil, is called with each job and its result once that is stored.
+	// Answered, if not nil, is called with each job and its result once that is stored, or for a call, sent.
 	// Calls may overlap, and must not keep the job or the result after they return.
 	Answered func(*schema.Job, *schema.Result)
 }
@@ -91,6 +98,10 @@ type worker struct {
 	shares    share.Set
 	admission *admission
 	answered  func(*schema.Job, *schema.Result) // may be nil
+
+	listener       *direct.Listener // nil if the worker takes no direct transfers
+	transferMemory *transferMemory
+	calls          *openCalls
 
 	params         *cache.Cache[paramKey, []byte]
 	pinned         device.PinnedPool // the device's pinned-buffer pool, or nil if it has none
@@ -117,11 +128,14 @@ func Run(ctx context.Context, conn *nats.Conn, o Options) error {
 		log:             cmp.Or(o.Logger, zap.NewNop()),
 		answered:        o.Answered,
 		params:          cache.New[paramKey, []byte](paramCacheBytes, nil),
+		transferMemory:  newTransferMemory(),
+		calls:           new(openCalls),
 		fetchingStopped: make(chan struct{}),
 	}
 	w.taking, w.stopTaking = context.WithCancelCause(ctx)
 	w.working, w.abandon = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer w.fail(nil)
+	defer w.stopListening()
 	err := w.start(conn, o)
 	if err == nil {
 		err = w.serve(cmp.Or(o.DrainTimeout, 30*time.Second))
@@ -147,6 +161,9 @@ func (w *worker) start(conn *nats.Conn, o Options) error {
 	if err := w.startEngine(&o); err != nil {
 		return err
 	}
+	if err := w.listen(direct.Address{Listen: o.Direct, Advertise: o.DirectAdvertise}); err != nil {
+		return err
+	}
 	var queues []string
 	for _, given := range append([]Route{{Queue: o.Queue, Conn: conn}}, o.Routes...) {
 		r, err := w.openRoute(given, &o)
@@ -158,11 +175,20 @@ func (w *worker) start(conn *nats.Conn, o Options) error {
 	}
 	info := w.engine.Info()
 	slots := info.Lanes + 1 // one job is checked and packed while the others use the lanes
-	w.admission = newAdmission(slots, w.routes)
+	minHeld := slots
+	if w.pinned != nil { // a GPU is kept busy only if many more files are being read meanwhile
+		slots = 3 * info.Lanes
+	}
+	w.admission = newAdmission(slots, minHeld, w.routes)
+	for _, r := range w.routes {
+		if err := w.serveCalls(r); err != nil {
+			return err
+		}
+	}
 
 	budget, watchdog := w.engine.Limits()
 	w.log.Info("taking jobs", zap.String("queue", strings.Join(queues, ",")), zap.String("engine", info.Engine), zap.String("device", info.Name),
-		zap.Duration("launch_budget", budget), zap.Duration("watchdog", watchdog))
+		zap.Duration("launch_budget", budget), zap.Duration("watchdog", watchdog), zap.String("direct", w.advertised(w.routes[0])))
 	if o.Ready != nil {
 		o.Ready(Info{Name: w.name, Engine: info.Engine, Device: info.Name, LaunchBudget: budget, Watchdog: watchdog})
 	}

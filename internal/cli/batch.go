@@ -33,6 +33,7 @@ func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *ou
 	if err != nil {
 		return nil, err
 	}
+	writer.whyStored = p.whyStored
 	samples, err := openRecording(p, name, in)
 	if err != nil {
 		writer.discard()
@@ -106,7 +107,7 @@ func (b *batch) close() {
 // It calls advance with the input bytes of each part that is done.
 func (b *batch) send(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
 	b.writer.started = time.Now()
-	err := client.Stream(ctx, b.description.Job, b.samples, func(part producer.Part) error {
+	err := client.Stream(ctx, b.description.Job, b.samples.Reader, func(part producer.Part) error {
 		advance(part.InputBytes)
 		return b.writer.add(part)
 	})

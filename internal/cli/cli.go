@@ -20,6 +20,7 @@ import (
 	"github.com/fftq/fftq/internal/output/logs"
 	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/internal/version"
+	"github.com/fftq/fftq/producer"
 )
 
 // Exit statuses.
@@ -60,6 +61,9 @@ type program struct {
 	// autoShares is set when the command's own workers read its files directly,
 	// through shares that the user did not name.
 	autoShares bool
+	// transport is the producer's. whyStored is set if the command has chosen it, and not its user.
+	transport producer.Transport
+	whyStored string
 }
 
 // Main runs a command and returns its exit status.

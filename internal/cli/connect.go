@@ -30,6 +30,7 @@ func withProducer(ctx context.Context, p *program, server queue.Server, queues *
 		MaxJobBytes:    int(queues.MaxJobBytes),
 		Shares:         shares.Readable,
 		WritableShares: shares.Writable,
+		Transport:      p.transport,
 		Logger:         p.log,
 	}
 	for i := 1; i < len(names); i++ {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fftq/fftq/internal/node/child"
 	"github.com/fftq/fftq/internal/node/fleet"
+	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/transport/share"
 )
@@ -108,14 +109,16 @@ func (f *waitFlags) applyTimeout(p *program) context.CancelFunc {
 }
 
 type engineFlags struct {
-	Engine       string `enum:"auto,cuda,cpu" default:"auto" help:"auto uses every GPU that works, or else the CPU; cuda and cpu insist."`
-	Device       []int  `placeholder:"N" help:"The GPUs to use, numbered from 0 (default: all)."`
-	LaunchBudget span   `placeholder:"TIME" help:"The time that one launch aims to stay under (default: 50ms under a watchdog, else 500ms)."`
-	Watchdog     span   `placeholder:"TIME" help:"The hard limit on one launch of a GPU (default: 2s if the GPU reports a watchdog, else none)."`
-	AckWait      span   `placeholder:"TIME" help:"How long a silent worker keeps its jobs; a queue's first worker sets it (default: 30s)."`
-	DrainTimeout span   `default:"30s" placeholder:"TIME" help:"How long started jobs may go on after a signal (default: ${default})."`
-	BlobBytes    size   `placeholder:"SIZE" help:"Create the streams for large arrays now, for producers who may not; over twice their largest array."`
-	HTTP         string `placeholder:"ADDR" help:"Serve /healthz, /readyz and /metrics on this host:port."`
+	Engine          string `enum:"auto,cuda,cpu" default:"auto" help:"auto uses every GPU that works, or else the CPU; cuda and cpu insist."`
+	Device          []int  `placeholder:"N" help:"The GPUs to use, numbered from 0 (default: all)."`
+	LaunchBudget    span   `placeholder:"TIME" help:"The time that one launch aims to stay under (default: 50ms under a watchdog, else 500ms)."`
+	Watchdog        span   `placeholder:"TIME" help:"The hard limit on one launch of a GPU (default: 2s if the GPU reports a watchdog, else none)."`
+	AckWait         span   `placeholder:"TIME" help:"How long a silent worker keeps its jobs; a queue's first worker sets it (default: 30s)."`
+	DrainTimeout    span   `default:"30s" placeholder:"TIME" help:"How long started jobs may go on after a signal (default: ${default})."`
+	BlobBytes       size   `placeholder:"SIZE" help:"Create the streams for large arrays now, for producers who may not; over twice their largest array."`
+	Direct          string `placeholder:"ADDR" help:"The host:port on which producers hand samples over directly, or off. Several GPUs take consecutive ports (default: a free port on loopback)."`
+	DirectAdvertise string `placeholder:"HOST" help:"The host, or host:port, that producers are told to dial, if it is not the one in --direct."`
+	HTTP            string `placeholder:"ADDR" help:"Serve /healthz, /readyz and /metrics on this host:port."`
 }
 
 func (f *engineFlags) Validate() error {
@@ -127,7 +130,11 @@ func (f *engineFlags) Validate() error {
 	case f.AckWait != 0 && time.Duration(f.AckWait) < 100*time.Millisecond:
 		return errors.New("--ack-wait must be at least 100ms")
 	}
-	return nil
+	return f.directAddress().Check()
+}
+
+func (f *engineFlags) directAddress() direct.Address {
+	return direct.Address{Listen: f.Direct, Advertise: f.DirectAdvertise}
 }
 
 func (f *engineFlags) newFleet(p *program, server queue.Server, queues *queueFlags, shares share.Set) *fleet.Fleet {
@@ -141,6 +148,7 @@ func (f *engineFlags) newFleet(p *program, server queue.Server, queues *queueFla
 			LogLevel:     p.log.Level(),
 			Queues:       queues.Queue,
 			Shares:       shares,
+			Direct:       f.directAddress(),
 			StreamBytes:  int64(queues.StreamBytes),
 			BlobBytes:    int64(f.BlobBytes),
 			Replicas:     queues.Replicas,

@@ -110,7 +110,7 @@ func (c *resultsCommand) take(p *program, conn *nats.Conn, printer *resultPrinte
 		if err := printer.printTaken(q, message.Tag, message.Data); err != nil {
 			return err
 		}
-		message.Ack()
+		message.Ack(p.ctx)
 	}
 }
 

@@ -38,6 +38,10 @@ func (c *submitCommand) Run(p *program) error {
 	if c.Detach {
 		return c.detach(p, connect)
 	}
+	if c.Work.Transport == producer.Auto && c.Work.Output.Output == "" && c.Work.Output.Plot == "" {
+		p.transport = producer.Stored
+		p.whyStored = "with no -o or --plot, others may be reading the results"
+	}
 	return c.Work.run(p, &c.Queue, time.Duration(c.Keep), connect)
 }
 
@@ -57,7 +61,7 @@ func (c *submitCommand) detach(p *program, connect connectFunc) error {
 	job.Meta = encodeLabels(b.description)
 
 	return connect(func(ctx context.Context, client *producer.Producer) error {
-		id, err := client.Detach(ctx, job, b.samples)
+		id, err := client.Detach(ctx, job, b.samples.Reader)
 		if err != nil {
 			return fileError(b.name, err)
 		}

@@ -21,6 +21,8 @@ type workFlags struct {
 
 	OutputFormat string `group:"Output" enum:"npy,npz,csv,bin" default:"npy" help:"For outputs in a folder: ${enum}."`
 	SkipExisting bool   `group:"Output" help:"Leave out a file whose output is there already."`
+
+	Transport producer.Transport `group:"Queue" enum:"auto,stored" default:"auto" help:"auto sends a large batch's samples directly to the workers where it can; stored sends all through the server."`
 }
 
 // writesToFolder reports whether the outputs go into a folder, under their inputs' names.
@@ -46,6 +48,9 @@ func (f *workFlags) Validate() error {
 // run works on the inputs and writes their outputs. It opens what it can before
 // it calls connect, so that a mistake shows before a server or a worker is started.
 func (f *workFlags) run(p *program, queues *queueFlags, keep time.Duration, connect connectFunc) error {
+	if p.transport == "" {
+		p.transport = f.Transport
+	}
 	maxBytes := int(queues.MaxJobBytes)
 	job, err := f.Job.load(p, maxBytes)
 	if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/fftq/fftq/internal/output/axes"
@@ -16,6 +17,7 @@ type batchWriter struct {
 	outputPath string
 	files      *export.Files
 	metrics    *report.MetricsFile // nil without --metrics
+	whyStored  string              // if not "", the command's own reason for storing the samples
 
 	// These are set by begin.
 	sizes   schema.Sizes
@@ -64,6 +66,9 @@ func (w *batchWriter) reserveForWorkers() (*schema.File, error) {
 }
 
 func (w *batchWriter) add(part producer.Part) error {
+	if part.WhyStored != "" {
+		part.WhyStored = cmp.Or(w.whyStored, part.WhyStored)
+	}
 	w.summary.Add(part)
 	if file := part.Output.File; file != nil {
 		w.files.CountWorkerBytes(file.Bytes)

@@ -39,6 +39,9 @@ func InputNames() []string {
 
 // pairInputs sets the task's Paired and Period.
 func (t *Task) pairInputs(given map[string]sample.Array) error {
+	if len(given) == 0 && len(t.Op.Paired) == 0 {
+		return nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.ContainsFunc(t.Op.Paired, func(input Input) bool { return input.Name == name }) {
 			return badJob("%s takes no input named %s", t.Op.Name, param.Quote(name))

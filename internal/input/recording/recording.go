@@ -36,7 +36,7 @@ type Recording struct {
 	Channels  []string     // names, where the file has them; else nil
 	IQ        bool         // a raw or SigMF complex recording
 	Notes     []string     // for the user
-	Extent    *Extent      // not nil if Reader gives a range of a regular file unchanged
+	Extent    *Extent      // not nil if Reader gives a range of a regular file unchanged; Reader is then an *io.SectionReader
 
 	source *source
 }
@@ -121,6 +121,7 @@ func (s *source) stream() error {
 	contiguous := leftover == 0 || total == perChannel
 	if s.extentPath != "" && unchanged && contiguous {
 		s.recording.Extent = &Extent{Path: s.extentPath, Offset: s.start}
+		s.recording.Reader = io.NewSectionReader(s.file, s.start, int64(s.convertedBytes()))
 	}
 	return nil
 }

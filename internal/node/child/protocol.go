@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap/zapcore"
 
+	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/transport/share"
 	"github.com/fftq/fftq/worker"
@@ -25,6 +26,7 @@ type Config struct {
 
 	Queues       []string
 	Shares       share.Set
+	Direct       direct.Address
 	StreamBytes  int64
 	BlobBytes    int64
 	Replicas     int

@@ -32,21 +32,23 @@ func (c Config) Work(ctx context.Context, log *zap.Logger, device *worker.Device
 	reports := &reporter{send: send}
 	defer reports.flush()
 	options := worker.Options{
-		Device:         device,
-		Logger:         log,
-		Queue:          c.Queues[0],
-		Shares:         c.Shares.Readable,
-		WritableShares: c.Shares.Writable,
-		StreamBytes:    c.StreamBytes,
-		BlobBytes:      c.BlobBytes,
-		Replicas:       c.Replicas,
-		MaxJobBytes:    c.MaxJobBytes,
-		LaunchBudget:   c.LaunchBudget,
-		Watchdog:       c.Watchdog,
-		AckWait:        c.AckWait,
-		DrainTimeout:   c.DrainTimeout,
-		Answered:       reports.countJob,
-		Ready:          func(info worker.Info) { send(Event{Ready: &info}) },
+		Device:          device,
+		Logger:          log,
+		Queue:           c.Queues[0],
+		Shares:          c.Shares.Readable,
+		WritableShares:  c.Shares.Writable,
+		Direct:          c.Direct.Listen,
+		DirectAdvertise: c.Direct.Advertise,
+		StreamBytes:     c.StreamBytes,
+		BlobBytes:       c.BlobBytes,
+		Replicas:        c.Replicas,
+		MaxJobBytes:     c.MaxJobBytes,
+		LaunchBudget:    c.LaunchBudget,
+		Watchdog:        c.Watchdog,
+		AckWait:         c.AckWait,
+		DrainTimeout:    c.DrainTimeout,
+		Answered:        reports.countJob,
+		Ready:           func(info worker.Info) { send(Event{Ready: &info}) },
 	}
 	done := make(chan error, 1)
 	go func() { done <- c.connectAndRun(ctx, options) }()

@@ -92,9 +92,12 @@ func (f *Fleet) runGPUs(ctx context.Context) error {
 		return fmt.Errorf("--device %d: GPUs are numbered from 0, and this machine's last is %d", last, count-1)
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	runChild := func(config child.Config) childExit { return f.runChild(ctx, program, config) }
 	causes := make([]string, len(devices))
 	for i, gpu := range devices {
+		runChild := func(config child.Config) childExit {
+			config.Direct = config.Direct.Nth(i)
+			return f.runChild(ctx, program, config)
+		}
 		group.Go(func() error {
 			err := f.supervise(ctx, gpu, runChild)
 			if !isUnusable(err) {

@@ -62,7 +62,7 @@ func judgeSelfTest(gpu int, test fleet.SelfTest) Finding {
 }
 
 // CheckServer checks a NATS server and, if that is usable, the named queues on it.
-// It does not wait for a server that is down, and it stores nothing.
+// It does not wait for a server that is down, and it leaves nothing on the server.
 func CheckServer(ctx context.Context, server queue.Server, queueNames []string) []Finding {
 	conn, err := queue.Dial(server, zap.NewNop()) // denials become findings, so they are not logged
 	if errors.Is(err, queue.ErrDown) {
@@ -89,7 +89,7 @@ func CheckServer(ctx context.Context, server queue.Server, queueNames []string) 
 	return findings
 }
 
-// checkQueue checks a queue's streams, the user's permissions on it, and that it has a worker.
+// checkQueue checks a queue's streams, the user's permissions on it, that it has a worker, and how jobs can reach one.
 func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 	q, err := queue.New(conn, queue.Config{Name: name})
 	if err != nil {
@@ -112,17 +112,23 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 		verdict, text := judgeStream(kind, stream, clustered)
 		findings = append(findings, findingf(verdict, "streams", "%s %s", stream.Info.Config.Name, text))
 	}
-	findings = append(findings, checkPermissions(ctx, q))
+	jobsErr, resultsErr := q.Probe(ctx)
+	findings = append(findings, judgePermissions(q, jobsErr, resultsErr))
 	if q.Unattended(ctx, 0) {
-		findings = append(findings, findingf(Warning, "workers",
+		return append(findings, findingf(Warning, "workers",
 			"none is taking jobs from queue %s, which holds %d; `fftq worker --queue %s` starts one", name, survey.Backlog, name))
 	}
-	return findings
+	// In a stream that drops old messages, a trial job could push out a real one.
+	hasProblem := slices.ContainsFunc(findings, func(f Finding) bool { return f.Verdict == Problem })
+	if jobsErr != nil || hasProblem {
+		return findings
+	}
+	return append(findings, checkWays(ctx, conn, q, survey)...)
 }
 
-func checkPermissions(ctx context.Context, q *queue.Queue) Finding {
+// judgePermissions says what kind of user this is, from the errors of publishing a job and a result.
+func judgePermissions(q *queue.Queue, jobsErr, resultsErr error) Finding {
 	const topic = "permissions"
-	jobsErr, resultsErr := q.Probe(ctx)
 	switch {
 	case jobsErr != nil && resultsErr != nil:
 		return findingf(Warning, topic, "this user can only look, and publish neither jobs nor results: %v", jobsErr)

@@ -14,11 +14,13 @@ type planGiven struct {
 	Limits limits `json:"limits"`
 }
 
-// limits has no files, which the Python client does not use. TestRandomPlans covers them.
+// limits has no output file, which the Python client does not use. TestRandomPlans covers that.
 type limits struct {
 	MessageBytes  int `json:"message_bytes"`
 	OverheadBytes int `json:"overhead_bytes"`
 	MaxJobBytes   int `json:"max_job_bytes"`
+
+	InputsInFiles bool `json:"inputs_in_files,omitempty"`
 }
 
 type planWant struct {
@@ -98,6 +100,7 @@ func TestPlansMatchTheFixtures(t *testing.T) {
 			MessageBytes:  given.Limits.MessageBytes,
 			OverheadBytes: given.Limits.OverheadBytes,
 			MaxJobBytes:   given.Limits.MaxJobBytes,
+			InputsInFiles: given.Limits.InputsInFiles,
 		}
 		plan := split.NewPlan(given.Batch.task(t), limits)
 		checkProperties(t, plan, limits)

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/fftq/fftq/internal/transport/bulk"
 )
 
 // maxLinks is how many symbolic links are followed before they count as a loop.
@@ -196,6 +198,14 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 		err = cannotWrite(f.path, err)
 	}
 	return n, err
+}
+
+// WriteInParallel is like WriteAt, for many bytes within the file's present size. It uses several cores.
+func (f *File) WriteInParallel(p []byte, offset int64) error {
+	if err := bulk.WriteAt(f.File, p, int(offset)); err != nil {
+		return cannotWrite(f.path, err)
+	}
+	return nil
 }
 
 // Truncate is that of os.File, except that its error names the user's path.

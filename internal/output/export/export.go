@@ -8,7 +8,11 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fftq/fftq/internal/input/npy"
 	"github.com/fftq/fftq/internal/output/atomicfile"
@@ -48,6 +52,9 @@ type Files struct {
 	packed        *atomicfile.File
 	packedOffset  int64 // where they begin in it
 	bytesReceived int64
+	reserved      bool           // packed has its final size
+	writing       errgroup.Group // large writes, which go on in the background
+	writeErr      atomic.Pointer[error]
 
 	batch axes.Batch
 }
@@ -55,6 +62,7 @@ type Files struct {
 // Create starts the files, either of whose paths may be "". It fails at once if a path cannot be written.
 func Create(outputPath, plotPath string) (*Files, error) {
 	f := &Files{format: extension(outputPath), plotFormat: extension(plotPath)}
+	f.writing.SetLimit(min(max(runtime.GOMAXPROCS(0)/coresPerWrite, 1), 4))
 	if err := f.create(outputPath, plotPath); err != nil {
 		f.Discard()
 		return nil, err
@@ -117,14 +125,35 @@ func (f *Files) Begin(b *axes.Batch) error {
 
 func npyHeader(o *axes.Output) []byte { return npy.Header(string(o.Sizes.OutType), o.Shape()) }
 
+// Filling a new file's pages is the slowest part of a fast batch. So several large writes run at once, if there are cores for them.
+const (
+	minBackgroundBytes = 2 << 20
+	coresPerWrite      = 4
+)
+
 // WriteAt takes packed bytes of the output, in any order, from one goroutine at a time.
+// The caller must not change data afterwards. An error may show only in a later call, or in Finish.
 func (f *Files) WriteAt(data []byte, offset int64) error {
 	if f.packed == nil {
 		return nil
 	}
-	n, err := f.packed.WriteAt(data, f.packedOffset+offset)
-	f.bytesReceived += int64(n)
-	return err
+	if err := f.writeErr.Load(); err != nil {
+		return *err
+	}
+	f.bytesReceived += int64(len(data))
+	offset += f.packedOffset
+	if !f.reserved || len(data) < minBackgroundBytes || runtime.GOMAXPROCS(0) < coresPerWrite {
+		_, err := f.packed.WriteAt(data, offset)
+		return err
+	}
+	f.writing.Go(func() error {
+		err := f.packed.WriteInParallel(data, offset)
+		if err != nil {
+			f.writeErr.Store(&err)
+		}
+		return err
+	})
+	return nil
 }
 
 // ReserveForWorkers makes space for that many packed bytes, and returns the hidden file and
@@ -134,6 +163,7 @@ func (f *Files) ReserveForWorkers(bytes int64) (path string, offset int64, err e
 		return "", 0, nil
 	}
 	path, err = f.packed.ReserveForWorkers(f.packedOffset + bytes)
+	f.reserved = err == nil
 	return path, f.packedOffset, err
 }
 
@@ -145,6 +175,9 @@ func (f *Files) CountWorkerBytes(bytes int) { f.bytesReceived += int64(bytes) }
 func (f *Files) Finish(intervals int) error {
 	if f.packed == nil {
 		return nil
+	}
+	if err := f.writing.Wait(); err != nil {
+		return err
 	}
 	o, err := f.batch.Output(intervals)
 	if err != nil {
@@ -210,6 +243,7 @@ func (f *Files) Commit() error {
 
 // Discard removes whatever was not committed, so it is safe to defer.
 func (f *Files) Discard() {
+	_ = f.writing.Wait() // what they write is not wanted
 	for _, file := range []*atomicfile.File{f.output, f.plot, f.packed} {
 		if file != nil {
 			file.Discard()

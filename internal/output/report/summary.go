@@ -31,6 +31,10 @@ type Summary struct {
 	Input      Input         `json:"input"`
 	Output     Output        `json:"output"`
 
+	// Ways has the bytes of input that travelled each way: direct, reference or stored.
+	Ways      map[string]int `json:"ways"`
+	WhyStored string         `json:"why_stored,omitzero"` // the first reason why some did not go directly
+
 	Workers     []Worker `json:"workers"`
 	Launches    int      `json:"launches"`
 	MaxLaunchMS float64  `json:"max_launch_ms"`
@@ -83,6 +87,7 @@ func NewSummary(job *schema.Job, sizes *schema.Sizes, outputFile string) *Summar
 		Output:     Output{File: outputFile, DType: sizes.OutType, Shape: sizes.OutShape()},
 
 		// These are not nil, so that their JSON is never null.
+		Ways:         map[string]int{},
 		Workers:      []Worker{},
 		Worst:        map[string]float64{},
 		FirstFlagged: []Flag{},
@@ -91,6 +96,10 @@ func NewSummary(job *schema.Job, sizes *schema.Sizes, outputFile string) *Summar
 
 // Add counts a part.
 func (s *Summary) Add(p producer.Part) {
+	if p.Way != "" {
+		s.Ways[p.Way] += p.InputBytes
+		s.WhyStored = cmp.Or(s.WhyStored, p.WhyStored)
+	}
 	worker := s.workerOf(p)
 	worker.Jobs++
 	worker.Arrays += len(p.Metrics.Status)
@@ -169,6 +178,28 @@ func (s *Summary) formatWorst() string {
 	return cmp.Or(strings.Join(worst, ", "), "not measured")
 }
 
+// formatWays says how the samples travelled, and if some were stored, why.
+func (s *Summary) formatWays() string {
+	var ways []string
+	for _, way := range []struct{ key, text string }{
+		{"direct", "sent directly"}, {"reference", "by reference"}, {"stored", "stored on the server"},
+	} {
+		bytes, used := s.Ways[way.key]
+		switch {
+		case !used:
+		case len(s.Ways) == 1:
+			ways = append(ways, way.text)
+		default:
+			ways = append(ways, humanize.IBytes(uint64(bytes))+" "+way.text)
+		}
+	}
+	text := strings.Join(ways, ", ")
+	if s.WhyStored != "" {
+		text += ": " + s.WhyStored
+	}
+	return text
+}
+
 // Print writes the summary for a person.
 func (s *Summary) Print(w io.Writer) error {
 	var text strings.Builder
@@ -187,6 +218,9 @@ func (s *Summary) Print(w io.Writer) error {
 	}
 	line("input", "%s", input)
 	line("output", "%s %v, %s", s.Output.DType, s.Output.Shape, cmp.Or(s.Output.File, "not kept (-o FILE keeps it)"))
+	if len(s.Ways) > 0 {
+		line("samples", "%s", s.formatWays())
+	}
 	for _, w := range s.Workers {
 		line("device", "%s (%s), %s on %s", w.Device, w.Engine, english.Plural(w.Jobs, "job", ""), w.Worker)
 	}

@@ -35,8 +35,10 @@ func (s shell) detach(args ...string) string {
 
 // summary is the part of submit's and collect's JSON that the tests read.
 type summary struct {
-	Arrays  int
-	Workers []struct {
+	Arrays    int
+	Ways      map[string]int
+	WhyStored string `json:"why_stored"`
+	Workers   []struct {
 		Worker string
 		Jobs   int
 	}

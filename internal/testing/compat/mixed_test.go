@@ -50,21 +50,27 @@ func password(user string) string { return "secret" + user }
 
 func (s *site) start(t *testing.T, released version) {
 	s.shell = newShell(t, s.workers)
-	var serverFlags []string
 	if s.restricted {
-		must(t, os.CopyFS(s.shell.path("nats"), os.DirFS(released.path("deploy/nats"))))
-		writeFile(t, s.shell.path("nats/test.conf"), "include storage.conf\ninclude users.conf\n")
-		serverFlags = []string{"--config", "nats/test.conf"}
-		for _, user := range []string{smallQueue, largeQueue, "worker", "operator"} {
-			s.shell = s.shell.with("NATS_" + strings.ToUpper(user) + "_PASSWORD=" + password(user))
-		}
+		s.serveWithPermissions(released)
+	} else {
+		s.shell, s.server = s.shell.serve()
 	}
-	s.shell, s.server = s.shell.serve(serverFlags...)
 	worker := s.as("worker").using(s.workers).with("FFTQ_BLOB_BYTES=16MiB", "FFTQ_SHARE_WRITABLE=lab="+s.shell.dir)
 	s.running = []*service{
 		worker.startWorker("--queue", smallQueue, "--stream-bytes", "1MiB"),
 		worker.startWorker("--queue", largeQueue, "--stream-bytes", "64MiB"),
 	}
+}
+
+// serveWithPermissions starts a server with the users of a version's deploy/nats.
+func (s *site) serveWithPermissions(v version) {
+	t := s.shell.t
+	must(t, os.CopyFS(s.shell.path("nats"), os.DirFS(v.path("deploy/nats"))))
+	writeFile(t, s.shell.path("nats/test.conf"), "include storage.conf\ninclude users.conf\n")
+	for _, user := range []string{smallQueue, largeQueue, "worker", "operator"} {
+		s.shell = s.shell.with("NATS_" + strings.ToUpper(user) + "_PASSWORD=" + password(user))
+	}
+	s.shell, s.server = s.shell.serve("--config", "nats/test.conf")
 }
 
 // as returns a shell with the clients' version and a user's credentials.
@@ -168,12 +174,19 @@ func (s *site) operate() {
 	awaitEmpty(operator)
 }
 
+// mayBeDenied matches the subjects that a program tries, and does without if the released permissions deny them.
+var mayBeDenied = regexp.MustCompile(strings.Join([]string{
+	`fft\.results\.\w+\.probe`, // `fftq doctor` learns whether its user may publish results
+	`fft\.call\.`,
+	`fft\.offers\.`,
+	`CONSUMER\.INFO\.FFT_RESULTS_\w+\.results_`, // a worker looks for killed producers
+}, "|"))
+
 // stop also fails on a denial that a client or a worker has survived, as of an acknowledgement.
 func (s *site) stop() {
 	s.server.stop()
 	for _, line := range regexp.MustCompile(`(?m)^.*Violation.*$`).FindAllString(s.server.output(), -1) {
-		// `fftq doctor` tries to publish a result, to learn whether its user may.
-		if !strings.Contains(line, "fft.results."+smallQueue+".probe") {
+		if !mayBeDenied.MatchString(line) {
 			s.shell.t.Errorf("the released permissions denied something: %s", line)
 		}
 	}

@@ -39,13 +39,19 @@ func TestChaos(t *testing.T) {
 	c.setenv("FFTQ_ENGINE=cpu", "FFTQ_ACK_WAIT=1s", "FFTQ_STREAM_BYTES=512KiB")
 	c.workers = []*process{c.worker(), c.worker(), c.worker()}
 	core, said := observer.New(zap.WarnLevel)
-	client, err := producer.New(c.ctx, c.dial(), producer.Options{Logger: zap.New(core)})
+	client, err := producer.New(c.ctx, c.dial(), producer.Options{Logger: zap.New(core), Transport: producer.Stored})
 	must(t, err)
 	closeClient := sync.OnceFunc(client.Close)
 	defer closeClient()
+	directClient, err := producer.New(c.ctx, c.dial(), producer.Options{Logger: zap.New(core)})
+	must(t, err)
+	closeDirectClient := sync.OnceFunc(directClient.Close)
+	defer closeDirectClient()
 	var stopPlain func()
 	c.plain, stopPlain = c.startPlainClient(*chaosJobs, c.fail)
 	endSmall, endBlobs := c.streamBatches(client, 100, 512), c.streamBatches(client, 3, 10000)
+	endDirect := c.streamBatches(directClient, 100, 512)
+	endCalls := c.callRepeatedly(directClient)
 	detached := signals(0, 16, 256)
 	job := signalsJob(detached)
 	var id string
@@ -56,6 +62,8 @@ func TestChaos(t *testing.T) {
 
 	c.runSchedule(*chaosJobs)
 	small, blobs := endSmall(), endBlobs()
+	direct := endDirect()
+	calls := endCalls()
 	must(t, context.Cause(c.ctx))
 	collecting, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
@@ -70,6 +78,7 @@ func TestChaos(t *testing.T) {
 	}
 	must(t, client.Remove(c.ctx, id))
 	closeClient()
+	closeDirectClient()
 	for _, kind := range []string{"results", "inputs", "outputs"} {
 		c.awaitStream(kind, holdsNothing)
 	}
@@ -80,15 +89,42 @@ func TestChaos(t *testing.T) {
 	for _, line := range said.FilterMessageSnippet("gone from the server").All() {
 		t.Errorf("the producer had to make up for a loss: %s %v", line.Message, line.ContextMap())
 	}
+	if c.directParts.Load() == 0 {
+		t.Error("no part of any batch went directly")
+	}
 	_, repeats := c.plain.checkAnswers(*chaosJobs)
 	t.Logf("seed %d: %d jobs answered, %d repeated results, %d publishes refused as full", *chaosSeed, c.plain.answered(), repeats, c.plain.refused.Load())
 	t.Logf("beside them: %d batches in messages, %d in blobs, 1 detached", small, blobs)
+	t.Logf("on the other ways: %d batches, of which %d parts went directly, and %d small jobs", direct, c.directParts.Load(), calls)
 	t.Logf("faults: %v", c.inflicted)
 	t.Logf("crash records left to expire: %d", c.awaitStream("marks", nil).State.Msgs)
 }
 
 // streamBatches keeps one batch under way. end waits for the last, and returns how many there were.
 func (c *chaos) streamBatches(client *producer.Producer, arrays, points int) (end func() int) {
+	return c.repeat(arrays, points, func(ctx context.Context, job *schema.Job, deliver func(producer.Part) error) error {
+		return client.Stream(ctx, job, bytes.NewReader(job.Input.Data), func(part producer.Part) error {
+			if part.Way == "direct" {
+				c.directParts.Add(1)
+			}
+			return deliver(part)
+		})
+	})
+}
+
+// callRepeatedly does the same with batches that are small enough for a call.
+func (c *chaos) callRepeatedly(client *producer.Producer) (end func() int) {
+	return c.repeat(2, 512, func(ctx context.Context, job *schema.Job, deliver func(producer.Part) error) error {
+		result, err := client.Do(ctx, job)
+		if err != nil {
+			return err
+		}
+		return deliver(producer.Part{Output: result.Output, Metrics: result.Metrics})
+	})
+}
+
+// repeat has send compute one batch after another, and checks each, until end is called.
+func (c *chaos) repeat(arrays, points int, send func(context.Context, *schema.Job, func(producer.Part) error) error) (end func() int) {
 	var running sync.WaitGroup
 	var ending atomic.Bool
 	batches := 0
@@ -99,7 +135,7 @@ func (c *chaos) streamBatches(client *producer.Producer, arrays, points int) (en
 			job := signalsJob(in)
 			ctx, cancel := context.WithTimeout(c.ctx, patience)
 			err := checkParts(in, func(deliver func(producer.Part) error) error {
-				return client.Stream(ctx, job, bytes.NewReader(job.Input.Data), deliver)
+				return send(ctx, job, deliver)
 			})
 			cancel()
 			if err != nil {

@@ -129,7 +129,7 @@ func TestDeployedUsersDoTheirWork(t *testing.T) {
 	for _, in := range []array{noise("<c16", 23, 256), noise("<c16", 1, 1<<17)} {
 		want := oracle(in, "fft", "", in.shape[1])
 		alice.write("in.npy", in.npy())
-		alice.run(0, "submit", "in.npy", "-o", "out.npy").unhindered()
+		alice.run(0, "submit", "in.npy", "-o", "out.npy", "--transport=stored").unhindered()
 		alice.checkOutput("out.npy", "<c16", want)
 		alice.run(0, "collect", alice.detach("in.npy"), "-o", "later.npy").unhindered()
 		alice.checkOutput("later.npy", "<c16", want)
@@ -166,11 +166,12 @@ func TestDeployedProducerIsKeptToItsQueue(t *testing.T) {
 		}
 	}
 	for _, subject := range []string{">", "fft.>", "fft.jobs.bob.>", "fft.results.bob.>", "fft.results.*.>", "fft.inputs.bob.>",
-		"fft.outputs.bob.>", "_INBOX_bob.>", "_INBOX_worker.>", "_INBOX.>", "$JS.API.>", "$SRV.>"} {
+		"fft.outputs.bob.>", "fft.offers.bob.>", "fft.call.bob", "fft.call.alice", "_INBOX_bob.>", "_INBOX_worker.>", "_INBOX.>", "$JS.API.>", "$SRV.>"} {
 		_, err := conn.SubscribeSync(subject)
 		denied(subject, err)
 	}
-	subjects := []string{"fft.jobs.bob.x", "fft.results.bob.x", "fft.inputs.bob.x.y.0", "fft.outputs.bob.x.y.0", "_INBOX_bob.x", "$JS.API.STREAM.LIST"}
+	subjects := []string{"fft.jobs.bob.x", "fft.results.bob.x", "fft.inputs.bob.x.y.0", "fft.outputs.bob.x.y.0", "_INBOX_bob.x", "$JS.API.STREAM.LIST",
+		"fft.call.bob", "fft.offers.bob.x", "fft.offers.alice.x"}
 	for _, stream := range []string{"FFT_JOBS_bob", "FFT_RESULTS_bob", "FFT_INPUTS_bob", "FFT_OUTPUTS_bob"} {
 		for _, form := range []string{
 			"API.STREAM.INFO.%s", "API.STREAM.PURGE.%s", "API.STREAM.DELETE.%s", "API.STREAM.SNAPSHOT.%s",
@@ -245,8 +246,10 @@ func TestDeployedCluster(t *testing.T) {
 	worker := d.startWorker("--replicas", "3")
 	alice, in := d.as("alice", "alice"), noise("<c16", 1, 1<<17)
 	alice.write("in.npy", in.npy())
-	alice.run(0, "submit", "in.npy", "-o", "out.npy").unhindered()
-	alice.checkOutput("out.npy", "<c16", oracle(in, "fft", "", 1<<17))
+	for transport, way := range map[string]string{"stored": "stored", "auto": "direct"} {
+		alice.run(0, "submit", "in.npy", "-o", way+".npy", "--transport", transport, "--json").unhindered().wantAllBy(way)
+		alice.checkOutput(way+".npy", "<c16", oracle(in, "fft", "", 1<<17))
+	}
 	worker.unhindered()
 
 	js, err := jetstream.New(d.dial("operator"))

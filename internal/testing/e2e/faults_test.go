@@ -34,6 +34,7 @@ type rig struct {
 func newRig(t *testing.T, gpu string) *rig {
 	r := &rig{newMachine(t), natstest.Start(t, 0), make(chan *nats.Msg, 256)}
 	r.setenv("NATS_URL=" + r.server.JS.Conn().ConnectedUrl())
+	r.setenv("FFTQ_TRANSPORT=stored") // these tests follow jobs that come again, and a direct job is tried only once
 	r.fakeGPUs(gpu)
 	_, err := r.server.JS.Conn().ChanSubscribe("fft.results.default.rig", r.results)
 	must(t, err)

@@ -219,6 +219,14 @@ func (p *process) summary() (s report.Summary) {
 	return s
 }
 
+// wantAllBy checks that the summary counts every byte of the input under one way.
+func (p *process) wantAllBy(way string) {
+	p.t.Helper()
+	if s := p.summary(); len(s.Ways) != 1 || s.Ways[way] != s.InputBytes {
+		p.t.Errorf("want all samples to go the way %q, from %s", way, p)
+	}
+}
+
 // output collects a stream, and wakes the one test that waits on it.
 type output struct {
 	mu    sync.Mutex

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,8 @@ type chaos struct {
 	plain     *plainClient
 	released  int // jobs that the plain client may send
 	inflicted map[string]int
+
+	directParts atomic.Int64 // the parts of batches whose samples went directly
 }
 
 // mishap is a kind of fault. It releases the next jobs, strikes among them, and returns what mends it.

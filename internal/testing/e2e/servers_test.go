@@ -18,9 +18,10 @@ var (
 	inBlobs    = []int{4, 20000}
 )
 
+// newSmallSite has small streams, and its commands store their samples in them unless given --transport.
 func newSmallSite(t *testing.T, servers int) *site {
 	s := newSite(newMachine(t), servers)
-	s.setenv("FFTQ_STREAM_BYTES=256KiB", "FFTQ_ACK_WAIT=1s")
+	s.setenv("FFTQ_STREAM_BYTES=256KiB", "FFTQ_ACK_WAIT=1s", "FFTQ_TRANSPORT=stored")
 	return s
 }
 
@@ -87,6 +88,26 @@ func TestBatchOutlastsItsServer(t *testing.T) {
 			c.fault(s)
 			release()
 			submit.signal(syscall.SIGCONT)
+			check()
+			s.awaitStream("jobs", holdsNothing)
+			worker.terminate().wait(0)
+		})
+	}
+}
+
+func TestDirectBatchOutlastsItsServer(t *testing.T) {
+	t.Parallel()
+	for name, fault := range map[string]func(*site){"restart": (*site).restart, "empty store": (*site).restartEmpty} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSmallSite(t, 1).up()
+			s.fakeGPUs("good")
+			release := s.holdLaunches()
+			worker := s.worker()
+			_, check := s.submitNoise("in", inBlobs, "--transport=auto")
+			worker.says(held)
+			fault(s)
+			release()
 			check()
 			s.awaitStream("jobs", holdsNothing)
 			worker.terminate().wait(0)

@@ -46,7 +46,7 @@ func TestWorkersShareABatch(t *testing.T) {
 	release := m.holdLaunches()
 	m.write("in.npy", in.npy())
 	first, second := m.worker(), m.worker()
-	submit := m.start("submit", "in.npy", "-o", "out.npy", "--json")
+	submit := m.start("submit", "in.npy", "-o", "out.npy", "--json", "--transport=stored")
 	first.says(held)
 	second.says(held)
 	m.worker().says(held) // joins midway

@@ -11,21 +11,29 @@ import (
 
 func TestSeveralQueuesEachCarryAShare(t *testing.T) {
 	t.Parallel()
-	m, in := newMachine(t), noise("<c16", 300, 128)
-	_, url := m.serve()
-	queues := strings.Fields("--queue a --queue b --queue c --stream-bytes 256KiB")
-	m.worker(queues...)
-	m.write("in.npy", in.npy())
-	m.run(0, append(strings.Fields("submit in.npy -o out.npy"), queues...)...)
-	m.checkOutput("out.npy", "<c16", oracle(in, "fft", "", 128))
-	js, err := jetstream.New(connect(t, url))
-	must(t, err)
-	for _, name := range []string{"a", "b", "c"} {
-		stream, err := js.Stream(t.Context(), "FFT_RESULTS_"+name)
-		must(t, err)
-		if state := stream.CachedInfo().State; state.LastSeq == 0 || state.Msgs+uint64(state.Consumers) != 0 {
-			t.Errorf("queue %s is at %+v", name, state)
-		}
+	for way, c := range map[string]struct {
+		transport string
+		arrays    int // enough for many jobs, which are larger on the direct way
+	}{"stored": {"stored", 300}, "direct": {"auto", 6000}} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			m, in := newMachine(t), noise("<c16", c.arrays, 128)
+			_, url := m.serve()
+			queues := strings.Fields("--queue a --queue b --queue c --stream-bytes 256KiB")
+			m.worker(queues...)
+			m.write("in.npy", in.npy())
+			m.run(0, append(strings.Fields("submit in.npy -o out.npy --json --transport "+c.transport), queues...)...).wantAllBy(way)
+			m.checkOutput("out.npy", "<c16", oracle(in, "fft", "", 128))
+			js, err := jetstream.New(connect(t, url))
+			must(t, err)
+			for _, name := range []string{"a", "b", "c"} {
+				stream, err := js.Stream(t.Context(), "FFT_RESULTS_"+name)
+				must(t, err)
+				if state := stream.CachedInfo().State; state.LastSeq == 0 || state.Msgs+uint64(state.Consumers) != 0 {
+					t.Errorf("queue %s is at %+v", name, state)
+				}
+			}
+		})
 	}
 }
 

@@ -36,8 +36,8 @@ func (ProducerFile) Remove(context.Context, *schema.Array) {}
 // WorkerFile is a file in a share, as a worker sees it.
 type WorkerFile struct {
 	Shares   share.Set
-	Allocate func(bytes int) []byte // returns the memory that Load reads into
-	Output   *schema.File           // where Store writes
+	Allocate func(bytes int) (memory []byte, isPinned bool) // returns the memory that Load reads into
+	Output   *schema.File                                   // where Store writes
 }
 
 // Traits implements Place.

@@ -19,6 +19,16 @@ func Inputs(job *schema.Job) []*schema.Array {
 	return inputs
 }
 
+// IsSelfContained reports whether all the job's arrays are in its message, and its output is to be in its result's.
+func IsSelfContained(job *schema.Job) bool {
+	arrays := Inputs(job)
+	for _, field := range job.Params.Arrays() {
+		arrays = append(arrays, *field)
+	}
+	isElsewhere := func(a *schema.Array) bool { return a.Blob != nil || a.File != nil || a.Direct }
+	return !job.Direct && job.Output == nil && !slices.ContainsFunc(arrays, isElsewhere)
+}
+
 // CopyJob returns a copy of the job whose Inputs can be stored or loaded with no effect on the original.
 // It copies no samples.
 func CopyJob(job *schema.Job) *schema.Job {

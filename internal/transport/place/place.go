@@ -1,5 +1,5 @@
 // Package place hides where the samples of an array are: in the message of their job or result,
-// in a blob on the server, or in a file. The producer and the worker each choose a Place for an
+// in a blob on the server, in a file, or on a direct connection. The producer and the worker each choose a Place for an
 // array, and from then on treat all arrays alike. A new way for samples to travel is a new Place.
 package place
 
@@ -55,7 +55,7 @@ func (e *LostError) Error() string { return e.Cause.Error() }
 func (e *LostError) Unwrap() error { return e.Cause }
 
 // Set holds the places that one side uses for the arrays that are not in their message.
-type Set struct{ Blob, File Place }
+type Set struct{ Blob, File, Direct Place }
 
 // Of returns the place that the array names.
 func (s Set) Of(a *schema.Array) Place {
@@ -64,6 +64,8 @@ func (s Set) Of(a *schema.Array) Place {
 		return s.Blob
 	case a.File != nil:
 		return s.File
+	case a.Direct:
+		return s.Direct
 	default:
 		return Message{}
 	}

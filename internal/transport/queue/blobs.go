@@ -147,6 +147,11 @@ func (s Blobs) CheckWhole(ctx context.Context, tag string, b *schema.Blob) error
 func (s Blobs) readChunk(ctx context.Context, tag string, b *schema.Blob, index int) ([]byte, error) {
 	subject := chunkSubject(tag, b, index)
 	want := min(b.Chunk, b.Bytes-index*b.Chunk)
+	slot, err := s.queue.downloading.Acquire(ctx, want)
+	if err != nil {
+		return nil, err
+	}
+	defer slot.Done()
 	for {
 		m, err := s.queue.lastMessage(ctx, s.stream, subject)
 		switch {

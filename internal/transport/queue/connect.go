@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net"
 	"net/url"
 	"regexp"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
+
+	"github.com/fftq/fftq/internal/transport/link"
 )
 
 // Server says where and how to connect.
@@ -55,17 +58,42 @@ func (s Server) wouldLeakSecret() bool {
 	return false
 }
 
-const reconnectWait = 250 * time.Millisecond
+const (
+	reconnectWait = 250 * time.Millisecond
+	// A machine that is switched off closes nothing. So a connection is pinged, and is given up when nothing moves on it.
+	// Counting missed pongs would not do: on a slow link they wait behind large messages.
+	pingInterval = 3 * time.Second
+	stallLimit   = 18 * time.Second
+)
+
+// watchingDialer makes connections that close themselves when they stall.
+type watchingDialer struct{}
+
+func (watchingDialer) Dial(network, address string) (net.Conn, error) {
+	conn, err := net.DialTimeout(network, address, nats.DefaultTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return link.WithBacklog(link.Watch(conn, stallLimit)), nil
+}
+
+// logServerError logs what the server reports outside any request.
+func logServerError(log *zap.Logger, err error) {
+	if errors.Is(err, nats.ErrPermissionViolation) && isOptional(parseDenial(err).subject) {
+		return // whoever tried it says what that means
+	}
+	log.Warn("NATS reports an error", zap.Error(err))
+}
 
 func (s Server) options(log *zap.Logger) []nats.Option {
 	options := []nats.Option{
 		nats.Name("fftq"), nats.MaxReconnects(-1), nats.ReconnectWait(reconnectWait),
-		// A machine that is switched off closes nothing; only pings find that out.
-		nats.PingInterval(10 * time.Second),
+		nats.SetCustomDialer(watchingDialer{}), nats.PingInterval(pingInterval),
+		nats.MaxPingsOutstanding(math.MaxInt), nats.FlusherTimeout(0),
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost the server; reconnecting", zap.Error(err)) }),
 		nats.ReconnectHandler(func(c *nats.Conn) { log.Info("reconnected", zap.String("server", c.ConnectedAddr())) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports an error", zap.Error(err)) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { logServerError(log, err) }),
 		nats.UserInfo(s.User, s.Password), nats.Token(s.Token),
 	}
 	if s.Creds != "" {

@@ -17,6 +17,8 @@ const (
 	DefaultAckWait = 30 * time.Second
 
 	resultAckWait = 10 * time.Second
+	// ownResultAckWait is longer than a result and its acknowledgement take on a slow link.
+	ownResultAckWait = time.Minute
 	// abandonedAfter is how long a consumer of results outlasts its last reader.
 	abandonedAfter = time.Minute
 )
@@ -37,12 +39,30 @@ func (q *Queue) Jobs(ctx context.Context, ackWait time.Duration) (*Reader, error
 // Results returns a reader of the results whose tag matches a pattern. Readers
 // of one pattern share a consumer, which expires once they have all gone.
 func (q *Queue) Results(ctx context.Context, pattern string) (*Reader, error) {
+	return q.resultsReader(ctx, pattern, resultAckWait)
+}
+
+func (q *Queue) resultsReader(ctx context.Context, pattern string, ackWait time.Duration) (*Reader, error) {
 	r, err := q.newReader(ctx, q.results, jetstream.ConsumerConfig{
-		Durable: fmt.Sprintf("results_%.12x", sha256.Sum256([]byte(pattern))), FilterSubject: q.results.prefix + pattern,
-		AckWait: resultAckWait, MaxAckPending: -1, InactiveThreshold: abandonedAfter,
+		Durable: resultsConsumer(pattern), FilterSubject: q.results.prefix + pattern,
+		AckWait: ackWait, MaxAckPending: -1, InactiveThreshold: abandonedAfter,
 	})
 	if hasCode(err, codeFilterOverlaps) {
 		return nil, fmt.Errorf("another client is already taking the results tagged %q: %w", pattern, err)
+	}
+	return r, err
+}
+
+func resultsConsumer(pattern string) string {
+	return fmt.Sprintf("results_%.12x", sha256.Sum256([]byte(pattern)))
+}
+
+// OwnResults is Results for a pattern that no other reader has. When deliveries may have
+// been lost, it replaces its consumer, and so gets them again without waiting for their AckWait.
+func (q *Queue) OwnResults(ctx context.Context, pattern string) (*Reader, error) {
+	r, err := q.resultsReader(ctx, pattern, ownResultAckWait)
+	if err == nil {
+		r.ownsConsumer = true
 	}
 	return r, err
 }
@@ -52,20 +72,31 @@ func (r *Reader) attach(ctx context.Context) error {
 	if err := r.queue.ensure(ctx, r.stream); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	js := r.queue.js
-	c, err := js.Consumer(ctx, r.stream.name, r.config.Durable)
+	q, name := r.queue, r.config.Durable
+	if r.ownsConsumer && r.mayHaveLostMessages {
+		err := q.request(ctx, func(ctx context.Context) error { return q.js.DeleteConsumer(ctx, r.stream.name, name) })
+		if err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			return fmt.Errorf("consumer %s of %s: %w", name, r.stream.name, err)
+		}
+		r.mayHaveLostMessages = false
+	}
+	info, err := q.consumerInfo(ctx, r.stream, name)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		c, err = js.CreateConsumer(ctx, r.stream.name, r.config)
+		err = q.request(ctx, func(ctx context.Context) error {
+			created, err := q.js.CreateConsumer(ctx, r.stream.name, r.config)
+			if err == nil {
+				info = created.CachedInfo()
+			}
+			return err
+		})
 		if errors.Is(err, jetstream.ErrConsumerExists) {
-			c, err = js.Consumer(ctx, r.stream.name, r.config.Durable) // someone else was faster
+			info, err = q.consumerInfo(ctx, r.stream, name) // someone else was faster
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("consumer %s of %s: %w", r.config.Durable, r.stream.name, err)
 	}
-	r.ackWait.Store(int64(c.CachedInfo().Config.AckWait))
+	r.ackWait.Store(int64(info.Config.AckWait))
 	return nil
 }
 
@@ -106,12 +137,13 @@ func (q *Queue) Unattended(ctx context.Context, silence time.Duration) bool {
 	return info.NumWaiting == 0 && (info.NumAckPending == 0 || silence > info.Config.AckWait)
 }
 
-func (q *Queue) consumerInfo(ctx context.Context, s *stream, name string) (*jetstream.ConsumerInfo, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	c, err := q.js.Consumer(ctx, s.name, name)
-	if err != nil {
-		return nil, err
-	}
-	return c.CachedInfo(), nil
+func (q *Queue) consumerInfo(ctx context.Context, s *stream, name string) (info *jetstream.ConsumerInfo, err error) {
+	err = q.request(ctx, func(ctx context.Context) error {
+		c, err := q.js.Consumer(ctx, s.name, name)
+		if err == nil {
+			info = c.CachedInfo()
+		}
+		return err
+	})
+	return info, err
 }

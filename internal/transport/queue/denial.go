@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -41,6 +40,8 @@ func (d *denialError) isRequest(kind string) bool {
 func (d *denialError) Error() string {
 	remedy := "check --queue, and the user's permissions"
 	switch {
+	case isOptional(d.subject):
+		remedy = "the files in deploy/nats show how to allow it"
 	case d.subscription:
 		remedy = "this user may need its own --inbox-prefix"
 	case d.isRequest("STREAM.CREATE"), d.isRequest("STREAM.UPDATE"):
@@ -51,8 +52,8 @@ func (d *denialError) Error() string {
 
 func (d *denialError) Unwrap() error { return ErrDenied }
 
-// DenialSince returns what the server has denied since conn.LastError() was before, or nil.
-func DenialSince(conn *nats.Conn, before error) error {
+// lastDenial returns the last thing that the server has denied since conn.LastError() was before, or nil.
+func lastDenial(conn *nats.Conn, before error) *denialError {
 	now := conn.LastError()
 	if now == before || !errors.Is(now, nats.ErrPermissionViolation) { //nolint:errorlint // each denial is a new value
 		return nil
@@ -60,12 +61,27 @@ func DenialSince(conn *nats.Conn, before error) error {
 	return parseDenial(now)
 }
 
+// DenialSince returns what the server has denied since conn.LastError() was before, or nil. It leaves out calls and offers.
+func DenialSince(conn *nats.Conn, before error) error {
+	if denial := lastDenial(conn, before); denial != nil && !isOptional(denial.subject) {
+		return denial
+	}
+	return nil
+}
+
 // detectDenial calls f. A request that is denied only times out, so if the server has denied something meanwhile, that is the error.
 func (q *Queue) detectDenial(f func() error) error {
 	before := q.conn.LastError()
 	err := f()
-	if err != nil && isRetryable(err) {
-		return cmp.Or(DenialSince(q.conn, before), err)
+	if err == nil || !isRetryable(err) {
+		return err
 	}
-	return err
+	denial := lastDenial(q.conn, before)
+	if denial == nil || isOptional(denial.subject) {
+		return err
+	}
+	if q.sweeps.Load() && denial.isRequest("CONSUMER.INFO."+q.results.name) { // it is RemoveAbandoned's, which is optional too
+		return err
+	}
+	return denial
 }

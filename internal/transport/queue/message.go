@@ -35,38 +35,43 @@ func (m *Message) InProgress() { _ = m.delivery.InProgress() }
 func (m *Message) Nak() { _ = m.delivery.Nak() }
 
 // Ack removes the message. If this is lost, the message comes again.
-func (m *Message) Ack() {
-	if m.isSafeToAck() {
+func (m *Message) Ack(ctx context.Context) {
+	if m.isSafeToAck(ctx) {
 		_ = m.delivery.Ack()
 	}
 }
 
 // AckAndConfirm is like Ack, and reports whether the server has confirmed it.
 func (m *Message) AckAndConfirm(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return m.isSafeToAck() && m.delivery.AckSync(nats.Context(ctx)) == nil
+	confirm := func(ctx context.Context) error { return m.delivery.AckSync(nats.Context(ctx)) }
+	return m.isSafeToAck(ctx) && m.reader.queue.request(ctx, confirm) == nil
 }
 
 // isSafeToAck reports whether an acknowledgement would reach this message. It names only a position
 // in the stream, so in a stream that was deleted and created again it would remove someone else's job.
-func (m *Message) isSafeToAck() bool {
+func (m *Message) isSafeToAck(ctx context.Context) bool {
 	if !m.reader.queue.conn.IsConnected() {
 		return false // the client would send it later, to whatever server it then finds
 	}
-	// Gone downloads the payload again, so call it only if the stream may be new.
 	isRecent := time.Since(m.Arrived) < streamTrustedFor
 	if isRecent && !m.reader.disruptedSince(m.Arrived.Add(-streamTrustedFor)) {
 		return true
 	}
-	return !m.Gone()
+	// Gone downloads the payload again, so call it only if the stream may be new.
+	found, _ := m.reader.queue.lookUp(ctx, m.reader.stream)
+	if found != nil && found.CachedInfo().Created.Before(m.stored) {
+		return true
+	}
+	return !m.Gone(ctx)
 }
 
 // Gone reports whether the server says that the message is no longer stored. A replica that is behind may say so wrongly.
-func (m *Message) Gone() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
-	defer cancel()
-	found, err := m.reader.stream.state.Load().handle.GetMsg(ctx, m.sequence)
+func (m *Message) Gone(ctx context.Context) bool {
+	var found *jetstream.RawStreamMsg
+	err := m.reader.queue.request(ctx, func(ctx context.Context) (err error) {
+		found, err = m.reader.stream.state.Load().handle.GetMsg(ctx, m.sequence)
+		return err
+	})
 	if err != nil {
 		return errors.Is(err, jetstream.ErrMsgNotFound)
 	}

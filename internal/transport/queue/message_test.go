@@ -63,7 +63,7 @@ func TestStaleAckSparesTheJobInItsPlace(t *testing.T) {
 			meanwhile(stale)
 			stale.jobs.Close()
 			fresh := holdAJob(t, s, "new")
-			stale.job.Ack()
+			stale.job.Ack(t.Context())
 			if stale.job.AckAndConfirm(t.Context()) {
 				t.Error("the stale acknowledgement was confirmed")
 			}
@@ -83,6 +83,6 @@ func TestAckInDoubtStillRemovesItsOwnJob(t *testing.T) {
 	h := holdAJob(t, s, "only")
 	h.holdForLong()
 	h.reconnect()
-	h.job.Ack()
+	h.job.Ack(t.Context())
 	s.AwaitEmpty(natstest.Jobs)
 }

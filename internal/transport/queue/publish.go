@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/fftq/fftq/internal/transport/flow"
 )
 
 const (
@@ -15,8 +17,6 @@ const (
 	// metrics and its meta: the other keys, and the headers.
 	Envelope = 2 << 10
 
-	// maxSendingBytes keeps the link busy without flooding the server.
-	maxSendingBytes = 16 << 20
 	// headerBytes is more than the headers of a message need.
 	headerBytes = 256
 )
@@ -57,7 +57,7 @@ func (q *Queue) publishOnce(ctx context.Context, s *stream, tag, id string, data
 	if keep > 0 && state.allowsTTL {
 		options = append(options, jetstream.WithMsgTTL(keep))
 	}
-	isRepeat, err = q.send(ctx, &nats.Msg{Subject: s.prefix + tag, Data: data}, options)
+	isRepeat, err = q.send(ctx, q.windowFor(s), &nats.Msg{Subject: s.prefix + tag, Data: data}, options)
 	if err == nil || ctx.Err() != nil {
 		return isRepeat, err
 	}
@@ -72,27 +72,35 @@ func (q *Queue) publishOnce(ctx context.Context, s *stream, tag, id string, data
 	return false, fmt.Errorf("publishing to %s: %w", s.name, err)
 }
 
-// send publishes once. Its time-out follows the link's speed, or else a slow
-// link would carry each message over and over.
-func (q *Queue) send(ctx context.Context, m *nats.Msg, options []jetstream.PublishOpt) (isRepeat bool, err error) {
-	weight := int64(min(len(m.Data), maxSendingBytes))
-	if err := q.sending.Acquire(ctx, weight); err != nil {
+func (q *Queue) windowFor(s *stream) *flow.Window {
+	if s == q.jobs || s == q.Inputs.stream {
+		return q.uploading
+	}
+	return q.answering
+}
+
+// send publishes once, when the link has space.
+func (q *Queue) send(ctx context.Context, window *flow.Window, m *nats.Msg, options []jetstream.PublishOpt) (isRepeat bool, err error) {
+	slot, err := window.Acquire(ctx, len(m.Data))
+	if err != nil {
 		return false, err
 	}
-	defer q.sending.Release(weight)
+	defer slot.Cancel()
 	if !q.conn.IsConnected() {
 		return false, nats.ErrDisconnected
 	}
 	// A purge can overtake a message that is on its way into a stream. So a caller
 	// that gives up, and may Withdraw next, still waits a little for the answer.
-	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Duration(q.publishTimeout.Load()))
+	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(requestTimeout, cancel) })
 	defer stop()
 
-	start := time.Now()
-	ack, err := q.js.PublishMsg(waiting, m, options...)
-	nextTimeout := min(max(2*time.Since(start), requestTimeout), maxTimeout)
-	q.publishTimeout.Store(int64(nextTimeout))
-	return err == nil && ack.Duplicate, err
+	err = q.request(waiting, func(ctx context.Context) error {
+		ack, err := q.js.PublishMsg(ctx, m, options...)
+		isRepeat = err == nil && ack.Duplicate
+		return err
+	})
+	slot.Done() // a failure's time counts too: after a time-out, the link may be another
+	return isRepeat, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 )
 
 // Withdraw removes the jobs, the results and the blobs whose tag matches a
@@ -15,16 +16,14 @@ func (q *Queue) Withdraw(ctx context.Context, pattern string) error {
 	if err := q.purge(ctx, q.jobs, pattern); err != nil {
 		return err
 	}
-	if err := q.Inputs.Remove(ctx, pattern, "*"); err != nil {
-		return err
+	// With the jobs gone, no more of the rest will come.
+	var group errgroup.Group
+	group.Go(func() error { return q.Inputs.Remove(ctx, pattern, "*") })
+	if !q.SharesResults() {
+		group.Go(func() error { return q.purge(ctx, q.results, pattern) })
+		group.Go(func() error { return q.Outputs.Remove(ctx, pattern, "*") })
 	}
-	if q.SharesResults() {
-		return nil
-	}
-	if err := q.purge(ctx, q.results, pattern); err != nil {
-		return err
-	}
-	return q.Outputs.Remove(ctx, pattern, "*")
+	return group.Wait()
 }
 
 // purgeTimeout outlasts the election of a leader.
@@ -38,7 +37,7 @@ func (q *Queue) purge(ctx context.Context, s *stream, pattern string) error {
 		if !q.conn.IsConnected() {
 			return nats.ErrDisconnected
 		}
-		return q.purgeOnce(retrying, s, pattern)
+		return q.purgeOnce(ctx, s, pattern) // on a slow link, one try may take longer than purgeTimeout
 	})
 	if err != nil && ctx.Err() != nil {
 		return q.tryBriefly(func(ctx context.Context) error { return q.purgeOnce(ctx, s, pattern) })
@@ -47,13 +46,13 @@ func (q *Queue) purge(ctx context.Context, s *stream, pattern string) error {
 }
 
 func (q *Queue) purgeOnce(ctx context.Context, s *stream, pattern string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	found, err := q.lookUp(ctx, s)
 	if found == nil {
 		return err
 	}
-	return found.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+pattern))
+	return q.request(ctx, func(ctx context.Context) error {
+		return found.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+pattern))
+	})
 }
 
 // tryBriefly makes one try, for a caller that is shutting down. It makes none if the server is gone,

@@ -15,7 +15,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
-	"golang.org/x/sync/semaphore"
+
+	"github.com/fftq/fftq/internal/transport/flow"
 )
 
 // DefaultName is the queue that is used when none is named.
@@ -46,10 +47,17 @@ type Queue struct {
 	results *stream
 	crashes *stream
 
-	sending        *semaphore.Weighted       // bytes that are published and not yet acknowledged
-	publishTimeout atomic.Int64              // how long to wait for that acknowledgement, as a time.Duration
-	lastTimeout    atomic.Pointer[time.Time] // when tryBriefly last got no answer
-	lastWarning    atomic.Pointer[time.Time] // when warnWaiting last logged
+	// Each window bounds what waits on the link, so that small requests and pings are not stuck behind it for long.
+	uploading   *flow.Window // jobs and their blobs that are published and not yet acknowledged
+	answering   *flow.Window // the same for results
+	downloading *flow.Window // chunks of blobs that are asked for
+	calling     *flow.Window
+
+	mayCall, mayOffer permission
+	sweeps            atomic.Bool // RemoveAbandoned has been called
+
+	lastTimeout atomic.Pointer[time.Time] // when tryBriefly last got no answer
+	lastWarning atomic.Pointer[time.Time] // when warnWaiting last logged
 }
 
 var (
@@ -128,12 +136,28 @@ func New(conn *nats.Conn, c Config) (*Queue, error) {
 		jobs:    newStream("jobs", c.Name),
 		results: newStream("results", c.Name),
 		crashes: newStream("marks", c.Name),
-		sending: semaphore.NewWeighted(maxSendingBytes),
+
+		uploading:   newLinkWindow(minOnLink),
+		answering:   newLinkWindow(2 * minOnLink), // their acknowledgements wait behind the jobs that are arriving
+		downloading: newLinkWindow(minOnLink),
+		calling:     newLinkWindow(minOnLink),
 	}
 	q.Inputs = Blobs{queue: q, stream: newStream("inputs", c.Name)}
 	q.Outputs = Blobs{queue: q, stream: newStream("outputs", c.Name)}
-	q.publishTimeout.Store(int64(requestTimeout))
 	return q, nil
+}
+
+const (
+	// firstLinkBytes is about a second on the slowest link that fftq is made for, of 2 Mbit/s.
+	firstLinkBytes = 256 << 10
+	// maxLinkBytes keeps a fast link busy without flooding the server.
+	maxLinkBytes = 16 << 20
+	// minOnLink is how many messages may always be on their way, so that one travels while another is answered.
+	minOnLink = 2
+)
+
+func newLinkWindow(minCount int) *flow.Window {
+	return flow.NewWindow(flow.Limits{FirstBytes: firstLinkBytes, MaxBytes: maxLinkBytes, MinCount: minCount})
 }
 
 // stream is one of a queue's streams.

@@ -4,26 +4,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/fftq/fftq/internal/transport/flow"
 )
 
 const (
 	// MaxPull is the most messages that a Reader asks for at once.
 	MaxPull = 256
-	// maxPulledBytes bounds them in bytes. A server cuts a client off when 64 MiB are waiting for it.
+	// maxPulledBytes bounds them in bytes, on the fastest link. A server cuts a client off when 64 MiB are waiting for it.
 	maxPulledBytes = 32 << 20
 
-	// pullExpiry is how long the server keeps a pull request open.
-	pullExpiry = time.Second
 	// pullRequest is the request's name in JetStream's API.
 	pullRequest = "CONSUMER.MSG.NEXT"
 	// statusExpired ends a pull request that has simply run out of time.
 	statusExpired = "408"
+	// statusHeartbeat says that a request is still open.
+	statusHeartbeat = "100"
+	// consumerDeleted describes one of the several statuses that share the number 409.
+	consumerDeleted = "Consumer Deleted"
 )
 
 // Reader pulls from a consumer no more messages than its caller can take.
@@ -37,27 +42,22 @@ type Reader struct {
 	config  jetstream.ConsumerConfig
 	ackWait atomic.Int64 // a time.Duration
 
+	ownsConsumer bool // see OwnResults
+
 	lastDisruption atomic.Pointer[time.Time] // see noteDisruption
 	reconnects     atomic.Uint64             // the connection's count, when it was last looked at
 
 	// The rest belongs to the goroutine that calls Next.
 	arrivals     chan *nats.Msg // from all the inboxes
 	pulls        [4]pull
-	messageBytes int  // the size of the largest recent message
-	mustAttach   bool // the consumer may be gone
+	gauge        flow.Gauge // a server also cuts off a client to which one write takes over 10 s
+	messageBytes int        // the size of the largest recent message
+	mustAttach   bool       // the consumer may be gone
 	timer        *time.Timer
 	lastReply    string // where the newest message is acknowledged
-}
 
-// pull is an inbox with at most one request open, so that the messages still to come can be counted.
-type pull struct {
-	inbox       *nats.Subscription
-	outstanding int       // messages that were asked for and have not come
-	deadline    time.Time // when the request counts as lost
-	errorBefore error     // the connection's last error when the request was sent
+	mayHaveLostMessages bool // some that the server has delivered may never arrive
 }
-
-func (p *pull) extendDeadline() { p.deadline = time.Now().Add(pullExpiry + requestTimeout) }
 
 func (q *Queue) newReader(ctx context.Context, s *stream, config jetstream.ConsumerConfig) (*Reader, error) {
 	config.AckPolicy = jetstream.AckExplicitPolicy
@@ -66,8 +66,9 @@ func (q *Queue) newReader(ctx context.Context, s *stream, config jetstream.Consu
 		stream:       s,
 		config:       config,
 		arrivals:     make(chan *nats.Msg, 4*MaxPull),
+		gauge:        flow.Gauge{Limit: firstLinkBytes, MaxBytes: maxPulledBytes},
 		messageBytes: s.state.Load().maxMessageBytes,
-		timer:        time.NewTimer(pullExpiry),
+		timer:        time.NewTimer(signInterval),
 	}
 	if err := q.retry(ctx, func() error { return r.attach(ctx) }); err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ func (r *Reader) Next(ctx context.Context, capacity int, wake <-chan struct{}) (
 	}
 	r.topUp(capacity)
 
-	r.timer.Reset(pullExpiry / 4)
+	r.timer.Reset(signInterval / 4)
 	start := time.Now()
 	var message *Message
 	var err error
@@ -115,13 +116,14 @@ func (r *Reader) Next(ctx context.Context, capacity int, wake <-chan struct{}) (
 
 // dropLostPulls gives up the requests that the server never answered. It returns an error if they were denied.
 func (r *Reader) dropLostPulls() error {
-	now := time.Now()
 	for i := range r.pulls {
 		p := &r.pulls[i]
-		if p.outstanding == 0 || !now.After(p.deadline) {
+		if !p.isLost(r.queue) || len(r.arrivals) > 0 {
 			continue
 		}
-		p.outstanding = 0
+		p.end()
+		r.gauge.Limit = firstLinkBytes // the server may have cut this client off, or the link may be another
+		r.mayHaveLostMessages = true
 		r.mustAttach = true
 		r.noteDisruption()
 		denial, denied := errors.AsType[*denialError](DenialSince(r.queue.conn, p.errorBefore))
@@ -160,7 +162,12 @@ func (r *Reader) topUp(capacity int) {
 			idle = p
 		}
 	}
-	wanted := min(capacity, MaxPull, max(2, maxPulledBytes/r.messageBytes))
+	onLink := max(minOnLink, r.gauge.Limit/r.messageBytes)
+	if r.readsResults() && onLink == minOnLink {
+		// The link is slow. This request waits behind the jobs that are being sent, whose results must not wait for it.
+		onLink += min(r.queue.uploading.InFlight()/(r.messageBytes*3/4+1), minOnLink)
+	}
+	wanted := min(capacity, MaxPull, onLink)
 	more := wanted - outstanding
 	worthARequest := more >= max(1, outstanding/2)
 	conn := r.queue.conn
@@ -168,13 +175,17 @@ func (r *Reader) topUp(capacity int) {
 		return
 	}
 	subject := jetstream.DefaultAPIPrefix + pullRequest + "." + r.stream.name + "." + r.config.Durable
-	request := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, more, pullExpiry)
+	request := pullRequestFor(more, r.readsResults())
 	idle.errorBefore = conn.LastError()
+	idle.reconnects = conn.Stats().Reconnects
 	if err := conn.PublishRequest(subject, idle.inbox.Subject, request); err == nil { // or else the next call tries again
 		idle.outstanding = more
-		idle.extendDeadline()
+		idle.noteSign()
+		idle.sent = r.gauge.Mark(time.Now())
 	}
 }
+
+func (r *Reader) readsResults() bool { return r.stream == r.queue.results }
 
 // receive counts what came to an inbox, and returns it. It returns nil for a status, which is not a stored message.
 func (r *Reader) receive(m *nats.Msg) *Message {
@@ -185,10 +196,12 @@ func (r *Reader) receive(m *nats.Msg) *Message {
 	}
 	for i := range r.pulls {
 		p := &r.pulls[i]
-		if p.inbox == m.Sub {
-			p.outstanding = max(0, p.outstanding-1)
+		if p.inbox != m.Sub || p.outstanding == 0 {
+			continue
 		}
-		p.extendDeadline() // on a slow link, the messages of the other requests wait behind this one
+		r.gauge.Record(p.sent, len(m.Data), time.Now(), flow.Target)
+		p.outstanding--
+		p.noteSign()
 	}
 	r.messageBytes = max(len(m.Data), r.messageBytes/2, 1)
 	r.lastReply = m.Reply
@@ -206,14 +219,18 @@ func (r *Reader) receive(m *nats.Msg) *Message {
 	}
 }
 
-// receiveStatus ends the request that the status answers.
+// receiveStatus ends the request that the status answers, unless it is a heartbeat.
 func (r *Reader) receiveStatus(m *nats.Msg) {
-	for i := range r.pulls {
-		if r.pulls[i].inbox == m.Sub {
-			r.pulls[i].outstanding = 0
-		}
+	i := slices.IndexFunc(r.pulls[:], func(p pull) bool { return p.inbox == m.Sub })
+	if m.Header.Get("Status") == statusHeartbeat {
+		r.pulls[i].noteSign()
+		return
 	}
+	r.pulls[i].end()
 	if m.Header.Get("Status") != statusExpired {
+		if m.Header.Get("Description") != consumerDeleted {
+			r.mayHaveLostMessages = true
+		}
 		r.mustAttach = true
 		r.noteDisruption()
 	}
@@ -222,6 +239,7 @@ func (r *Reader) receiveStatus(m *nats.Msg) {
 // Close stops pulling, and hands back the messages that were on their way.
 func (r *Reader) Close() {
 	for i := range r.pulls {
+		r.pulls[i].end()
 		_ = r.pulls[i].inbox.Drain() // fails only on a closed connection
 	}
 	r.queue.Flush()

@@ -12,12 +12,6 @@ import (
 	"go.uber.org/zap"
 )
 
-// requestTimeout is how long one request waits for its answer. During a leader change none comes.
-const requestTimeout = 2 * time.Second
-
-// maxTimeout bounds the time-outs that grow on a slow link.
-const maxTimeout = time.Minute
-
 // JetStream's error codes that its client does not name.
 const (
 	codeNoPeers             jetstream.ErrorCode = 10005

@@ -12,7 +12,7 @@ import (
 
 // lookUp returns the stream, or nil if there is none. Each call gets a new handle, because Info is not safe on a shared one.
 func (q *Queue) lookUp(ctx context.Context, s *stream) (jetstream.Stream, error) {
-	found, err := q.js.Stream(ctx, s.name)
+	found, err := ask(ctx, q, s.name, q.js.Stream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, nil
 	}
@@ -30,13 +30,15 @@ func (q *Queue) countBySubject(ctx context.Context, s *stream, pattern string) (
 }
 
 func (q *Queue) countBySubjectOnce(ctx context.Context, s *stream, pattern string) (map[string]int, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	found, err := q.lookUp(ctx, s)
 	if found == nil {
 		return nil, err
 	}
-	info, err := found.Info(ctx, jetstream.WithSubjectFilter(s.prefix+pattern))
+	var info *jetstream.StreamInfo
+	err = q.request(ctx, func(ctx context.Context) (err error) {
+		info, err = found.Info(ctx, jetstream.WithSubjectFilter(s.prefix+pattern))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -61,15 +63,10 @@ func (q *Queue) Stored(ctx context.Context, tag string) (jobs, results int, err 
 	return queued[tag], answered[tag], err
 }
 
-// messageGetter asks a stream for one message.
-type messageGetter func(context.Context, jetstream.Stream) (*jetstream.RawStreamMsg, error)
-
-// getMessage reads one message, or returns nil if there is none. Any replica may answer.
-func (q *Queue) getMessage(ctx context.Context, s *stream, get messageGetter) (*jetstream.RawStreamMsg, error) {
-	var message *jetstream.RawStreamMsg
-	timeout := requestTimeout
+// readStream calls get, which asks a stream for messages, until it succeeds or finds that there are none. Any replica may answer.
+func (q *Queue) readStream(ctx context.Context, s *stream, get func(context.Context, jetstream.Stream) error) error {
 	mustLookUp := s.state.Load() == nil
-	err := q.retry(ctx, func() error {
+	return q.retry(ctx, func() error {
 		if mustLookUp {
 			if err := q.ensure(ctx, s); err != nil {
 				return err
@@ -77,36 +74,21 @@ func (q *Queue) getMessage(ctx context.Context, s *stream, get messageGetter) (*
 		}
 		mustLookUp = true // if this try fails, the stream may have changed
 
-		waiting, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		timeout = min(2*timeout, maxTimeout) // or the link may be slow
-		found, err := get(waiting, s.state.Load().handle)
+		err := q.request(ctx, func(ctx context.Context) error { return get(ctx, s.state.Load().handle) })
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}
-		message = found
 		return err
 	})
-	return message, err
 }
 
 // lastMessage reads the newest message of a subject, or returns nil if there is none.
-func (q *Queue) lastMessage(ctx context.Context, s *stream, subject string) (*jetstream.RawStreamMsg, error) {
-	return q.getMessage(ctx, s, func(ctx context.Context, from jetstream.Stream) (*jetstream.RawStreamMsg, error) {
-		return from.GetLastMsgForSubject(ctx, s.prefix+subject)
+func (q *Queue) lastMessage(ctx context.Context, s *stream, subject string) (message *jetstream.RawStreamMsg, err error) {
+	err = q.readStream(ctx, s, func(ctx context.Context, from jetstream.Stream) (err error) {
+		message, err = from.GetLastMsgForSubject(ctx, s.prefix+subject)
+		return err
 	})
-}
-
-// ResultAfter returns the tag's first result beyond a position, which starts at
-// 0, and that result's position. It returns nil if there is none, and removes nothing.
-func (q *Queue) ResultAfter(ctx context.Context, tag string, position uint64) ([]byte, uint64, error) {
-	m, err := q.getMessage(ctx, q.results, func(ctx context.Context, from jetstream.Stream) (*jetstream.RawStreamMsg, error) {
-		return from.GetMsg(ctx, position+1, jetstream.WithGetMsgSubject(q.results.prefix+tag))
-	})
-	if m == nil {
-		return nil, position, err
-	}
-	return m.Data, m.Sequence, nil
+	return message, err
 }
 
 // OnePerTag calls job with one stored job of each tag that matches a pattern, and then result with one stored result of each.
@@ -137,19 +119,22 @@ func (q *Queue) lastOfEachTag(ctx context.Context, s *stream, pattern string, f 
 // NearlyFullStream returns the name of the stream of results or of outputs if it is over three quarters full, or else "".
 // Workers may then be waiting for space in it.
 func (q *Queue) NearlyFullStream(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	for _, s := range []*stream{q.results, q.Outputs.stream} {
 		found, _ := q.lookUp(ctx, s) // a stream that cannot be looked up is not known to be full
-		if found == nil {
-			continue
-		}
-		info := found.CachedInfo()
-		if info.Config.MaxBytes > 0 && int64(info.State.Bytes) > info.Config.MaxBytes/4*3 {
+		if found != nil && fullness(found) > 0.75 {
 			return s.name
 		}
 	}
 	return ""
+}
+
+// fullness returns how full a stream was when it was looked up, from 0 to 1. One with no limit is never full.
+func fullness(found jetstream.Stream) float64 {
+	info := found.CachedInfo()
+	if info.Config.MaxBytes <= 0 {
+		return 0
+	}
+	return float64(info.State.Bytes) / float64(info.Config.MaxBytes)
 }
 
 // Usage is how full a stream is, in bytes.

@@ -31,8 +31,6 @@ type streamState struct {
 // ensure looks the stream up, and creates it if it is missing. It leaves an
 // existing one's settings alone, except to enlarge it.
 func (q *Queue) ensure(ctx context.Context, s *stream) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	found, err := q.findOrCreate(ctx, s)
 	if err != nil {
 		return q.explain(s, err)
@@ -40,7 +38,7 @@ func (q *Queue) ensure(ctx context.Context, s *stream) error {
 	config := found.CachedInfo().Config
 	if config.MaxBytes > 0 && config.MaxBytes < q.minStreamBytes(s) {
 		config.MaxBytes = q.minStreamBytes(s)
-		found, err = q.js.UpdateStream(ctx, config)
+		found, err = ask(ctx, q, config, q.js.UpdateStream)
 		if err != nil {
 			return q.explain(s, err)
 		}
@@ -50,13 +48,13 @@ func (q *Queue) ensure(ctx context.Context, s *stream) error {
 }
 
 func (q *Queue) findOrCreate(ctx context.Context, s *stream) (jetstream.Stream, error) {
-	found, err := q.js.Stream(ctx, s.name)
+	found, err := ask(ctx, q, s.name, q.js.Stream)
 	if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return found, err
 	}
-	created, err := q.js.CreateStream(ctx, q.streamConfig(s))
+	created, err := ask(ctx, q, q.streamConfig(s), q.js.CreateStream)
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // someone else was faster
-		return q.js.Stream(ctx, s.name)
+		return ask(ctx, q, s.name, q.js.Stream)
 	}
 	return created, err
 }

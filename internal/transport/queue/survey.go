@@ -76,13 +76,11 @@ func (q *Queue) Survey(ctx context.Context) (*Survey, error) {
 			Messages: int(info.State.Msgs),
 			Bytes:    int(info.State.Bytes),
 			MaxBytes: int(info.Config.MaxBytes),
+			Fullness: fullness(found),
 			Replicas: info.Config.Replicas,
 			Info:     info,
 		}
 		survey.Streams[kind] = one
-		if one.MaxBytes > 0 {
-			one.Fullness = float64(one.Bytes) / float64(one.MaxBytes)
-		}
 		if s == q.jobs {
 			survey.Backlog = one.Messages
 		}

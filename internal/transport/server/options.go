@@ -50,6 +50,8 @@ func (o Options) natsOptions() (*natsserver.Options, error) {
 	options.MaxPayload = cmp.Or(int32(o.MaxPayload), options.MaxPayload, 8<<20)
 	// Freed blocks stay on the disk until the next sync, by default for two minutes.
 	options.SyncInterval = cmp.Or(options.SyncInterval, 5*time.Second)
+	// By default a client is cut off when one write to it takes over 10 s, even if it is reading all the while.
+	options.WriteTimeout = cmp.Or(options.WriteTimeout, natsserver.WriteTimeoutPolicyRetry)
 	return options, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -55,7 +56,7 @@ func Start(o Options) (*Server, error) {
 		return nil, err
 	}
 	l := &logger{SugaredLogger: log.Sugar(), fatal: make(chan error, 1)}
-	s.SetLogger(l, false, false)
+	s.SetLogger(l, true, false)
 	s.Start()
 	select {
 	case err = <-l.fatal:
@@ -98,8 +99,17 @@ type logger struct {
 	fatal chan error
 }
 
-func (l *logger) Noticef(format string, args ...any) { l.Debugf(format, args...) }
-func (l *logger) Tracef(string, ...any)              {}
+func (l *logger) Noticef(format string, args ...any) { l.SugaredLogger.Debugf(format, args...) }
+
+// Debugf drops the server's debugging lines, except the one that says that a slow client was cut off.
+func (l *logger) Debugf(format string, args ...any) {
+	line := fmt.Sprintf(format, args...)
+	if strings.Contains(line, "connection closed: Slow Consumer") {
+		l.Warnw("dropped a slow client, which has stopped reading or asks for more than its link carries", "cause", line)
+	}
+}
+
+func (l *logger) Tracef(string, ...any) {}
 
 func (l *logger) Fatalf(format string, args ...any) {
 	select {

@@ -34,7 +34,9 @@ func newShare(t *testing.T) (set share.Set, dir string) {
 	return share.Set{Readable: map[string]string{"r": dir}, Writable: map[string]string{"s": dir}}, dir
 }
 
-func allocate(bytes int) []byte { return make([]byte, bytes) }
+type allocator = func(bytes int) ([]byte, bool)
+
+func allocate(bytes int) ([]byte, bool) { return make([]byte, bytes), false }
 
 func wantCode(t *testing.T, f *schema.File, err error, want schema.Code, dir string) {
 	t.Helper()
@@ -66,10 +68,10 @@ func TestShortOrChangedFileIsNotFound(t *testing.T) {
 	set, dir := newShare(t)
 	path := filepath.Join(dir, "data")
 	touch := func() { must(t, os.Chtimes(path, time.Time{}, time.Unix(rand.Int64N(1e9), 0))) }
-	for name, change := range map[string]func(f *schema.File) func(int) []byte{
-		"short":  func(f *schema.File) func(int) []byte { f.Offset = 1 << 60; return nil },
-		"before": func(*schema.File) func(int) []byte { touch(); return nil },
-		"during": func(*schema.File) func(int) []byte { return func(n int) []byte { touch(); return allocate(n) } },
+	for name, change := range map[string]func(f *schema.File) allocator{
+		"short":  func(f *schema.File) allocator { f.Offset = 1 << 60; return nil },
+		"before": func(*schema.File) allocator { touch(); return nil },
+		"during": func(*schema.File) allocator { return func(n int) ([]byte, bool) { touch(); return allocate(n) } },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := set.Locate(path, false)

@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/fftq/fftq/internal/output/atomicfile"
+	"github.com/fftq/fftq/internal/transport/bulk"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -36,7 +37,7 @@ func (s Set) Write(f *schema.File, data []byte) error {
 	if err != nil {
 		return err
 	}
-	writeErr := writeAt(file, data, f.Offset)
+	writeErr := bulk.WriteAt(file, data, f.Offset)
 	closeErr := file.Close() // a network file system may report a failure only here
 	if err := cmp.Or(writeErr, closeErr); err != nil {
 		return refusal(schema.Denied, f, "writing it: %v", withoutPath(err))

@@ -1,4 +1,4 @@
-package share
+package bulk
 
 import (
 	"os"
@@ -7,11 +7,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// writeAt writes through a mapping, because Linux lets only one plain write to a file run at a time.
+// WriteAt writes to a range that the file already has. It writes through a mapping, because Linux lets only one plain write to a file run at a time.
 //
 // It maps only the pages that data covers wholly. A network file system writes a
 // mapped page back whole, over what another machine has put in the rest of it.
-func writeAt(file *os.File, data []byte, offset int) error {
+func WriteAt(file *os.File, data []byte, offset int) error {
 	const (
 		pageBytes      = 64 << 10 // a multiple of every system's page size
 		minMappedBytes = 1 << 20

@@ -1,10 +1,10 @@
 //go:build !linux
 
-package share
+package bulk
 
 import "os"
 
-func writeAt(file *os.File, data []byte, offset int) error {
+func WriteAt(file *os.File, data []byte, offset int) error {
 	_, err := file.WriteAt(data, int64(offset))
 	return err
 }
