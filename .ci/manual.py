@@ -25,7 +25,7 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SERVICE = re.compile(r"(?:\S*/)?fftq (server|worker)\b")
 READY = {"server": "listening", "worker": "taking jobs"}
 # A command that matches this would reach outside the scratch folder or the page's own port.
-OUTSIDE = re.compile(r"4222|0\.0\.0\.0|~/|\$\{?HOME|\bsudo\b")
+OUTSIDE = re.compile(r"4222|:4230|0\.0\.0\.0|~/|\$\{?HOME|\bsudo\b")
 
 # A reader starts a server or a worker in another terminal, and waits until it says that it is
 # ready. The script starts it in the background, waits likewise, and stops it at the end.
@@ -66,6 +66,7 @@ def commands(page: Path, address: str, home: Path) -> Iterator[str]:
     if not blocks:
         sys.exit(f"{page} has no commands")
     for language, text in blocks:
+        text = text.replace("--direct :4230", "--direct 127.0.0.1:0")
         if found := OUTSIDE.search(re.sub(r"[\w.]+:4222|\$HOME", "", text)):
             sys.exit(f"{page}: cannot confine a command that has {found[0]!r}")
         text = re.sub(r"[\w.]+:4222", address, text).replace("$HOME", str(home))

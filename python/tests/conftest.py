@@ -1,3 +1,4 @@
+import logging
 import os
 
 import fftq
@@ -51,10 +52,23 @@ def client(fleet):
 
 
 @pytest.fixture(scope="session")
-def small_client(fleet):
-    """Its queue is so small that modest arrays need several jobs, pieces and blobs."""
-    with fftq.Client(fleet.url, queue="small") as client:
+def stored_client(fleet):
+    with fftq.Client(fleet.url, transport="stored") as client:
         yield client
+
+
+@pytest.fixture(scope="session", params=["auto", "stored"])
+def small_client(fleet, request):
+    """Its queue is so small that modest arrays need several jobs, pieces and blobs."""
+    with fftq.Client(fleet.url, queue="small", transport=request.param) as client:
+        yield client
+
+
+@pytest.fixture
+def told(caplog):
+    """A function that returns the log's last line, which says how a call's samples went."""
+    caplog.set_level(logging.INFO, "fftq")
+    return lambda: [record for record in caplog.records if record.name == "fftq"][-1].getMessage()
 
 
 @pytest.fixture

@@ -27,6 +27,16 @@ def wait_until(condition):
         assert time.monotonic() < deadline
 
 
+def make_certificate(folder):
+    """Returns the files of a certificate for loopback, which is its own authority, and its key."""
+    cert = folder / "cert.pem"
+    key = folder / "key.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    flags = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
+    subprocess.run([*request.split(), *flags], check=True, capture_output=True)
+    return cert, key
+
+
 class Fleet:
     def __init__(self, folder, config=None):
         self.folder = folder
@@ -48,14 +58,14 @@ class Fleet:
         self.server.kill()
         self.server.wait()
 
-    def start_worker(self, *flags):
+    def start_worker(self, *flags, binary=BINARY):
         flags = ["--engine", "cpu", "--server", self.admin_url, *flags]
-        return self._start("taking jobs", "worker", *flags)
+        return self._start("taking jobs", "worker", *flags, binary=binary)
 
-    def _start(self, ready, *args):
+    def _start(self, ready, *args, binary=BINARY):
         """Starts fftq, and waits until its log has the text `ready`."""
         env = {k: v for k, v in os.environ.items() if not k.startswith(("FFTQ_", "NATS_"))}
-        process = subprocess.Popen([BINARY, *args], stderr=subprocess.PIPE, text=True, env=env)
+        process = subprocess.Popen([binary, *args], stderr=subprocess.PIPE, text=True, env=env)
         self._processes.append(process)
         lines = []
         ready_or_exited = threading.Event()

@@ -1,11 +1,10 @@
-import subprocess
 import traceback
 
 import fftq
 import numpy as np
 import pytest
 from compare import assert_same
-from fleet import free_port
+from fleet import free_port, make_certificate
 
 SECRET = "s3cret" + "-word"
 STREAMS = [f"FFT_{kind}_default" for kind in ("JOBS", "RESULTS", "INPUTS", "OUTPUTS")]
@@ -44,7 +43,7 @@ def test_least_privilege(new_fleet, noise, caplog):
     x = noise(2**20)
     assert_refused(fftq.DeniedError, "does not exist.*denied", fleet.url, **ALICE)
     fleet.start_worker()
-    with fftq.Client(fleet.admin_url) as admin:
+    with fftq.Client(fleet.admin_url, transport="stored") as admin:
         admin.rfft(x)  # creates the streams of blobs
     with fftq.Client(fleet.url, **ALICE) as client:
         assert_same(client.rfft(x), np.fft.rfft(x))
@@ -52,6 +51,19 @@ def test_least_privilege(new_fleet, noise, caplog):
     assert not caplog.records
     assert_refused(fftq.DeniedError, "denied", fleet.url, **ALICE, queue="other")
     assert_refused(fftq.DeniedError, "inbox_prefix", fleet.url, user="alice", password=SECRET)
+
+
+def test_permissions_without_calls_and_offers_fail_nothing(new_fleet, noise, caplog, told):
+    fleet = fleet_with_users(new_fleet, LEAST_PRIVILEGE)
+    fleet.start_worker()
+    arrays = [noise((rows, 1024)) for rows in (1, 500, 2, 300, 3)]
+    with fftq.Client(fleet.url, **ALICE) as client:
+        futures = [client.submit("rfft", x) for x in arrays]
+        for x, future in zip(arrays, futures, strict=True):
+            assert_same(future.result(10).output, np.fft.rfft(x))
+    assert "fft.call.default is denied" in caplog.text
+    assert "may not receive workers' offers" in caplog.text
+    assert {record.levelname for record in caplog.records} == {"INFO"}
 
 
 @pytest.mark.parametrize("missing", ["fft.jobs", "MSG.NEXT"])
@@ -87,11 +99,7 @@ def test_environment_variables_fill_in_missing_options(new_fleet, monkeypatch):
 
 
 def test_tls(new_fleet, tmp_path):
-    cert = tmp_path / "cert.pem"
-    key = tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    flags = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
-    subprocess.run([*request.split(), *flags], check=True, capture_output=True)
+    cert, key = make_certificate(tmp_path)
     files = f'cert_file: "{cert}", key_file: "{key}", ca_file: "{cert}"'
     fleet = new_fleet(f"tls {{ {files}, verify: true }}")
     fftq.Client(fleet.url, tls_ca=cert, tls_cert=cert, tls_key=key).close()
@@ -110,4 +118,5 @@ def test_wrong_options_are_refused_without_showing_secrets(tmp_path):
     assert_refused(fftq.ConnectError, "not a credentials file", url, creds=creds)
     assert_refused(fftq.ConnectError, "tls_ca", url, tls_ca=creds)
     assert_refused(ValueError, "queue", url, queue="a.b")
+    assert_refused(ValueError, "transport", url, transport="direct")
     assert_refused(TypeError, "pasword", url, pasword=SECRET)

@@ -129,7 +129,10 @@ def test_a_job_carries_its_reference_once(idle_server, noise):
 
     async def run():
         url = idle_server.url
-        async with fftq.AsyncClient(url) as client, await nats.connect(url) as observer:
+        async with (
+            fftq.AsyncClient(url, transport="stored") as client,
+            await nats.connect(url) as observer,
+        ):
             jobs = await observer.subscribe("fft.jobs.>")
             await observer.flush()
             call = asyncio.create_task(client.csd(x, y))
@@ -148,7 +151,7 @@ def test_lost_blobs_are_sent_again_and_then_removed(new_fleet, noise, y_type, y_
     length = 2**14
     x = noise(length)
     y = noise(length, y_type)
-    with fftq.Client(idle_server.url) as client:
+    with fftq.Client(idle_server.url, transport="stored") as client:
         future = client.submit("csd", x, y, nperseg=length)
         wait_until(lambda: idle_server.state("JOBS").messages == 1)
         stored_bytes = idle_server.state("INPUTS").bytes

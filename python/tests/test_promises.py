@@ -18,7 +18,7 @@ from fleet import ROOT, TIMEOUT, wait_until
 def test_input_and_output_blobs_are_removed(idle_server, noise):
     idle_server.start_worker()
     x = noise((2, 2**20), "c16")
-    with fftq.Client(idle_server.url) as client:
+    with fftq.Client(idle_server.url, transport="stored") as client:
         assert_same(client.fft(x), np.fft.fft(x))
         assert idle_server.state("RESULTS").consumer_count == 1
     assert idle_server.state("RESULTS").consumer_count == 0
@@ -28,9 +28,10 @@ def test_input_and_output_blobs_are_removed(idle_server, noise):
 
 
 @pytest.mark.parametrize("store", ["store", "an empty store"])
-def test_a_restart_is_survived(idle_server, noise, store):
+@pytest.mark.parametrize("transport", ["auto", "stored"])
+def test_a_restart_is_survived(idle_server, noise, store, transport):
     x = noise((3000, 1024))
-    with fftq.Client(idle_server.url) as client:
+    with fftq.Client(idle_server.url, transport=transport) as client:
         future = client.submit("rfft", x)
         wait_until(lambda: idle_server.state("JOBS").messages > 0)
         idle_server.kill_server()
@@ -42,7 +43,7 @@ def test_a_restart_is_survived(idle_server, noise, store):
 @pytest.mark.parametrize(("lost", "length"), [("JOBS", 64), ("INPUTS", 2**20)])
 def test_lost_jobs_and_blobs_are_sent_again(idle_server, noise, lost, length):
     x = noise(length)
-    with fftq.Client(idle_server.url) as client:
+    with fftq.Client(idle_server.url, transport="stored") as client:
         future = client.submit("rfft", x)
         wait_until(lambda: idle_server.state("JOBS").messages == 1)
         idle_server.purge(lost)
@@ -55,7 +56,7 @@ def test_repeated_results_are_dropped(idle_server, noise):
 
     async def run():
         async with (
-            fftq.AsyncClient(idle_server.url) as client,
+            fftq.AsyncClient(idle_server.url, transport="stored") as client,
             await nats.connect(idle_server.url) as other,
         ):
             jobs = await other.subscribe("fft.jobs.>")
@@ -72,7 +73,7 @@ def test_repeated_results_are_dropped(idle_server, noise):
 
 
 def test_the_window_bounds_jobs_and_cancelling_withdraws_them(idle_server):
-    with fftq.Client(idle_server.url) as client:
+    with fftq.Client(idle_server.url, transport="stored") as client:
         future = client.submit("fft", np.broadcast_to(1j, (4096, 1024)))
         wait_until(lambda: idle_server.state("JOBS").messages >= 32)
         assert future.cancel()

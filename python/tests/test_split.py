@@ -1,5 +1,6 @@
 """The planner and the average, against the fixtures that hold Go's internal/op/split too."""
 
+import itertools
 import json
 import math
 import random
@@ -9,6 +10,7 @@ import pytest
 from fftq._operations import OPERATIONS
 from fftq._sender import OVERHEAD_BYTES
 from fftq._split import Average, Grid, Limits, Merge, Plan, Task, make_plan
+from fftq._split.average import Sum
 from fleet import ROOT
 
 
@@ -48,13 +50,13 @@ def record_job(plan, number, job):
     """Describes a job as the fixtures do, in bytes."""
     task = plan.task
     inputs = []
-    for share, dtype in zip(job.inputs, task.input_types, strict=True):
-        first_sample = share.first_array * math.prod(task.in_shape) + share.first_sample
+    for part, dtype in zip(job.inputs, task.input_types, strict=True):
+        first_sample = part.first_array * math.prod(task.in_shape) + part.first_sample
         inputs.append(
             {
-                "shape": list(share.shape),
+                "shape": list(part.shape),
                 "offset": first_sample * dtype.itemsize,
-                "bytes": math.prod(share.shape) * dtype.itemsize,
+                "bytes": math.prod(part.shape) * dtype.itemsize,
             }
         )
     out_offset = 0
@@ -95,6 +97,45 @@ def test_plans(given, want):
 
 def test_the_fixtures_have_the_clients_overhead():
     assert {case["given"]["limits"]["overhead_bytes"] for case in PLANS} == {OVERHEAD_BYTES}
+
+
+def rows_of(job):
+    """Returns, for each unit of a job, its span and where it begins and ends in each input."""
+    rows = []
+    for unit in range(job.units):
+        places = []
+        for part in job.inputs:
+            array = part.first_array + (0 if job.span else unit % part.shape[0])
+            places.append((array, part.first_sample + unit * part.step, part.shape[1:]))
+        rows.append((job.span, places))
+    return rows
+
+
+@for_each(PLANS)
+def test_a_bundle_holds_what_its_jobs_do(given, want):
+    plan = make_plan(task_from(want["task"]), Limits(**given["limits"]))
+    counts = (1, 2, 5) if plan.units_per_job < 2000 else (2,)  # which keeps the test quick
+    for record in want["jobs"]:
+        for count in counts:
+            bundle = plan.bundle_at(record["first"], count)
+            jobs = list(plan.jobs_of(bundle))
+            assert 1 <= len(jobs) <= count
+            assert rows_of(bundle) == [row for job in jobs for row in rows_of(job)]
+
+
+def test_terms_added_together_give_the_same_bits():
+    terms = np.random.default_rng(3).normal(size=(45, 7))
+    singly = Sum(takes_maximum=False)
+    for number in range(len(terms)):
+        singly.add(number, terms[number : number + 1])
+    shuffler = random.Random(9)
+    for _ in range(20):
+        runs = list(itertools.pairwise([0, *sorted(shuffler.sample(range(1, 45), 4)), 45]))
+        shuffler.shuffle(runs)
+        together = Sum(takes_maximum=False)
+        for first, end in runs:
+            together.add(first, terms[first:end])
+        assert together.total().tobytes() == singly.total().tobytes()
 
 
 def has_wrapper(case):

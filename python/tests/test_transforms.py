@@ -94,14 +94,15 @@ def test_out_may_be_the_input(small_client, noise):
         assert_same(out, want)
 
 
-def test_a_memory_map_is_read_one_job_at_a_time(small_client, noise, tmp_path):
+def test_a_memory_map_is_read_one_job_at_a_time(fleet, noise, tmp_path):
     x = np.memmap(tmp_path / "x", ">f4", "w+", shape=(256, 64, 128))
     out = np.memmap(tmp_path / "y", "c8", "w+", shape=(129, 64, 128))
     x[:] = noise(x.shape)
-    tracemalloc.start()
-    small_client.rfft(x, axis=0, out=out)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    with fftq.Client(fleet.url, queue="small", transport="stored", progress=False) as client:
+        tracemalloc.start()
+        client.rfft(x, axis=0, out=out)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
     assert peak < x.nbytes / 4
     assert_same(out, np.fft.rfft(x, axis=0))
 

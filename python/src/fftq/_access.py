@@ -3,15 +3,17 @@
 import os
 import re
 import ssl
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypedDict, cast
+from typing import Literal, TypedDict, cast
 from urllib.parse import urlsplit
 
 from ._errors import ConnectError
 from ._wire import Map
 
 File = str | os.PathLike[str]
+Transport = Literal["auto", "stored"]
 
 _DEFAULT_URL = "nats://127.0.0.1:4222"
 
@@ -30,6 +32,8 @@ class Options(TypedDict, total=False):
     inbox_prefix: str | None
     progress: bool | None
     max_job_bytes: int
+    transport: Transport
+    shares: Mapping[str, File] | None
 
 
 class Access:
@@ -45,6 +49,9 @@ class Access:
         self.inbox_prefix = options.get("inbox_prefix") or "_INBOX"
         if not re.fullmatch(r"[^\s.*>]+(\.[^\s.*>]+)*", self.inbox_prefix):
             raise ValueError("inbox_prefix must be a subject with no wildcard and no final dot")
+        self.transport = options.get("transport", "auto")
+        if self.transport not in ("auto", "stored"):
+            raise ValueError(f"transport is {self.transport!r}; use 'auto' or 'stored'")
         addresses = [address.strip() for address in url.split(",")]
         self.servers = [_server_url(address, i == 0) for i, address in enumerate(addresses)]
         # Nothing before the last @ is safe to show: a secret may hold a comma.
@@ -74,7 +81,7 @@ class Access:
 def _with_environment(options: Options, url: str) -> Options:
     """Fills in the missing options from the environment variables that the commands read."""
     given = {name: value for name, value in options.items() if value is not None}
-    names = ["queue", "tls_ca", "tls_cert", "tls_key", "inbox_prefix"]
+    names = ["queue", "transport", "tls_ca", "tls_cert", "tls_key", "inbox_prefix"]
     if "user" in given:
         names += ["password"]
     elif "@" not in url and not given.keys() & {"creds", "token"}:

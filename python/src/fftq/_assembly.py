@@ -6,8 +6,8 @@ import numpy as np
 
 from ._errors import Error, JobError
 from ._request import Request
-from ._split import Average, Job, Plan
-from ._wire import Array, ArrayStatus, Map, unpack_array
+from ._split import Average, Job, Plan, Sum
+from ._wire import Array, ArrayStatus, Map, little_endian, unpack_array
 
 _ERROR_METRICS = ("roundtrip_l2", "roundtrip_max", "checksum")
 
@@ -34,6 +34,11 @@ def raise_if_failed(result: Map) -> None:
         raise Error(f"a worker sent a result with the unknown status {status!r}")
 
 
+def _worst(job: Job, per_unit: Array) -> Array:
+    """Returns one value for each of a job's arrays. Pieces are all of the same array."""
+    return per_unit.max(keepdims=True) if job.span else per_unit
+
+
 class Assembly:
     """Takes results in any order. An array's metrics are the worst of those of its pieces."""
 
@@ -43,21 +48,37 @@ class Assembly:
         self._statuses = np.zeros(plan.task.arrays, np.uint8)
         self._errors: dict[str, Array] = {}
         self._average = Average(plan) if plan.averages_pieces else None
+        self._subtotals: dict[int, Sum] = {}  # by the first unit of their jobs
 
     def metrics(self) -> dict[str, Array]:
         metrics = {"status": self._statuses, **self._errors}
         return {name: self._request.in_callers_shape(values) for name, values in metrics.items()}
 
-    def add(self, job: Job, result: Map) -> None:
-        output, metrics = self._unpack(job, result)
-        self._keep_worse_statuses(job, metrics.pop("status"))
-        for name, errors in metrics.items():
-            self._keep_larger_errors(job, name, errors)
+    def prepare(self, job: Job, data: memoryview) -> None:
+        """Starts to merge a direct job's output, in any thread. It counts only after `add`."""
+        if self._average:
+            output = np.frombuffer(data, little_endian(job.out_type)).reshape(job.out_shape)
+            self._subtotals[job.first] = self._average.subtotal(job, output)
 
+    def add(self, job: Job, result: Map, *, is_in_target: bool = False) -> None:
+        """`is_in_target` says that the output's data already lies where it belongs."""
+        output, metrics = self._unpack(job, result)
+        subtotal = self._subtotals.pop(job.first, None)  # it may be that of a failed transfer
+        if result["status"] != "ok":
+            self._keep_worse_statuses(job, metrics["status"])
+        for name in self._error_names:
+            if name in metrics:
+                self._keep_larger_errors(job, name, metrics[name])
+
+        if is_in_target:
+            return
         if self._average is None:
             self._store(job, output)
             return
-        average = self._average.add(job, output)
+        if subtotal and result["output"].get("direct"):
+            average = self._average.add_subtotal(job, subtotal)
+        else:
+            average = self._average.add(job, output)
         if average is not None:
             self._flag_overflows(job, average)
             self._store(job, average)
@@ -74,28 +95,33 @@ class Assembly:
         except (KeyError, TypeError, ValueError) as error:
             raise Error(f"a worker sent a result that cannot be read: {error!r}") from None
 
-        if output.shape != job.out_shape or output.dtype.name != job.out_type.name:
+        if output.shape != job.out_shape or output.dtype != little_endian(job.out_type):
             found = f"{output.shape} of {output.dtype}"
             raise Error(f"a worker sent {found}, not {job.out_shape} of {job.out_type}")
         if any(metric.shape != (job.units,) for metric in metrics.values()):
             raise Error(f"a worker sent metrics that are not those of {job.units} arrays")
         status = result["status"]
-        if metrics["status"].any() != (status == "flagged"):
+        if bool(np.count_nonzero(metrics["status"])) != (status == "flagged"):
             raise Error(f"a worker sent the status {status!r}, but its arrays disagree")
         return output, metrics
 
     def _keep_worse_statuses(self, job: Job, statuses: Array) -> None:
-        severities = np.maximum(_SEVERITY[self._statuses[job.arrays]], _SEVERITY[statuses])
+        severities = np.maximum(
+            _SEVERITY[self._statuses[job.arrays]], _worst(job, _SEVERITY[statuses])
+        )
         self._statuses[job.arrays] = _BEST_FIRST[severities]
 
     def _keep_larger_errors(self, job: Job, name: str, errors: Array) -> None:
         if name not in self._errors:
             self._errors[name] = np.zeros(self._statuses.size)
         largest = self._errors[name]
-        largest[job.arrays] = np.maximum(largest[job.arrays], errors)
+        largest[job.arrays] = np.maximum(largest[job.arrays], _worst(job, errors))
 
     def _store(self, job: Job, output: Array) -> None:
         target_type = self._request.target.dtype
+        if output.dtype == target_type:
+            self._request.write_output(job, output)
+            return
         with np.errstate(all="ignore"):  # the statuses report NaN and overflow
             if target_type.kind in "biu":
                 # Storing these in a narrower type wraps around, as integer arithmetic does.
@@ -106,5 +132,5 @@ class Assembly:
             self._request.write_output(job, output)
 
     def _flag_overflows(self, job: Job, output: Array) -> None:
-        is_finite = np.isfinite(output).reshape(job.units, -1).all(axis=1)
+        is_finite = np.isfinite(output).reshape(len(output), -1).all(axis=1)
         self._keep_worse_statuses(job, np.where(is_finite, ArrayStatus.OK, ArrayStatus.OVERFLOWED))

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from . import _calls
+from . import _methods
 from ._access import Options
 from ._operations import convolutions, spectra, transforms
 from ._producer import Producer
@@ -21,9 +21,9 @@ def _method(
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
         request = operation(*args, **kwargs)
         result = await self._producer.run(request, keep_errors=False)
-        return _calls.output_of(result)
+        return _methods.output_of(result)
 
-    _calls.copy_signature(method, operation)
+    _methods.copy_signature(method, operation)
     return method
 
 
@@ -64,7 +64,7 @@ class AsyncClient:
         **kwargs: Any,
     ) -> asyncio.Future[Result[Any]]:
         """Starts the method named `op`. Do not change its arrays until the future is done."""
-        request = _calls.request_by_name(op, args, kwargs, verify, tolerance)
+        request = _methods.request_by_name(op, args, kwargs, verify, tolerance)
         return asyncio.get_running_loop().create_task(self._producer.run(request, keep_errors=True))
 
     async def close(self) -> None:

@@ -11,7 +11,7 @@ from . import _jetstream as js
 from . import _tasks
 from ._connection import status_of
 from ._errors import DeniedError, Error, JobError
-from ._retry import MAX_REQUEST_SECONDS, REQUEST_SECONDS, RetryableError
+from ._retry import RetryableError
 from ._stream import Stream
 from ._wire import Map
 
@@ -48,18 +48,15 @@ class Blobs:
     async def read(self, tag: str, blob: Map) -> bytearray:
         stream = self._stream
         data = bytearray(blob["bytes"])
-        timeout = REQUEST_SECONDS
 
         async def read_chunk(index: int) -> None:
-            nonlocal timeout
             subject = f"{tag}.{blob['id']}.{index}"
             try:
                 get = f"$JS.API.DIRECT.GET.{stream.name}.{stream.prefix}{subject}"
-                message = await self._connection.request(get, timeout=timeout)
+                message = await self._connection.download(get, blob["chunk"])
                 if status_of(message):
                     raise RetryableError(f"a replica of {stream.name} is behind")
             except RetryableError:
-                timeout = min(2 * timeout, MAX_REQUEST_SECONDS)  # the link may be slow
                 if await stream.count(subject):
                     raise
                 text = f"chunk {index} of a blob is not in {stream.name}"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from . import _backend, _calls
+from . import _backend, _methods
 from ._access import Options
 from ._errors import JobError
 from ._operations import convolutions, spectra, transforms
@@ -21,9 +21,9 @@ T = TypeVar("T")
 def _method(operation: Callable[P, Request[T]]) -> Callable[Concatenate["Client", P], T]:
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
         request = operation(*args, **kwargs)
-        return _calls.output_of(self._run(request))
+        return _methods.output_of(self._run(request))
 
-    _calls.copy_signature(method, operation)
+    _methods.copy_signature(method, operation)
     return method
 
 
@@ -35,7 +35,8 @@ class Client:
     commands read, such as $FFTQ_TOKEN.
 
     The keywords are `queue`; `creds`, `user` and `password`, or `token`; `tls_ca`, `tls_cert` and
-    `tls_key`; `inbox_prefix`; `progress`; and `max_job_bytes`, which should be the workers'.
+    `tls_key`; `inbox_prefix`; `progress`; `transport`; `shares`; and `max_job_bytes`, which should
+    be the workers'.
 
     A call waits for a worker, and for a server that has gone away. Ctrl-C withdraws its jobs.
     """
@@ -81,7 +82,7 @@ class Client:
 
         Cancelling the future withdraws the jobs.
         """
-        request = _calls.request_by_name(op, args, kwargs, verify, tolerance)
+        request = _methods.request_by_name(op, args, kwargs, verify, tolerance)
         return self._thread.start(self._run_submitted(request))
 
     def close(self) -> None:
@@ -89,7 +90,8 @@ class Client:
         self._thread.close()
 
     def _run(self, request: Request[T]) -> Result[T]:
-        return self._thread.wait(self._producer.run(request, keep_errors=False))
+        result = self._producer.try_blocking_call(request) if self._thread.may_block else None
+        return result or self._thread.wait(self._producer.run(request, keep_errors=False))
 
     async def _run_submitted(self, request: Request[T]) -> Result[T]:
         """Refers to the client, so that it is not garbage collected while a future is pending."""
@@ -102,7 +104,7 @@ class Client:
         if request is None:
             return NotImplemented
         try:
-            return _calls.output_of(self._run(request))
+            return _methods.output_of(self._run(request))
         except JobError as error:
             if error.code == "too_large":
                 return NotImplemented

@@ -5,17 +5,27 @@ import contextlib
 import itertools
 import re
 import ssl
+import sys
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import nats.errors
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from ._access import Access
 from ._errors import ConnectError, DeniedError, Error
+from ._flow import link_window
+from ._link import PING_SECONDS, Link, Receiver, Route
 from ._retry import REQUEST_SECONDS, Retrier, RetryableError, log
 
+# A client can do without these subjects. A server's permissions may be older than they are.
+CALL_PREFIX = "fft.call."
+OFFERS_PREFIX = "fft.offers."
+
+# When a request's sender starts to find out whether the link or the server is holding it up.
+_LATE_SECONDS = 0.5
 _NO_RESPONDERS = "503"
 _VIOLATION = re.compile(r'permissions violation for (publish|subscription) to "([^"]*)"', re.I)
 
@@ -25,18 +35,32 @@ def status_of(message: Msg) -> str | None:
     return (message.headers or {}).get("Status")
 
 
+@dataclass
+class _Request:
+    """A request that has no reply yet. It outlasts a caller that is cancelled."""
+
+    subject: str
+    answers: list[asyncio.Future[Msg | Error]]  # one for each task that waits for it
+    stop_waiting: Callable[[], None]
+
+
 class Connection:
     def __init__(self, access: Access, on_end: Callable[[Error], None]) -> None:
         """`on_end` is called with the reason when the connection can no longer be used."""
         self.access = access
         self.retry = Retrier()
         self.on_disconnect: Callable[[], None] = lambda: None
+        self.route: Route | None = None  # a new one after each reconnection; any thread may read it
         self._on_end = on_end
-        self._nats = Client()
+        self._nats = Link()
         self._inbox = f"{access.inbox_prefix}.{uuid.uuid4().hex}"
         self._numbers = itertools.count()
-        # The subject and the future of each request that has no reply yet, by its reply subject.
-        self._waiting: dict[str, tuple[str, asyncio.Future[Msg | Error]]] = {}
+        self._waiting: dict[str, _Request] = {}  # by reply subject
+        self._pongs: set[asyncio.Future[bool]] = set()
+        self._denied_subscriptions: set[str] = set()  # optional subjects, in lower case
+        self._uploading = link_window()
+        self._downloading = link_window()
+        self._watcher: asyncio.Task[None] | None = None
         self._opened = False
         self._closing = False
         self._failures = 0
@@ -44,6 +68,10 @@ class Connection:
     @property
     def is_connected(self) -> bool:
         return self._nats.is_connected
+
+    @property
+    def is_encrypted(self) -> bool:
+        return self._nats.is_encrypted
 
     @property
     def max_payload(self) -> int:
@@ -56,8 +84,9 @@ class Connection:
                 name="fftq-python",
                 max_reconnect_attempts=-1,
                 reconnect_time_wait=0.25,  # type: ignore[arg-type]
-                ping_interval=10,  # only pings notice a server that lost power
-                # The flow window bounds the bytes. nats-py's own wait would swallow cancellation.
+                ping_interval=PING_SECONDS,
+                max_outstanding_pings=sys.maxsize,  # the link watches for progress instead
+                # The flow windows bound the bytes. nats-py's own wait would swallow cancellation.
                 pending_size=0,
                 error_cb=self._on_error,
                 disconnected_cb=self._on_disconnected,
@@ -70,30 +99,51 @@ class Connection:
             raise self._connect_error(ConnectionResetError())
         self._opened = True
         self._failures = 0
+        self._watcher = asyncio.create_task(self._nats.abort_when_stalled())
         version = self._nats.connected_server_version
         if (version.major, version.minor) < (2, 11):
             raise ConnectError(
                 f"the NATS server is version {version.major}.{version.minor}; fftq needs 2.11"
             )
-        await self.listen("reply.*", self._on_reply)
+        await self._nats.subscribe_inline(f"{self._inbox}.reply.*", self._on_reply)
+        self.route = self._nats.route()
 
     async def close(self) -> None:
         self._closing = True
+        self.route = None
+        if self._watcher:
+            self._watcher.cancel()
+        self._fail_requests()
         # Closing fails if the connection never opened or the server is gone, and nothing is lost.
         with contextlib.suppress(Exception):
             async with asyncio.timeout(REQUEST_SECONDS):
                 await self._nats.close()
+        self._nats.abort()
 
-    async def listen(self, name: str, receive: Callable[[Msg], Awaitable[None]]) -> str:
+    async def listen(self, name: str, receive: Receiver) -> str:
         subject = f"{self._inbox}.{name}"
-        await self._nats.subscribe(subject, cb=receive)
+        await self._nats.subscribe_inline(subject, receive)
         return subject
+
+    async def subscribe_if_allowed(self, subject: str, receive: Receiver) -> bool:
+        """Subscribes to an optional subject, and reports whether the server allows that."""
+        subscription = await self._nats.subscribe_inline(subject, receive)
+        try:
+            await self.retry(self._round_trip)  # a denial comes before the answer to a later ping
+        except asyncio.CancelledError:
+            with contextlib.suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+            raise
+        if subject.lower() in self._denied_subscriptions:
+            await subscription.unsubscribe()
+            return False
+        return True
 
     async def send(
         self, subject: str, data: bytes, reply: str = "", headers: dict[str, str] | None = None
     ) -> None:
-        if not self.is_connected:
-            raise RetryableError(f"the server at {self.access.address} is unreachable")
+        if not self.is_connected or self._closing:
+            raise self._unreachable()
         try:
             await self._nats.publish(subject, data, reply, headers)
         except nats.errors.MaxPayloadError:
@@ -101,41 +151,109 @@ class Connection:
         except (nats.errors.Error, OSError) as error:
             raise RetryableError(f"sending to {subject}: {error}") from None
 
+    async def acknowledge_soon(self, message: Msg) -> None:
+        """Acknowledges a consumer's message, before anything that is sent later."""
+        if self.is_connected and not self._closing:
+            with contextlib.suppress(nats.errors.Error, OSError):  # it is then delivered again
+                await self._nats.acknowledge_soon(message.reply)
+
     async def request(
-        self,
-        subject: str,
-        data: bytes = b"",
-        headers: dict[str, str] | None = None,
-        timeout: float = REQUEST_SECONDS,
+        self, subject: str, data: bytes = b"", headers: dict[str, str] | None = None
     ) -> Msg:
-        loop = asyncio.get_running_loop()
         reply = f"{self._inbox}.reply.{next(self._numbers)}"
-        answer: asyncio.Future[Msg | Error] = loop.create_future()
-        self._waiting[reply] = subject, answer
-        timed_out = RetryableError(f"no answer from {subject}")
-        timer = loop.call_later(timeout, self._answer, reply, timed_out)
-        answer.add_done_callback(lambda _: timer.cancel())
-        try:
-            await self.send(subject, data, reply, headers)
-        except Error as error:
-            self._answer(reply, error)
-        message = await asyncio.shield(answer)  # wait_for_requests needs it after a cancellation
+        await self.send(subject, data, reply, headers)  # this does not yield, so no reply is missed
+        answer: asyncio.Future[Msg | Error] = asyncio.get_running_loop().create_future()
+        give_up = partial(self._give_up, reply, subject)
+        stop_waiting = self.call_when_overdue(REQUEST_SECONDS, give_up)
+        self._waiting[reply] = _Request(subject, [answer], stop_waiting)
+        message = await answer
         if isinstance(message, Error):
             raise message
         if status_of(message) == _NO_RESPONDERS:
-            raise RetryableError(f"nothing listens on {subject}; is JetStream on?")
+            hint = "" if subject.startswith(CALL_PREFIX) else "; is JetStream on?"
+            raise RetryableError(f"nothing listens on {subject}{hint}")
         return message
+
+    async def upload(self, subject: str, data: bytes, headers: dict[str, str]) -> Msg:
+        """Makes a request that may be large, once the link has space for it."""
+        with await self._uploading.acquire(len(data)):
+            return await self.request(subject, data, headers)
+
+    async def download(self, subject: str, reply_bytes: int) -> Msg:
+        """Makes a request whose reply may be large, once the link has space for that."""
+        with await self._downloading.acquire(reply_bytes):
+            return await self.request(subject)
+
+    def call_when_overdue(self, seconds: float, give_up: Callable[[], None]) -> Callable[[], None]:
+        """Calls `give_up` once the server has had so long to answer what was just sent.
+
+        Time on the link does not count. If it did, a slow link would carry every large message
+        over and over. It returns a function that stops the wait.
+        """
+        task: asyncio.Task[None] | None = None
+
+        async def outwait() -> None:
+            with contextlib.suppress(RetryableError):  # then no answer will come either
+                await self._round_trip()  # the server has now read the request
+                await asyncio.sleep(seconds - _LATE_SECONDS)
+                await self._round_trip()  # all that it has sent meanwhile has now arrived
+            give_up()
+
+        def start() -> None:
+            nonlocal task
+            task = asyncio.create_task(outwait())
+
+        def stop() -> None:
+            timer.cancel()
+            if task:
+                task.cancel()
+
+        timer = asyncio.get_running_loop().call_later(_LATE_SECONDS, start)
+        return stop
 
     async def wait_for_requests(self, tag: str) -> None:
         """Waits until a tag's cancelled publishes are stored, since a purge could overtake them."""
-        answers = [answer for subject, answer in self._waiting.values() if tag in subject]
+        answers = []
+        for request in self._waiting.values():
+            if tag in request.subject:
+                answers.append(asyncio.get_running_loop().create_future())
+                request.answers.append(answers[-1])
         if answers:
             await asyncio.wait(answers, timeout=REQUEST_SECONDS)
 
+    async def _round_trip(self) -> None:
+        """Waits for a ping's answer, which comes after all that was ahead of it, both ways."""
+        if not self.is_connected:
+            raise self._unreachable()
+        pong: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._pongs.add(pong)
+        try:
+            await self._nats.ping(pong)
+            if not await pong:
+                raise self._unreachable()
+        finally:
+            self._pongs.discard(pong)
+
+    def _unreachable(self) -> RetryableError:
+        return RetryableError(f"the server at {self.access.address} is unreachable")
+
+    def _give_up(self, reply: str, subject: str) -> None:
+        self._answer(reply, RetryableError(f"no answer from {subject}"))
+
+    def _fail_requests(self) -> None:
+        for reply in list(self._waiting):
+            self._answer(reply, self._unreachable())
+        for pong in self._pongs:
+            if not pong.done():
+                pong.set_result(False)
+
     def _answer(self, reply: str, answer: Msg | Error) -> None:
-        if reply in self._waiting:
-            _, future = self._waiting.pop(reply)
-            future.set_result(answer)
+        request = self._waiting.pop(reply, None)
+        if request:
+            request.stop_waiting()
+            for future in request.answers:
+                if not future.done():
+                    future.set_result(answer)
 
     async def _on_reply(self, message: Msg) -> None:
         self._answer(message.subject, message)
@@ -155,24 +273,26 @@ class Connection:
 
     def _on_violation(self, action: str, denied: str) -> None:
         """`denied` is a subject in lower case, as nats-py reports it."""
-        if action == "subscription":
+        if action == "subscription" and denied.startswith(OFFERS_PREFIX):
+            self._denied_subscriptions.add(denied)
+        elif action == "subscription":
             self._on_end(DeniedError(f"subscribing to {self._inbox}.> is denied; see inbox_prefix"))
         elif denied.startswith(("$js.ack.", "$js.api.consumer.msg.next.")):
             self._on_end(DeniedError(f"publishing to {denied} is denied, so no result can be read"))
-        for reply, (subject, _) in list(self._waiting.items()):
+        for reply, request in list(self._waiting.items()):
+            subject = request.subject
             if subject.lower() == denied:
                 self._answer(reply, DeniedError(f"publishing to {subject} is denied to this user"))
 
     async def _on_disconnected(self) -> None:
+        self.route = None
         if self._opened and not self._closing:
             log.warning("lost the server at %s; reconnecting", self.access.address)
-        for reply in list(self._waiting):
-            self._answer(
-                reply, RetryableError(f"the server at {self.access.address} is unreachable")
-            )
+        self._fail_requests()
         self.on_disconnect()
 
     async def _on_reconnected(self) -> None:
+        self.route = self._nats.route()
         self._failures = 0
 
     async def _on_closed(self) -> None:

@@ -3,24 +3,31 @@
 import asyncio
 import contextlib
 import itertools
-import uuid
+import secrets
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from ._access import Access, Options
 from ._assembly import Assembly
 from ._batch import Batch
+from ._blocking_call import BlockingCaller
+from ._call import Caller, fits_call
 from ._connection import Connection
+from ._direct import Offer
+from ._direct_way import DirectWay
 from ._errors import ConnectError, Error
 from ._progress import progress_bar
 from ._queue import Queue
 from ._request import Request
 from ._result import Result
-from ._sender import plan_for_queue
+from ._retry import log
+from ._sender import Sender
+from ._shares import Shares
 from ._wire import decode_result, output_blob
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 20  # longer than a cluster takes to elect a leader
+_NAME_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
 
 
 class Producer:
@@ -28,11 +35,20 @@ class Producer:
         self.access = Access(url, options)
         self._progress = options.get("progress")
         self._max_job_bytes = options.get("max_job_bytes", 1 << 30)
-        self._name = uuid.uuid4().hex
+        self._shares = Shares(options.get("shares") or {})
+        # Workers know a name of this form, and clear up after its client if that is killed.
+        self._name = "attached." + "".join(secrets.choice(_NAME_LETTERS) for _ in range(26))
         self._batch_numbers = itertools.count(1)
         self._connection = Connection(self.access, self._end)
         self._queue = Queue(self._connection, self._name, self._dispatch)
-        self._batches: dict[str, Batch] = {}
+        self._is_auto = self.access.transport == "auto"
+        self._caller = Caller(self._connection)
+        self._blocking_caller = BlockingCaller(
+            self._queue, self._caller, f"{self._name}.0", self._max_job_bytes
+        )
+        self._direct_way = DirectWay(self._connection, self._name, self._dispatch_offer)
+        self._batches: dict[str, Batch] = {}  # by tag
+        self._batch_tasks: dict[asyncio.Task[Any], Batch] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._opening = asyncio.Lock()
         self._opened = False
@@ -53,10 +69,34 @@ class Producer:
                 raise
             self._opened = True
             self._start(self._read_results())
+            self._start(self._direct_way.close_unused_connections())
 
     async def run(self, request: Request[T], keep_errors: bool) -> Result[T]:
         await self.open()
-        return await self._run_until_ended(self._run(request, keep_errors))
+        if self._end_reason:
+            raise self._end_reason
+        files = {}
+        if self._shares.may_hold(request):
+            files = await asyncio.to_thread(self._shares.locate, request)
+        tag = f"{self._name}.{next(self._batch_numbers)}"
+        sender = Sender(self._queue, tag, request, files, self._max_job_bytes)
+        assembly = Assembly(request, sender.plan, keep_errors)
+
+        if not await self._try_call(sender, assembly):
+            await self._run_until_ended(self._run_batch(sender, assembly))
+        return Result(request.output, assembly.metrics())
+
+    def try_blocking_call(self, request: Request[T]) -> Result[T] | None:
+        """Runs in any thread but the event loop's. Returns None if `run` must do the request."""
+        if self._end_reason or self._progress or self._shares.may_hold(request):
+            return None
+        return self._blocking_caller.call(request)
+
+    async def wait_for_transfers(self) -> None:
+        """Waits until nothing writes to the outputs of the cancelled batches."""
+        for task, batch in list(self._batch_tasks.items()):
+            if task.cancelling():
+                await batch.is_at_rest.wait()
 
     async def wait_for_withdrawals(self) -> None:
         """Waits until the cancelled batches have been withdrawn."""
@@ -73,6 +113,7 @@ class Producer:
         if self._closed:
             return
         self._closed = True
+        self._direct_way.close()
         if self._opened and self._connection.is_connected:
             with contextlib.suppress(Error):  # the consumer then expires by itself
                 await self._queue.reader.remove()
@@ -92,18 +133,41 @@ class Producer:
         except TimeoutError:
             raise ConnectError(f"JetStream does not answer at {self.access.address}") from None
 
-    async def _run(self, request: Request[T], keep_errors: bool) -> Result[T]:
-        plan = plan_for_queue(request, self._queue, self._max_job_bytes)
-        assembly = Assembly(request, plan, keep_errors)
-        tag = f"{self._name}.{next(self._batch_numbers)}"
-        batch = Batch(self._queue, tag, request, plan, assembly)
-        self._batches[tag] = batch
-        try:
-            with progress_bar(request, self._progress) as progress:
-                await batch.run(progress)
-        finally:
-            del self._batches[tag]
-        return Result(request.output, assembly.metrics())
+    async def _try_call(self, sender: Sender, assembly: Assembly) -> bool:
+        """Reports whether a call has done the batch."""
+        if not self._is_auto or not fits_call(sender) or self._queue.results.is_shared:
+            return False
+        request = sender.request
+        job = sender.plan.first_job
+        result = await self._caller.call(sender, job)
+        if isinstance(result, str):
+            log.info("%s: storing the job, since %s", request.op, result)
+            return False
+        assembly.add(job, result)
+        if self._progress:  # otherwise a bar appears only after a second
+            with progress_bar(request, show=True) as progress:
+                progress(job.units)
+        log.info("%s: the samples went in a call", request.op)
+        return True
+
+    async def _run_batch(self, sender: Sender, assembly: Assembly) -> None:
+        task = asyncio.current_task()
+        assert task
+        direct_way = self._direct_way if self._is_auto else None
+        with progress_bar(sender.request, self._progress) as progress:
+            batch = Batch(self._queue, direct_way, sender, assembly, progress)
+            self._batches[sender.tag] = batch
+            self._batch_tasks[task] = batch
+            try:
+                await batch.run()
+            finally:
+                del self._batches[sender.tag]
+                del self._batch_tasks[task]
+        if batch.ways:
+            what = (
+                "the input went by reference, and the rest" if sender.uses_files else "the samples"
+            )
+            log.info("%s: %s went %s", sender.request.op, what, ", and ".join(batch.ways))
 
     async def _read_results(self) -> None:
         try:
@@ -116,20 +180,25 @@ class Producer:
         batch = self._batches.get(tag)
         try:
             result = decode_result(message)
-            is_wanted = batch is not None and batch.receive(result)
+            is_wanted = batch is not None and batch.attempts.receive_result(result)
         except Error as error:
             if batch:
-                batch.fail(error)
+                batch.attempts.fail(error)
             return
         if is_wanted:
             return
 
         # The result is a repeat, or its batch is over. Free its output unless a job still reads it.
         blob = output_blob(result)
-        if not blob or (batch and batch.needs_blob(blob)):
+        if not blob or (batch and blob in batch.attempts.unread_blobs):
             return
         if not self._end_reason and not self._queue.results.is_shared:
             self._start(self._queue.outputs.remove(tag, blob))
+
+    def _dispatch_offer(self, tag: str, offer: Offer) -> None:
+        batch = self._batches.get(tag)
+        if batch:
+            batch.attempts.receive_offer(offer)
 
     def _start(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(coroutine)
@@ -152,6 +221,7 @@ class Producer:
 
     def _end(self, reason: Error) -> None:
         self._end_reason = self._end_reason or reason
+        self._blocking_caller.close()
         for task in self._tasks:
             if not task.cancelling():  # cancelling it again would interrupt its withdrawal
                 task.cancel()

@@ -7,12 +7,13 @@ from functools import partial
 from ._blobs import Blobs
 from ._connection import Connection
 from ._errors import Error
+from ._flow import Window
 from ._reader import Reader
 from ._retry import REQUEST_SECONDS, log
 from ._stream import Stream
-from ._tasks import FlowWindow
 from ._wire import ENVELOPE_BYTES
 
+MIN_JOBS_IN_FLIGHT = 6  # keeps a slow link busy both ways while a worker computes
 _MAX_WINDOW_BYTES = 32 << 20
 _CHUNK_BYTES = 1 << 20
 
@@ -32,7 +33,11 @@ class Queue:
         await self.connection.retry(self.jobs.ensure)
         await self.reader.open()
         stream_bytes = min(self.jobs.max_bytes, self.results.max_bytes)
-        self.window = FlowWindow(min(stream_bytes // 4, _MAX_WINDOW_BYTES))
+        window_bytes = min(stream_bytes // 4, _MAX_WINDOW_BYTES)
+        # A stored job takes space here until its result is in.
+        self.window = Window(
+            first_bytes=window_bytes, max_bytes=window_bytes, min_count=MIN_JOBS_IN_FLIGHT
+        )
         chunk_bytes = max(1, min(_CHUNK_BYTES, self.jobs.max_message_bytes - ENVELOPE_BYTES))
         self.inputs = Blobs(self._inputs, chunk_bytes)
         self.outputs = Blobs(self._outputs, chunk_bytes)

@@ -1,22 +1,33 @@
 """What one call asks of the workers. An operation's wrapper declares it, and does nothing else."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
 from ._split import Grid, Job, Merge, Range, Task
-from ._wire import Array, DType, Map, pack_array
+from ._wire import Array, DType, Map, bytes_of, little_endian, pack_array
 
 T = TypeVar("T")
 Verify = Literal["full", "roundtrip", "checksum", "off"]
+
+_NO_FRAMES = Grid()
 
 
 @dataclass(frozen=True)
 class Input:
     values: Array  # a view of the caller's array, with the batch axes first
     wire_type: DType
+
+    @cached_property
+    def packed(self) -> memoryview | None:
+        """Its memory, if that is laid out as on the wire."""
+        values = self.values
+        is_packed = values.flags.c_contiguous and values.dtype == little_endian(self.wire_type)
+        return bytes_of(values) if is_packed else None
 
 
 @dataclass(kw_only=True)
@@ -36,7 +47,7 @@ class Request(Generic[T]):
     batch_order: tuple[int, ...] | None = None
 
     n: tuple[int, ...] = ()  # the transform's lengths; none for a convolution
-    grid: Grid = field(default_factory=Grid)
+    grid: Grid = _NO_FRAMES
     merge: Merge = Merge.UNCUT
 
     out_type: DType  # what workers return for a whole array; it also sets their precision
@@ -51,6 +62,11 @@ class Request(Generic[T]):
     @property
     def batch_shape(self) -> tuple[int, ...]:
         return self._batch_shape_of(self.input)
+
+    @property
+    def inputs(self) -> list[Input]:
+        """The main input and then the paired ones, in the order of `Job.inputs`."""
+        return [self.input, *self.paired.values()]
 
     def task(self) -> Task:
         batch_axes = len(self.batch_shape)
@@ -70,6 +86,14 @@ class Request(Generic[T]):
             param_bytes={key: values.nbytes for key, values in self.array_params.items()},
         )
 
+    def signature(self) -> Hashable:
+        """Requests with one array and the same signature have the same jobs, but for samples."""
+        # As text, since some values are lists, and 1, 1.0 and True differ on the wire.
+        settings = repr((self.keys, self.params, self.tolerance))
+        arrays = (self.input.values.shape, self.input.wire_type, self.target.shape, self.out_type)
+        framing = (self.rank, self.n, self.grid, self.merge)
+        return (self.op, self.verify, self.has_inverse, settings, arrays, framing)
+
     def job_keys(self, job: Job) -> Map:
         """Returns the keys that say what a job computes, without any arrays."""
         params = dict(self.params)
@@ -84,18 +108,47 @@ class Request(Generic[T]):
             "params": params,
         }
 
-    def read_inputs(self, job: Job) -> list[Map]:
-        """Returns a job's samples as arrays of the wire format, in the order of `Job.inputs`."""
-        sources = [self.input, *self.paired.values()]
-        return [self._read(*pair) for pair in zip(sources, job.inputs, strict=True)]
+    def read(self, source: Input, part: Range) -> memoryview:
+        """Returns some samples as the wire has them. It copies them only if it must."""
+        if source.packed is not None:
+            start, size = self.locate(source, part)
+            return source.packed[start : start + size]
+        arrays = _index_of_arrays(self._batch_shape_of(source), part.first_array, part.shape[0])
+        samples = slice(part.first_sample, part.first_sample + part.shape[-1])
+        data: memoryview = pack_array(source.values[..., samples][arrays], source.wire_type)["data"]
+        return data
+
+    def read_pieces(self, source: Input, part: Range) -> list[memoryview]:
+        """Like `read`, but for a bundle's range, whose pieces may overlap."""
+        packed = source.packed
+        if packed is None or not part.step:
+            return [self.read(source, piece) for piece in part.contiguous_parts()]
+        first, size = self.locate(source, part)
+        pieces = part.shape[0]
+        piece_bytes = size // pieces
+        step_bytes = part.step * source.wire_type.itemsize
+        starts = range(first, first + pieces * step_bytes, step_bytes)
+        return [packed[start : start + piece_bytes] for start in starts]
+
+    def locate(self, source: Input, part: Range) -> tuple[int, int]:
+        """Returns the offset and the size of a contiguous range in a packed input, in bytes."""
+        array_samples = math.prod(source.values.shape[-self.rank :])
+        first_sample = part.first_array * array_samples + part.first_sample
+        sample_bytes = source.wire_type.itemsize
+        return first_sample * sample_bytes, math.prod(part.shape) * sample_bytes
 
     def write_output(self, job: Job, values: Array) -> None:
         """Stores the output of a job's arrays, or that of its frames if pieces are concatenated."""
-        index = _index_of_arrays(self.batch_shape, job.first_array, job.units)
+        if self.conjugate:
+            values = values.conj()
         if job.span and self.merge is Merge.CONCATENATE:
-            frames = slice(job.first_frame, job.first_frame + job.span.count)
-            index = (*index, frames)
-        self.target[index] = values.conj() if self.conjugate else values
+            values = values.reshape(1, -1, *values.shape[2:])  # a bundle's pieces follow each other
+            frames = slice(job.first_frame, job.first_frame + values.shape[1])
+            self.target[(*_index_of_arrays(self.batch_shape, job.first_array, 1), frames)] = values
+        elif self.target.flags.c_contiguous:
+            self.target.reshape(-1, *values.shape[1:])[job.arrays] = values
+        else:
+            self.target[_index_of_arrays(self.batch_shape, job.first_array, len(values))] = values
 
     def in_callers_shape(self, per_array: Array) -> Array:
         """Gives one value for each array the batch axes that the caller knows."""
@@ -106,11 +159,6 @@ class Request(Generic[T]):
 
     def _batch_shape_of(self, source: Input) -> tuple[int, ...]:
         return source.values.shape[: -self.rank]
-
-    def _read(self, source: Input, share: Range) -> Map:
-        arrays = _index_of_arrays(self._batch_shape_of(source), share.first_array, share.shape[0])
-        samples = slice(share.first_sample, share.first_sample + share.shape[-1])
-        return pack_array(source.values[..., samples][arrays], source.wire_type)
 
     def _metric_bytes(self) -> int:
         """Returns the size of one array's metrics: its status, and a double for each error."""

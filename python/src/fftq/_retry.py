@@ -12,9 +12,8 @@ from ._errors import Error
 T = TypeVar("T")
 log = logging.getLogger("fftq")
 
-# How long a request waits for its reply. None comes while a cluster elects a leader.
+# How long the server may take over a request. It never answers while a cluster elects a leader.
 REQUEST_SECONDS = 2.0
-MAX_REQUEST_SECONDS = 60.0  # on a slow link
 
 _FIRST_PAUSE_SECONDS = 0.01
 _MAX_PAUSE_SECONDS = 0.5

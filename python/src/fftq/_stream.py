@@ -1,12 +1,11 @@
 """One of a queue's four streams."""
 
 import sys
-import time
 
 from . import _jetstream as js
 from ._connection import Connection
 from ._errors import DeniedError
-from ._retry import MAX_REQUEST_SECONDS, REQUEST_SECONDS, RetryableError
+from ._retry import RetryableError
 from ._wire import Map
 
 _DEFAULT_BYTES = 256 << 20
@@ -26,7 +25,6 @@ class Stream:
         self.used_bytes = 0
         self._kind = kind
         self._template = template or self
-        self._publish_timeout = REQUEST_SECONDS
 
     @property
     def max_bytes(self) -> int:
@@ -88,17 +86,12 @@ class Stream:
         if keep and self.config.get("allow_msg_ttl"):
             headers["Nats-TTL"] = f"{keep}s"
         subject = self.prefix + subject
-        start = time.monotonic()
         try:
-            reply = await self.connection.request(subject, data, headers, self._publish_timeout)
+            reply = await self.connection.upload(subject, data, headers)
             js.parse_reply(subject, reply)
         except RetryableError:
             await self.ensure()  # the stream may be gone
             raise
-        finally:
-            # With a fixed time-out, each message on a slow link would be sent over and over.
-            elapsed = time.monotonic() - start
-            self._publish_timeout = min(max(2 * elapsed, REQUEST_SECONDS), MAX_REQUEST_SECONDS)
 
     async def count(self, pattern: str) -> int:
         """Counts messages by subject. The stream's leader replies, so the count is up to date."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any
 
 
 @contextlib.asynccontextmanager
@@ -17,22 +18,14 @@ async def group() -> AsyncIterator[asyncio.TaskGroup]:
     raise first
 
 
-class FlowWindow:
-    """Bounds the bytes in flight. Callers are served in turn, so a large one is not starved."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self._free_bytes = size
-        self._waiters_lock = asyncio.Lock()
-        self._freed = asyncio.Event()
-
-    async def acquire(self, size: int) -> None:
-        async with self._waiters_lock:
-            while self._free_bytes < size:
-                self._freed.clear()
-                await self._freed.wait()
-            self._free_bytes -= size
-
-    def release(self, size: int) -> None:
-        self._free_bytes += size
-        self._freed.set()
+def start(
+    tasks: asyncio.TaskGroup, coroutine: Coroutine[Any, Any, None], release: Callable[[], None]
+) -> None:
+    """Runs a coroutine in a group, and then calls `release`, even if it never got to run."""
+    try:
+        task = tasks.create_task(coroutine)
+    except RuntimeError:  # another task has failed, and the group is about to cancel the caller
+        coroutine.close()
+        release()
+        raise asyncio.CancelledError from None
+    task.add_done_callback(lambda _: release())

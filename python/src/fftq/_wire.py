@@ -1,6 +1,7 @@
 """Wire format version 1."""
 
 import enum
+from functools import lru_cache
 from typing import Any
 
 import msgpack
@@ -26,15 +27,30 @@ class ArrayStatus(enum.IntEnum):
     OVERFLOWED = 3
 
 
+@lru_cache
+def type_name(dtype: DType) -> str:
+    """NumPy works a name out anew each time, which shows in the time of a small call."""
+    return dtype.name
+
+
+@lru_cache
+def little_endian(dtype: DType | str) -> DType:
+    return np.dtype(dtype).newbyteorder("<")
+
+
 def pack_array(array: Array, dtype: DType) -> Map:
     """Copies only if the array is not already packed, little-endian and of this type."""
     packed = np.ascontiguousarray(array, dtype.newbyteorder("<"))
-    return {"dtype": dtype.name, "shape": array.shape, "data": packed.ravel().view(np.uint8).data}
+    return {"dtype": dtype.name, "shape": array.shape, "data": bytes_of(packed)}
+
+
+def bytes_of(array: Array) -> memoryview:
+    """Returns the memory of a C-contiguous array."""
+    return array.reshape(-1).view(np.uint8).data
 
 
 def unpack_array(array: Map) -> Array:
-    dtype = np.dtype(array["dtype"]).newbyteorder("<")
-    return np.frombuffer(array["data"], dtype).reshape(array["shape"])
+    return np.frombuffer(array["data"], little_endian(array["dtype"])).reshape(array["shape"])
 
 
 def with_blob(array: Map, blob: Map) -> Map:
@@ -52,7 +68,7 @@ def encode_job(job: Map) -> bytes:
     return message
 
 
-def decode_result(message: bytes) -> Map:
+def decode_result(message: bytes | memoryview) -> Map:
     try:
         result = msgpack.unpackb(message)
     except ValueError as error:

@@ -1,10 +1,12 @@
 """Checks the arrays that a caller passes, and chooses their types."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._errors import UnsupportedError
-from .._wire import Array, DType
+from .._wire import Array, DType, type_name
 
 _NOT_ON_THE_WIRE = {"bool": "uint8", "float16": "float32"}
 
@@ -18,9 +20,11 @@ def as_samples(values: ArrayLike) -> Array:
     return array
 
 
+@lru_cache
 def wire_type(dtype: DType) -> DType:
     """Returns the type in which samples travel. Integers stay integers, which saves bytes."""
-    return np.dtype(_NOT_ON_THE_WIRE.get(dtype.name, dtype.name))
+    name = type_name(dtype)
+    return np.dtype(_NOT_ON_THE_WIRE.get(name, name))
 
 
 def real_type(dtype: DType) -> DType:

@@ -2,7 +2,8 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Protocol
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -10,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from .._errors import UnsupportedError
 from .._request import Input, Request
-from .._wire import Array
-from .arrays import as_samples, copy_if_overlapping, output_array, real_type, wire_type
+from .._wire import Array, DType
+from .arrays import as_samples, output_array, real_type, wire_type
 
 Norm = Literal["backward", "ortho", "forward"] | None
 
@@ -78,7 +79,13 @@ def _set_name_and_doc(transform: Callable[..., object], name: str) -> None:
     transform.__doc__ = f"Computes `numpy.fft.{name}` on the workers."
 
 
-def _transform_lengths(op: str, s: Sequence[int] | None, in_shape: list[int]) -> list[int]:
+def _as_length(given: int | None) -> int | None:
+    if given is None:
+        return None
+    return -1 if given == -1 else operator.index(given)
+
+
+def _transform_lengths(op: str, s: Sequence[int | None] | None, in_shape: list[int]) -> list[int]:
     """In `s`, -1 stands for the input's length, and None for the default."""
     if s is not None and len(s) != len(in_shape):
         raise ValueError(f"s has {len(s)} lengths, and axes has {len(in_shape)}")
@@ -87,10 +94,56 @@ def _transform_lengths(op: str, s: Sequence[int] | None, in_shape: list[int]) ->
         lengths[-1] = 2 * (in_shape[-1] - 1)
     for i, given in enumerate(() if s is None else s):
         if given is not None:
-            lengths[i] = in_shape[i] if given == -1 else operator.index(given)
+            lengths[i] = in_shape[i] if given == -1 else given
     if min(lengths) < 1:
         raise ValueError(f"the lengths are {lengths}; a transform needs at least 1 point")
     return lengths
+
+
+class _Layout(NamedTuple):
+    """What a transform's shapes and types imply, whatever its samples are."""
+
+    n: tuple[int, ...]
+    order: tuple[int, ...]  # of the axes: those of the batch, and then the transformed ones
+    needed: tuple[Any, ...]  # indexes the samples within the transform's lengths
+    out_shape: tuple[int, ...]
+    out_type: DType  # of what workers return
+    callers_type: DType
+
+
+@lru_cache(maxsize=64)  # this would be a tenth of the client's time for a small call
+def _layout(
+    op: str,
+    shape: tuple[int, ...],
+    dtype: DType,
+    s: tuple[int | None, ...] | None,
+    axes: tuple[int, ...],
+) -> _Layout:
+    n = _transform_lengths(op, s, [shape[axis] for axis in axes])
+    half_spectrum = [*n[:-1], n[-1] // 2 + 1]
+    in_lengths = half_spectrum if op == "irfft" else n
+    out_lengths = half_spectrum if op == "rfft" else n
+    out_shape = list(shape)
+    for axis, length in zip(axes, out_lengths, strict=True):
+        out_shape[axis] = length
+
+    out_type = np.result_type(dtype, 1j)
+    if op == "irfft":
+        out_type = real_type(out_type)
+    callers_type = out_type
+    if op == "irfft" and len(axes) == 1:
+        # NumPy's irfft along one axis keeps half precision, which workers do not have.
+        callers_type = np.result_type(np.empty(0, dtype).real.dtype, 1.0)
+
+    batch_axes = [axis for axis in range(len(shape)) if axis not in axes]
+    return _Layout(
+        n=tuple(n),
+        order=(*batch_axes, *axes),
+        needed=(..., *map(slice, in_lengths)),
+        out_shape=tuple(out_shape),
+        out_type=out_type,
+        callers_type=callers_type,
+    )
 
 
 def _request(
@@ -105,37 +158,22 @@ def _request(
     if op == "rfft" and x.dtype.kind == "c":
         raise TypeError(f"rfft needs real input, and this is of {x.dtype}; use fft")
 
-    n = _transform_lengths(op, s, [x.shape[axis] for axis in axes])
-    half_spectrum = [*n[:-1], n[-1] // 2 + 1]
-    in_lengths = half_spectrum if op == "irfft" else n
-    out_lengths = half_spectrum if op == "rfft" else n
-    shape = list(x.shape)
-    for axis, length in zip(axes, out_lengths, strict=True):
-        shape[axis] = length
-
-    out_type = np.result_type(x.dtype, 1j)
-    if op == "irfft":
-        out_type = real_type(out_type)
-    # NumPy's irfft along one axis keeps half precision, which workers do not have.
-    dtype = np.result_type(x.real.dtype, 1.0) if op == "irfft" and rank == 1 else out_type
-    out = output_array(out, tuple(shape), dtype)
-
-    last_axes = range(-rank, 0)
-    target = np.moveaxis(np.asarray(out), axes, last_axes)
-    source = np.moveaxis(x, axes, last_axes)
-    # Samples beyond the transform's lengths are not sent.
-    needed: tuple[Any, ...] = (..., *map(slice, in_lengths))
-    source = source[needed]
+    lengths = None if s is None else tuple(map(_as_length, s))
+    layout = _layout(op, x.shape, x.dtype, lengths, tuple(axes))
+    out = output_array(out, layout.out_shape, layout.callers_type)
+    target = np.asarray(out).transpose(layout.order)
+    source = x.transpose(layout.order)[layout.needed]
     # A transform in place needs no copy: each array is read before its own output is written.
-    if source.__array_interface__ != target.__array_interface__:
-        source = copy_if_overlapping(source, target)
+    overlaps = np.may_share_memory(source, target)
+    if overlaps and source.__array_interface__ != target.__array_interface__:
+        source = source.copy()
     return Request(
         op=op,
-        keys={"rank": rank, "n": n, "norm": norm},
+        keys={"rank": rank, "n": layout.n, "norm": norm},
         input=Input(source, wire_type(x.dtype)),
         rank=rank,
-        n=tuple(n),
-        out_type=out_type,
+        n=layout.n,
+        out_type=layout.out_type,
         target=target,
         output=out,
     )

@@ -4,7 +4,7 @@ This is arithmetic on a task's shapes, and it knows no operation by name. The Go
 internal/op/split has the same rules, and the fixtures in its testdata hold both to them.
 """
 
-from .average import Average
+from .average import Average, Sum
 from .job import Job, Range, Span
 from .plan import Plan, make_plan
 from .task import Grid, Limits, Merge, Task
@@ -18,6 +18,7 @@ __all__ = [
     "Plan",
     "Range",
     "Span",
+    "Sum",
     "Task",
     "make_plan",
 ]

@@ -15,16 +15,25 @@ class Span:
 
 @dataclass(frozen=True)
 class Range:
-    """A job's share of one input: whole arrays, or some samples of one array."""
+    """A job's portion of one input: whole arrays, or some samples of one array."""
 
     first_array: int
     first_sample: int
     shape: tuple[int, ...]  # with one batch axis
+    # In a bundle of pieces, that axis counts the pieces, which begin so many samples apart.
+    step: int = 0
+
+    def contiguous_parts(self) -> list["Range"]:
+        if not self.step:
+            return [self]
+        pieces, samples = self.shape
+        starts = range(self.first_sample, self.first_sample + pieces * self.step, self.step)
+        return [Range(self.first_array, start, (1, samples)) for start in starts]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """Consecutive whole arrays, or one piece of a long signal."""
+    """Consecutive whole arrays, or one piece of a long signal. A bundle may have several pieces."""
 
     first: int  # its first unit
     units: int
@@ -40,4 +49,4 @@ class Job:
     @property
     def arrays(self) -> slice:
         """Its arrays, among those of the flattened batch."""
-        return slice(self.first_array, self.first_array + self.units)
+        return slice(self.first_array, self.first_array + (1 if self.span else self.units))

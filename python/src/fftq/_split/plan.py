@@ -1,8 +1,10 @@
 """How a batch is split into jobs."""
 
+import bisect
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 from .job import Job, Range, Span
 from .sizing import Sizing
@@ -10,6 +12,8 @@ from .task import Limits, Merge, Task
 
 # Messages of this size move fastest.
 _BEST_MESSAGE_BYTES = 1 << 20
+# A job's range of a file has this size. It is what a GPU's worker reads into pinned memory.
+_BEST_FILE_BYTES = 16 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,14 +29,14 @@ class Plan:
     inline_bytes: int = 0  # of the small ones together
     large_bytes: int = 0  # of the large ones together
 
-    @property
+    @cached_property
     def pieces(self) -> int:
         """The units in one array."""
         if not self.frames_per_piece:
             return 1
         return (self.task.grid.count + self.frames_per_piece - 1) // self.frames_per_piece
 
-    @property
+    @cached_property
     def units(self) -> int:
         """The units in the batch."""
         return self.task.arrays * self.pieces
@@ -42,16 +46,42 @@ class Plan:
         """Whether the jobs' outputs are terms of an Average, and not parts of the output."""
         return self.frames_per_piece > 0 and self.task.merge.averages
 
+    @cached_property
+    def first_job(self) -> Job:
+        return self.job_at(0)
+
     def jobs(self) -> Iterator[Job]:
-        first = 0
-        while first < self.units:
-            job = self.job_at(first)
-            yield job
-            first += job.units
+        return self._jobs_between(0, self.units)
+
+    def jobs_of(self, bundle: Job) -> Iterator[Job]:
+        return self._jobs_between(bundle.first, bundle.first + bundle.units)
 
     def job_at(self, first: int) -> Job:
         """Returns the job that begins at a unit."""
-        return self._piece_at(first) if self.frames_per_piece else self._arrays_at(first)
+        return self._piece_at(first) if self.frames_per_piece else self._arrays_at(first, 1)
+
+    def bundle_at(self, first: int, count: int, *, contiguous: bool = False) -> Job:
+        """Returns up to `count` consecutive jobs as one, each of them as further arrays of it.
+
+        A device computes every array by itself, so the answer is the same, bit for bit, however
+        many jobs are bundled. With `contiguous`, each input is one range, as a file's has to be.
+        """
+        if not self.frames_per_piece:
+            return self._arrays_at(first, count)
+        job = self._piece_at(first)
+        step = self.frames_per_piece * self.task.grid.hop
+        samples = job.inputs[0].shape[1]
+        if contiguous and step != samples:
+            return job
+        pieces = self._count_like_pieces(job, count)
+        main = Range(job.first_array, job.inputs[0].first_sample, (pieces, samples), step)
+        paired = [replace(main, first_array=part.first_array) for part in job.inputs[1:]]
+        return replace(
+            job,
+            units=pieces,
+            inputs=(main, *paired),
+            out_shape=(pieces, *job.out_shape[1:]),
+        )
 
     def max_input_bytes(self) -> list[int]:
         """Returns the most bytes that any job has of each input, in the order of `Job.inputs`."""
@@ -61,17 +91,35 @@ class Plan:
             covered = (self.frames_per_piece - 1) * task.grid.hop + task.grid.length + 1
             length = min(task.in_shape[0], covered)
             return [length * dtype.itemsize for dtype in task.input_types]
-        shares = zip(self.job_at(0).inputs, task.input_types, strict=True)
-        return [math.prod(share.shape) * dtype.itemsize for share, dtype in shares]
+        parts = zip(self.first_job.inputs, task.input_types, strict=True)
+        return [math.prod(part.shape) * dtype.itemsize for part, dtype in parts]
 
     def max_output_bytes(self) -> int:
         """Returns the size of the first job's output, which is the largest."""
-        job = self.job_at(0)
+        job = self.first_job
         return math.prod(job.out_shape) * job.out_type.itemsize
 
-    def _arrays_at(self, first: int) -> Job:
+    def _jobs_between(self, first: int, end: int) -> Iterator[Job]:
+        while first < end:
+            job = self.job_at(first)
+            yield job
+            first += job.units
+
+    def _count_like_pieces(self, job: Job, most: int) -> int:
+        """Counts the pieces of a signal, from this one on, that have its span and its length."""
+
+        def differs(offset: int) -> bool:
+            other = self._piece_at(job.first + offset)
+            return other.span != job.span or other.inputs[0].shape != job.inputs[0].shape
+
+        most = min(most, self.pieces - job.first % self.pieces)
+        if not differs(most - 1):  # only the pieces at a signal's ends are unlike the others
+            return most
+        return bisect.bisect_left(range(most), True, key=differs)
+
+    def _arrays_at(self, first: int, jobs: int) -> Job:
         task = self.task
-        arrays = min(self.units_per_job, task.arrays - first)
+        arrays = min(jobs * self.units_per_job, task.arrays - first)
         if task.period > self.units_per_job:
             # A job ends where the paired inputs begin again.
             arrays = min(arrays, task.period - first % task.period)
@@ -110,7 +158,7 @@ class Plan:
         )
 
     def _inputs(self, main: Range) -> tuple[Range, ...]:
-        """Returns a job's share of the main input, followed by that of each paired one."""
+        """Returns a job's portion of the main input, followed by that of each paired one."""
         task = self.task
         if not task.paired_types:
             return (main,)
@@ -119,6 +167,7 @@ class Plan:
         return (main, *[paired] * len(task.paired_types))
 
 
+@lru_cache(maxsize=64)  # planning would be a tenth of the time of a small call
 def make_plan(task: Task, limits: Limits) -> Plan:
     max_inline_bytes = min(limits.message_bytes, _BEST_MESSAGE_BYTES) // 4
     large_params = _large_params(task, max_inline_bytes)
@@ -135,6 +184,7 @@ def make_plan(task: Task, limits: Limits) -> Plan:
         max_job_bytes=limits.max_job_bytes,
         target_bytes=min(wanted_bytes, largest_bytes),
         largest_bytes=largest_bytes,
+        file_bytes=min(_BEST_FILE_BYTES, max_array_bytes) if limits.inputs_in_files else None,
     )
 
     keeps_whole = task.merge is Merge.UNCUT or task.grid.count == 1 or sizing.fits_whole()

@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from .task import Task
 
 
@@ -14,20 +12,15 @@ class Sizing:
     max_job_bytes: int
     target_bytes: int  # the bytes of samples and metrics that a message should have
     largest_bytes: int  # those that it may have
+    file_bytes: int | None  # those that a range of a file should have, if all inputs are in files
 
     def fits_whole(self) -> bool:
         """Reports whether one array and its output fit in a job."""
-        return max(self._array_bytes, self._result_bytes) <= self.target_bytes
+        return self._arrays_that_fit() > 0
 
     def arrays_per_job(self) -> int:
         task = self.task
-        arrays = self.target_bytes // max(self._array_bytes, self._result_bytes)
-
-        # The transforms must fit in a worker too, and the output may be much smaller than they are.
-        complex_type = np.result_type(task.out_type, np.complex64)
-        transform_bytes = math.prod(task.n) * complex_type.itemsize
-        arrays = min(arrays, self.max_job_bytes // transform_bytes)
-
+        arrays = min(self._arrays_that_fit(), self.max_job_bytes // task.transform_bytes)
         if 1 < task.period < arrays:
             # A job then has all the paired arrays, and goes through them a whole number of times.
             arrays -= arrays % task.period
@@ -43,7 +36,7 @@ class Sizing:
         # What every piece repeats should be at most a quarter of it, if a message can be so large.
         budget = max(self.target_bytes, 4 * overlap_bytes, 4 * term_bytes)
         budget = min(budget, self.largest_bytes)
-        frames = (budget - overlap_bytes) // (grid.hop * self._sample_bytes)
+        frames = ((self.file_bytes or budget) - overlap_bytes) // (grid.hop * self._sample_bytes)
         if not task.merge.averages:
             out_bytes_per_frame = task.out_bytes // grid.count
             frames = min(frames, (budget - task.metric_bytes) // out_bytes_per_frame)
@@ -54,10 +47,15 @@ class Sizing:
             frames = max(frames, grid.length // grid.hop)
         return min(max(frames, 1), grid.count)
 
+    def _arrays_that_fit(self) -> int:
+        by_input = (self.file_bytes or self.target_bytes) // max(1, self._array_bytes)
+        return min(by_input, self.target_bytes // self._result_bytes)
+
     @property
     def _sample_bytes(self) -> int:
-        """The size of one sample of every input, since the inputs share a message."""
-        return sum(dtype.itemsize for dtype in self.task.input_types)
+        """What one sample takes of the bytes for inputs. They share a message's, but no file's."""
+        sizes = [dtype.itemsize for dtype in self.task.input_types]
+        return max(sizes) if self.file_bytes else sum(sizes)
 
     @property
     def _array_bytes(self) -> int:

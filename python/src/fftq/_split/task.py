@@ -3,7 +3,8 @@
 import enum
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -50,7 +51,14 @@ class Grid:
             end = max(end, reach + 1)
         begin = min(max(begin, 0), self.samples)
         end = min(max(end, 0), self.samples)
-        return begin, replace(self, start=start - begin, count=count, samples=end - begin)
+        return begin, Grid(
+            start=start - begin,
+            hop=self.hop,
+            length=self.length,
+            count=count,
+            samples=end - begin,
+            reflect=self.reflect,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +82,7 @@ class Task:
     period: int = 0
 
     # The sizes of the parameters that are arrays, such as a kernel, by their keys.
-    param_bytes: Mapping[str, int] = field(default_factory=dict)
+    param_bytes: Mapping[str, int] = field(default_factory=dict, hash=False)
 
     @property
     def input_types(self) -> tuple[DType, ...]:
@@ -87,6 +95,11 @@ class Task:
         return math.prod(self.out_shape) * self.out_type.itemsize
 
     @property
+    def transform_bytes(self) -> int:
+        """The size of one transform on a worker, which may be much larger than its output."""
+        return math.prod(self.n) * np.promote_types(self.out_type, np.complex64).itemsize
+
+    @cached_property
     def term_type(self) -> DType:
         """The type of a piece's output if pieces are averaged. It is always of double precision."""
         return np.result_type(self.out_type, np.float64)
@@ -104,3 +117,4 @@ class Limits:
     message_bytes: int  # the largest message that is wanted
     overhead_bytes: int  # what a job or a result needs beside its arrays
     max_job_bytes: int  # the workers' limit
+    inputs_in_files: bool = False  # workers read every input from a file

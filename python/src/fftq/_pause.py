@@ -1,0 +1,58 @@
+"""Keeps a client off a way that has failed, so that not every job waits for the same failure."""
+
+import math
+
+_FIRST_SECONDS = 10.0
+_LONGEST_SECONDS = 300.0
+
+
+class Pause:
+    """Once its time is over, one job at a time tries the way, until one succeeds."""
+
+    def __init__(self) -> None:
+        self.why = ""  # the way's last failure, or "" if it has worked since
+        self._until = -math.inf
+        self._seconds = 0.0
+        self._trial: Turn | None = None
+
+    def take_turn(self, now: float) -> "Turn | None":
+        """Returns None if the way must not be taken now. Otherwise the caller must end the turn."""
+        if not self.why:
+            return Turn(self)
+        if self._trial or now < self._until:
+            return None
+        self._trial = Turn(self)
+        return self._trial
+
+    def begin(self, now: float, why: str) -> None:
+        """Starts a pause, unless one is in effect. It is twice as long as a recent one."""
+        if now < self._until:
+            return
+        if now - self._until > _LONGEST_SECONDS:
+            self._seconds = 0.0
+        self._seconds = min(max(2 * self._seconds, _FIRST_SECONDS), _LONGEST_SECONDS)
+        self._until = now + self._seconds
+        self.why = why
+
+
+class Turn:
+    """One job's permission to take a way. It is a trial if the way was paused."""
+
+    def __init__(self, pause: Pause) -> None:
+        self._pause = pause
+
+    @property
+    def is_valid(self) -> bool:
+        """False if the way has failed since the turn was taken."""
+        return not self._pause.why or self._pause._trial is self
+
+    def succeed(self) -> None:
+        """Ends the pause, if this is its trial."""
+        if self._pause._trial is self:
+            self._pause.why = ""
+            self._pause._trial = None
+
+    def end(self) -> None:
+        """Lets another job be the trial, if this one was."""
+        if self._pause._trial is self:
+            self._pause._trial = None
