@@ -9,7 +9,9 @@ name: fftq
 
 x-worker: &worker
   # A worker publishes no port and has no fixed name, so it can be scaled.
-  command: [worker, --http, ":8080"]
+  # Producers dial the container's own address, as a Linux host can. Where they cannot, as
+  # with Docker Desktop, they send their samples through NATS.
+  command: [worker, --http, ":8080", --direct, ":4230"]
   depends_on:
     nats:
       condition: service_healthy

@@ -48,8 +48,11 @@ spec:
             - {name: FFTQ_ENGINE, value: cuda}
             - {name: FFTQ_DRAIN_TIMEOUT, value: 30s}
             - {name: FFTQ_HTTP, value: ":8080"}
+            # Producers dial the pod's own address. One that cannot reach it sends its samples through NATS.
+            - {name: FFTQ_DIRECT, value: ":4230"}
           ports:
             - {name: http, containerPort: 8080}
+            - {name: direct, containerPort: 4230}
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 3
