@@ -26,7 +26,7 @@ cuda_env = $(if $(cuda),,$(error $(no_cuda)))CGO_ENABLED=1 \
 	CGO_CFLAGS='-O2 "-I$(CURDIR)/gpu/include" -I$(cuda)/include -Wno-deprecated-declarations $(CGO_CFLAGS)' \
 	CGO_LDFLAGS='$(addprefix -L,$(wildcard $(addprefix $(cuda)/,lib64/stubs lib/stubs lib64 lib))) $(CGO_LDFLAGS)'
 cuda_packages := ./gpu/... ./cmd/fftq-cuda/...
-bench_programs := bin/echo bin/client bin/transform
+bench_programs := bin/echo bin/relay bin/client bin/transform
 dist_plain := $(addprefix dist-,linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64)
 dist_cuda := dist-cuda12 dist-cuda13
 

@@ -28,17 +28,17 @@ class Work(NamedTuple):
 
 def stored_fft(queues: int, rig: Rig, brief: bool) -> Sample:
     """Time an fft whose samples the server stores."""
-    return costs.fft(rig, queue_flags(rig.served_queues(queues), queues), brief)
+    return costs.fft(rig, queue_flags(rig.served_queues(queues), queues), brief, "stored")
 
 
 def one_job(rig: Rig, brief: bool) -> Sample:
     """Time one small job at a time."""
-    return latency.one_at_a_time(rig, partial(latency.client, rig), brief)
+    return latency.one_at_a_time(rig, partial(latency.stored, rig), brief)
 
 
 def many_jobs(queues: int, rig: Rig, brief: bool) -> Sample:
     """Time many small jobs in flight."""
-    return latency.many_at_once(rig, partial(latency.client, rig), queues, "64 in flight", brief)
+    return latency.many_at_once(rig, partial(latency.stored, rig), queues, "64 in flight", brief)
 
 
 def psd_with(flag: str, rig: Rig, brief: bool) -> Sample:
@@ -58,16 +58,16 @@ def run_psd(rig: Rig, engine: str, size: int) -> Sample:
 
 def peak_memory(rig: Rig, _brief: bool) -> Sample:
     """Return the peaks of `submit` and of a fresh worker, added up."""
-    peaks = memory.measure_peaks(rig, GIB / 2, [])
+    peaks = memory.measure_peaks(rig, GIB / 2, "stored")
     return Sample(peaks.producer_mib + peaks.worker_mib, peaks.error)
 
 
 WORKS = [
-    Work("fft in messages, 1 queue", partial(stored_fft, 1)),
-    Work("fft in messages, 4 queues", partial(stored_fft, 4)),
-    Work("one small job at a time", one_job, "ms", lower_is_better=True),
-    Work("many small jobs, 1 queue", partial(many_jobs, 1), "jobs a second"),
-    Work("many small jobs, 4 queues", partial(many_jobs, 4), "jobs a second"),
+    Work("stored fft, 1 queue", partial(stored_fft, 1)),
+    Work("stored fft, 4 queues", partial(stored_fft, 4)),
+    Work("one small stored job at a time", one_job, "ms", lower_is_better=True),
+    Work("many small stored jobs, 1 queue", partial(many_jobs, 1), "jobs a second"),
+    Work("many small stored jobs, 4 queues", partial(many_jobs, 4), "jobs a second"),
     Work("psd by reference", reference.psd),
     Work("psd by reference, unchecked", partial(psd_with, "--verify=off")),
     Work("psd by reference, launches of 0.5 ms", short_launches),

@@ -10,6 +10,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from table import figure
 
+SECTIONS = ("direct", "reference", "latency")  # those that compare fftq with its peers
 OURS, PEERS = "#1f6fb2", "#b4bac1"
 # Text stays text and ids are fixed, so that an SVG is small and changes only with the figures.
 STYLE: Any = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "fftq"}
@@ -49,7 +50,7 @@ def main() -> None:
     for path in args.json:
         for table in json.loads(path.read_text())["tables"]:
             rows = [row for row in table["rows"] if not row["failure"]]
-            if table["section"] != "costs" and len(rows) > 1:
+            if table["section"] in SECTIONS and len(rows) > 1:
                 tables[table["title"]] = {**table, "rows": rows}
     if not tables:
         parser.error("no table has anything to compare")

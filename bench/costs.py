@@ -17,9 +17,9 @@ def psd(rig: Rig, flags: list[str], brief: bool) -> Sample:
     return rig.fftq("submit", recording, [*PSD, rig.share, *flags])
 
 
-def fft(rig: Rig, flags: list[str], brief: bool) -> Sample:
+def fft(rig: Rig, flags: list[str], brief: bool, way: str = "reference") -> Sample:
     """Time an fft."""
-    return rig.fftq("submit", rig.batch(BATCH / 2 if brief else BATCH), flags)
+    return rig.fftq("submit", rig.batch(BATCH / 2 if brief else BATCH), flags, way=way)
 
 
 def checks(rig: Rig, runs: int) -> Iterator[Table]:
@@ -51,12 +51,12 @@ def budgets(rig: Rig, runs: int) -> Iterator[Table]:
 def workers(rig: Rig, runs: int) -> Iterator[Table]:
     """Measure more and more worker processes on the same device."""
     shared = rig.table(f"workers: psd of {rig.size(RECORDING)}, by reference")
-    sent = rig.table(f"workers: fft of {rig.size(BATCH)}, in messages on 4 queues")
-    queues = queue_flags("crowd", 4)
+    sent = rig.table(f"workers: fft of {rig.size(BATCH)}, sent directly")
+    queues = queue_flags("crowd")
     with ExitStack() as stack:
         for count in (1, 2, 4, 8):
             stack.enter_context(rig.workers([*queues, rig.share], count - count // 2))
-            for table, trial in ((shared, psd), (sent, fft)):
+            for table, trial in ((shared, psd), (sent, partial(fft, way="direct"))):
                 table.enter(plural(count, "worker"), partial(trial, rig, queues))
                 table.run(runs)
     yield shared

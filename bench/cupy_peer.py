@@ -1,5 +1,7 @@
 """What one process with CuPy would do in fftq's place."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,26 +48,53 @@ def fft_file(source: Path, output: Path, how: Loading) -> None:
             file.write(buffer[: len(part)].data)
 
 
-def welch_file(source: Path, how: Loading, **welch: Any) -> Any:
-    """Return the psd of a file of complex64.
+def welch(
+    x: Array, mib: int | None, load: Callable[[int, int], Array] | None = None, **keys: Any
+) -> Any:
+    """Return the psd of complex64 samples. `load` reads a range of them, in place of slicing `x`.
 
     It goes in pieces, because welch needs about ten times its input in GPU memory.
     """
     import cupy
     import cupyx.scipy.signal
 
-    mapped = np.asarray(np.memmap(source, np.complex64, "r"))
-    hop = welch["nperseg"] // 2
-    step = how.mib * MIB // mapped.itemsize if how.mib else len(mapped)
+    hop = keys["nperseg"] // 2
+    step = mib * MIB // x.itemsize if mib else len(x)
     total, frames = np.zeros(2 * hop), 0
-    for first in range(0, len(mapped) - hop, step):
-        piece = mapped[first : first + step + hop]
-        if not how.mapped:
-            piece = np.fromfile(source, np.complex64, len(piece), offset=first * mapped.itemsize)
+    for first in range(0, len(x) - hop, step):
+        piece = x[first : first + step + hop]
+        if load:
+            piece = load(first, len(piece))
         count = len(piece) // hop - 1
-        total += cupyx.scipy.signal.welch(cupy.asarray(piece), **welch)[1].get() * count
+        total += cupyx.scipy.signal.welch(cupy.asarray(piece), **keys)[1].get() * count
         frames += count
     return total / frames
+
+
+def welch_file(source: Path, how: Loading, **keys: Any) -> Any:
+    """Return the psd of a file of complex64."""
+    mapped = np.asarray(np.memmap(source, np.complex64, "r"))
+
+    def read(first: int, count: int) -> Array:
+        return np.fromfile(source, np.complex64, count, offset=first * mapped.itemsize)
+
+    return welch(mapped, how.mib, None if how.mapped else read, **keys)
+
+
+def pinned_copy(nbytes: int) -> float:
+    """Return the seconds that so many bytes take from pinned memory to the GPU."""
+    import cupy
+    import cupyx
+
+    source = cupyx.zeros_pinned(min(nbytes, 256 * MIB), np.uint8)
+    target = cupy.empty(source.shape, source.dtype)
+    copies = nbytes // source.nbytes
+    cupy.cuda.Device().synchronize()
+    start = time.perf_counter()
+    for _ in range(copies):
+        target.set(source)
+    cupy.cuda.Device().synchronize()
+    return float((time.perf_counter() - start) * nbytes / (copies * source.nbytes))
 
 
 def release() -> None:

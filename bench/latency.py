@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import scipy.fft
 from dask_peer import Dask
-from processes import timed
-from rig import Rig, plural, queue_names
+from processes import Command, stored_only, timed
+from rig import Rig, queue_names
 from signals import FFT_TOLERANCE, Array, check_error, noise
 from table import Sample, Table
 
 ARRAYS, POINTS = 23, 256
+ECHO, STORED = "the stored echo", "fftq from Go, stored"
+GO, PYTHON = "fftq from Go", "fftq from Python"
 
 # A sender takes the number of queues, of jobs, and of jobs in flight on each queue.
 Sender = Callable[[int, int, int], dict[str, Any]]
@@ -25,11 +27,21 @@ def echo(rig: Rig, queues: int, count: int, window: int) -> dict[str, Any]:
     return rig.echo(queues, ARRAYS * POINTS * 8, count, window)
 
 
-def client(rig: Rig, queues: int, count: int, window: int) -> dict[str, Any]:
-    """Send jobs through the producer library."""
+def client_command(rig: Rig, queues: int, count: int, window: int) -> Command:
+    """Return the command that sends jobs through the Go package `producer`."""
     names = queue_names(rig.served_queues(queues), queues)
     flags = [f"-server={rig.url}", f"-count={count}", f"-window={window}"]
-    return timed([rig.bin / "client", *flags, *names])[1]
+    return [rig.bin / "client", *flags, *names]
+
+
+def calls(rig: Rig, queues: int, count: int, window: int) -> dict[str, Any]:
+    """Send jobs from Go, which makes calls of them."""
+    return timed(client_command(rig, queues, count, window))[1]
+
+
+def stored(rig: Rig, queues: int, count: int, window: int) -> dict[str, Any]:
+    """Send jobs from Go, and have them stored."""
+    return timed(stored_only(client_command(rig, queues, count, window)))[1]
 
 
 def jobs(rig: Rig, count: int, brief: bool) -> int:
@@ -56,14 +68,13 @@ def check(inputs: Array, outputs: list[Array]) -> float:
     return check_error(float(errors.max()), FFT_TOLERANCE)
 
 
-def dask_one_at_a_time(rig: Rig, dask: Dask, brief: bool) -> Sample:
-    """Return Dask's median round trip."""
-    inputs = noise((jobs(rig, 40, brief), ARRAYS, POINTS), np.complex64)
+def in_python(rig: Rig, transform: Callable[[Array], Array], count: int, brief: bool) -> Sample:
+    """Return the median round trip of a function that transforms one job."""
+    inputs = noise((jobs(rig, count, brief), ARRAYS, POINTS), np.complex64)
     outputs, trips = [], []
-    dask.start()
     for x in inputs:
         start = time.perf_counter()
-        outputs.append(dask.one(x))
+        outputs.append(transform(x))
         trips.append(time.perf_counter() - start)
     return Sample(statistics.median(trips) * 1e3, check(inputs, outputs))
 
@@ -79,29 +90,27 @@ def dask_many_at_once(rig: Rig, dask: Dask, workers: str, brief: bool) -> Sample
 
 def measure(rig: Rig) -> Iterator[Table]:
     """Run the section."""
-    senders = {"echo": partial(echo, rig), "fftq": partial(client, rig)}
+    senders = {ECHO: partial(echo, rig), GO: partial(calls, rig), STORED: partial(stored, rig)}
     table = rig.table(f"one {ARRAYS}×{POINTS} job at a time", "ms")
     for name, send in senders.items():
         table.enter(name, partial(one_at_a_time, rig, send))
+    if rig.has_python_client:
+        table.enter(PYTHON, partial(in_python, rig, rig.python.fft, 500))
     if dask := rig.dask:
-        table.enter(dask.name, partial(dask_one_at_a_time, rig, dask))
+        table.enter(dask.name, partial(in_python, rig, dask.one, 40))
     table.run(rig.runs)
-    table.compare("fftq", "echo", 1.5, at_most=True)
+    table.compare(GO, ECHO, 0.75, at_most=True)
     if dask:
-        table.compare("fftq", dask.name, 0.1, at_most=True)
+        table.compare(PYTHON, dask.name, 0.1, at_most=True)
     yield table
 
-    table = rig.table(f"many {ARRAYS}×{POINTS} jobs in flight", "jobs a second")
+    table = rig.table(f"many {ARRAYS}×{POINTS} jobs in flight on one queue", "jobs a second")
     windows = [f"{count} in flight" for count in (64, 16, 256)]
-    layouts = {plural(queues, "queue"): queues for queues in (1, 4)}
-    for layout, queues in layouts.items():
-        for name, send in senders.items():
-            table.enter_best(f"{name}, {layout}", partial(many_at_once, rig, send, queues), windows)
+    for name, send in senders.items():
+        table.enter_best(name, partial(many_at_once, rig, send, 1), windows)
     if dask:
-        table.enter_best(
-            dask.name, partial(dask_many_at_once, rig, dask), ["4 workers", "1 worker"]
-        )
+        workers = ["4 workers", "1 worker"]
+        table.enter_best(dask.name, partial(dask_many_at_once, rig, dask), workers)
     table.run(rig.runs)
-    for layout in layouts:
-        table.compare(f"fftq, {layout}", f"echo, {layout}", 0.8)
+    table.compare(GO, ECHO, 1.5)
     yield table

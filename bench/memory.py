@@ -47,7 +47,7 @@ class Peaks(NamedTuple):
     worker_mib: float
 
 
-def measure_peaks(rig: Rig, size: float, share: list[str]) -> Peaks:
+def measure_peaks(rig: Rig, size: float, way: str) -> Peaks:
     """Send one batch to a fresh worker."""
     producer = worker = 0.0
 
@@ -71,15 +71,17 @@ def measure_peaks(rig: Rig, size: float, share: list[str]) -> Peaks:
         worker = peak_so_far(int(summary["workers"][0]["worker"].split("/")[1]))
         return seconds, summary
 
-    batch, flags = rig.batch(size), [*queue_flags("memory"), *share]
+    batch, flags = rig.batch(size), queue_flags("memory")
+    if way == "reference":
+        flags.append(rig.share_writable)
     with rig.workers(flags):
-        speed, error, _remark = rig.fftq("submit", batch, flags, run)
+        speed, error, _remark = rig.fftq("submit", batch, flags, run, way)
     return Peaks(batch.nbytes / speed / 1e9, error, producer, worker)
 
 
-def time_and_peaks(rig: Rig, size: float, share: list[str], _brief: bool) -> Sample:
+def time_and_peaks(rig: Rig, size: float, way: str, _brief: bool) -> Sample:
     """Return a batch's seconds, with both peaks as a remark."""
-    peaks = measure_peaks(rig, size, share)
+    peaks = measure_peaks(rig, size, way)
     remark = (
         f"peak MiB: submit {peaks.producer_mib:.0f}, worker {peaks.worker_mib:.0f};"
         f" {messages_left(rig.url, 'memory')} messages left"
@@ -88,12 +90,12 @@ def time_and_peaks(rig: Rig, size: float, share: list[str], _brief: bool) -> Sam
 
 
 def measure(rig: Rig) -> Iterator[Table]:
-    """Measure both ways for samples to travel."""
+    """Measure each way for samples to travel."""
     table = rig.table("ten times the data: fft, with a fresh worker", "seconds")
-    for way, share in (("in messages", []), ("by reference", [rig.share_writable])):
+    for way in ("direct", "stored", "reference"):
         for size in (LARGE / 10, LARGE):
             table.enter(
-                f"{rig.size(size)} {way}", partial(time_and_peaks, rig, size, share), warm=False
+                f"{rig.size(size)}, {way}", partial(time_and_peaks, rig, size, way), warm=False
             )
     table.run(1)
     yield table

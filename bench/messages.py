@@ -1,4 +1,4 @@
-"""A large `fft` whose samples travel in messages."""
+"""A large `fft` whose samples the server stores, and the peers that `direct` also uses."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,13 +8,11 @@ from typing import NamedTuple
 import cupy_peer
 import scipy.fft
 from dask_peer import Dask, Parts
-from rig import Rig, plural, queue_flags
-from signals import GIB, POINTS, THREADS, TILE_BYTES, Array, Batch
+from rig import Rig, queue_flags
+from signals import GIB, POINTS, TILE_BYTES, Array, Batch
 from table import Sample, Table
 
-WHOLE, BRIEF = 4 * GIB, GIB // 2
-# Slow peers get a smaller batch, to save time. Their rates do not depend on its size.
-QUARTER = GIB
+WHOLE, BRIEF = GIB, GIB // 2
 
 
 class Jobs(NamedTuple):
@@ -38,7 +36,7 @@ def echo(rig: Rig, queues: int, jobs: Jobs, brief: bool) -> Sample:
 def submit(rig: Rig, queues: int, workers: str, brief: bool) -> Sample:
     """Time `fftq submit`, from file to file."""
     flags = queue_flags(rig.served_queues(queues, int(workers.split()[0])), queues)
-    return rig.fftq("submit", rig.batch(BRIEF if brief else WHOLE), flags)
+    return rig.fftq("submit", rig.batch(BRIEF if brief else WHOLE), flags, way="stored")
 
 
 def from_memory(batch: Batch, transform: Callable[[Array], Sequence[Array]]) -> Sample:
@@ -59,7 +57,7 @@ def with_dask(rig: Rig, dask: Dask, workers: int, size: int, how: Parts, brief: 
 def with_cupy(rig: Rig, step: str, brief: bool) -> Sample:
     """Time CuPy in this process."""
     mib = int(step.split()[0])
-    return from_memory(rig.batch(BRIEF if brief else QUARTER), lambda x: [cupy_peer.fft(x, mib)])
+    return from_memory(rig.batch(BRIEF if brief else WHOLE), lambda x: [cupy_peer.fft(x, mib)])
 
 
 def with_scipy(rig: Rig, threads: int, size: int, brief: bool) -> Sample:
@@ -70,7 +68,7 @@ def with_scipy(rig: Rig, threads: int, size: int, brief: bool) -> Sample:
 
 def measure(rig: Rig) -> Iterator[Table]:
     """Run the section."""
-    table = rig.table(f"fft of {rig.size(WHOLE)}, complex64 × {POINTS}, in messages")
+    table = rig.table(f"fft of {rig.size(WHOLE)}, complex64 × {POINTS}, stored")
     jobs = [Jobs(kib, in_flight) for kib in (256, 1024) for in_flight in (16, 48)]
     table.enter_best("echo, 1 queue", partial(echo, rig, 1), jobs)
     table.enter("fftq, 1 queue", partial(submit, rig, 1, "1 worker"))
@@ -79,24 +77,7 @@ def measure(rig: Rig) -> Iterator[Table]:
     workers = ["1 worker", "4 workers", "4 workers"]
     table.enter_best("fftq, 4 queues", partial(submit, rig, 4), workers)
 
-    quarter = f"({rig.size(QUARTER)})"
-    rivals = []
-    if dask := rig.dask:
-        rivals = [f"{dask.name}, 4 workers", f"{dask.name}, 1 worker {quarter}"]
-        parts = [Parts(16, 8), Parts(4, 16), Parts(64, 8), Parts(16, None)]
-        table.enter_best(rivals[0], partial(with_dask, rig, dask, 4, WHOLE), parts)
-        table.enter_best(rivals[1], partial(with_dask, rig, dask, 1, QUARTER), parts[::3])
-    if rig.cupy:
-        steps = ["64 MiB", "8 MiB", "256 MiB"]
-        table.enter_best(f"CuPy in one process {quarter}", partial(with_cupy, rig), steps)
-    if rig.peers:
-        table.enter(f"scipy.fft, 1 thread {quarter}", partial(with_scipy, rig, 1, QUARTER))
-        name = f"scipy.fft, {plural(THREADS, 'thread')}"
-        table.enter(name, partial(with_scipy, rig, THREADS, WHOLE))
-
     table.run(rig.runs)
     table.compare("fftq, 1 queue", "echo, 1 queue", 0.85)
     table.compare("fftq, 4 queues", "echo, 4 queues", 0.85)
-    for rival in rivals:
-        table.compare("fftq, 4 queues", rival, 1)
     yield table

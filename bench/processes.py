@@ -68,6 +68,11 @@ def services(command: Command, ready: str, count: int = 1) -> Iterator[str]:
             service.wait()
 
 
+def stored_only(command: Command) -> Command:
+    """Return a command that sends all samples through the server. Any build takes this form."""
+    return ["env", "FFTQ_TRANSPORT=stored", *command]
+
+
 def timed(command: Command) -> tuple[float, dict[str, Any]]:
     """Run a command that prints JSON, and return its wall time and that JSON."""
     start = time.perf_counter()

@@ -12,6 +12,7 @@ from table import Sample, Table
 
 RECORDING, BATCH, BRIEF = 8 * GIB, 4 * GIB, GIB
 RUN = "fftq run, with its start-up"
+PINNED = "a copy from pinned memory to the GPU"
 
 
 def psd(rig: Rig, brief: bool) -> Sample:
@@ -35,6 +36,12 @@ def cupy_psd(rig: Rig, how: Loading, brief: bool) -> Sample:
     return Sample(recording.nbytes / seconds / 1e9, recording.check(result))
 
 
+def pinned_copy(rig: Rig, brief: bool) -> Sample:
+    """Time the limit: the same number of bytes on their way to the GPU, with no work."""
+    nbytes = rig.recording(BRIEF if brief else RECORDING).nbytes
+    return Sample(nbytes / cupy_peer.pinned_copy(nbytes) / 1e9)
+
+
 def cupy_fft(rig: Rig, size: int, how: Loading, brief: bool) -> Sample:
     """Time NumPy with CuPy, from file to file."""
     batch = rig.batch(BRIEF / 2 if brief else size)
@@ -56,10 +63,12 @@ def measure(rig: Rig) -> Iterator[Table]:
         # The first setting of 512 MiB is tried twice, because its first try allocates memory.
         loadings = [Loading(mapped, mib) for mapped in (True, False) for mib in (64, 512)]
         table.enter_best("CuPy's welch", partial(cupy_psd, rig), [*loadings, loadings[1]])
+        table.enter(PINNED, partial(pinned_copy, rig))
     table.run(rig.runs)
     table.enter(RUN, lambda _: rig.fftq("run", rig.recording(RECORDING), [*PSD, engine]), False)
     table.run(1)
     table.compare("fftq submit", "CuPy's welch", 3)
+    table.compare("fftq submit", PINNED, 0.65)
     yield table
 
     table = rig.table(f"fft of {rig.size(BATCH)}, complex64 × {POINTS}, by reference, file to file")

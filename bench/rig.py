@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -12,10 +13,11 @@ from typing import Any
 
 import numpy as np
 from dask_peer import Dask
-from processes import Command, services, timed
+from processes import Command, services, stored_only, timed
 from signals import TILE_BYTES, Batch, Recording
 from table import Sample, Table
 
+PYTHON_CLIENT = Path(__file__).resolve().parent.parent / "python" / "src"
 PSD = ("--op=psd", "--nperseg=4096", "--detrend=none", "--fs=1")
 
 
@@ -68,9 +70,9 @@ class Rig:
         vars(other).pop("url", None)
         return other
 
-    def table(self, title: str, unit: str = "GB/s of input") -> Table:
-        """Return an empty table."""
-        return Table(title, unit, self.scale)
+    def table(self, title: str, unit: str = "GB/s of input", seconds: int = 45) -> Table:
+        """Return an empty table. A trial that takes over `seconds` at scale 1 is given up."""
+        return Table(title, unit, int(seconds * max(1, self.scale)))
 
     def tiles(self, nbytes: float) -> int:
         """Return the number of tiles in a file that would have `nbytes` at scale 1."""
@@ -143,21 +145,53 @@ class Rig:
         data: Batch | Recording,
         flags: Sequence[str],
         run: Callable[[Command], tuple[float, dict[str, Any]]] = timed,
+        way: str = "reference",
     ) -> Sample:
-        """Time `fftq submit` or `fftq run` as a whole command, in GB/s, and check its output."""
+        """Time `fftq submit` or `fftq run` as a whole command, in GB/s, and check its output.
+
+        `way` is how the samples must travel.
+        """
         server = ["--server", self.url] if verb == "submit" else []
         command: Command = [self.bin / "fftq", verb, data.path, "-o", self.output, "--json"]
+        if way == "stored":
+            command = stored_only(command)
         try:
             seconds, summary = run([*command, *server, *flags])
             error = data.check_file(self.output)
         finally:
             self.output.unlink(missing_ok=True)
+        if list(summary.get("ways", [way])) != [way]:
+            raise RuntimeError(f"the samples went {summary['ways']}: {summary.get('why_stored')}")
         self.devices.update(worker["device"] for worker in summary["workers"])
         remark = (
             f"{plural(sum(worker['jobs'] for worker in summary['workers']), 'job')},"
             f" {summary['launches']} launches of up to {summary['max_launch_ms']:.2f} ms"
         )
         return Sample(data.nbytes / seconds / 1e9, error, remark)
+
+    @cached_property
+    def has_python_client(self) -> bool:
+        """Whether this checkout's Python client can be imported. If so, it is put on the path."""
+        if find_spec("nats") is None or find_spec("msgpack") is None:
+            self.left_out.append("the Python client (nats-py or msgpack is not installed)")
+            return False
+        sys.path.insert(0, str(PYTHON_CLIENT))
+        return True
+
+    @cached_property
+    def python(self) -> Any:
+        """A Python client of a queue that has a worker. Ask `has_python_client` first."""
+        import fftq
+
+        [queue] = queue_names(self.served_queues(1))
+        return self._stack.enter_context(fftq.Client(self.url, queue=queue))
+
+    @cached_property
+    def socket_echo(self) -> tuple[str, int]:
+        """The address of the echo over plain TCP."""
+        echo = services([self.bin / "echo", "sockets"], r"127\.0\.0\.1:\d+")
+        host, port = self._stack.enter_context(echo).split(":")
+        return host, int(port)
 
     @cached_property
     def cupy(self) -> bool:

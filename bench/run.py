@@ -12,21 +12,27 @@ from typing import Any
 
 import baseline
 import costs
+import direct
 import latency
+import links
 import memory
 import messages
 import reference
+import scaleout
 import without_gpu
 from rig import Rig
 from signals import THREADS
 
 SECTIONS = {
+    "direct": direct.measure,
     "messages": messages.measure,
     "latency": latency.measure,
     "reference": reference.measure,
     "cpu": without_gpu.measure,
     "costs": costs.measure,
     "memory": memory.measure,
+    "scaleout": scaleout.measure,
+    "links": links.measure,
     "baseline": baseline.measure,
 }
 

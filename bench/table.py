@@ -9,9 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 
 Setting = TypeVar("Setting")
 
-# The time limit of one trial, so that a contestant that hangs does not hold up the others.
-TRIAL_SECONDS = 45
-
 
 class Sample(NamedTuple):
     """One checked measurement."""
@@ -52,10 +49,10 @@ def figure(value: float) -> str:
 class Table:
     """Contestants at one task. A contestant that fails is reported, and the others go on."""
 
-    def __init__(self, title: str, unit: str, scale: float) -> None:
+    def __init__(self, title: str, unit: str, trial_seconds: int) -> None:
         self.title, self.unit = title, unit
         self.rows: dict[str, Row] = {}
-        self._timeout = int(TRIAL_SECONDS * max(1, scale))
+        self._timeout = trial_seconds  # so that a contestant that hangs holds up no others
         self._waiting: list[tuple[Row, Callable[[], Sample]]] = []
         self._ratios: list[dict[str, Any]] = []
 

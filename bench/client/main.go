@@ -1,5 +1,6 @@
 // Command client times small jobs through the producer library, and checks
 // every answer. It prints the same statistics as the echo.
+// FFTQ_TRANSPORT=stored keeps it from making calls.
 //
 //	client -server URL -count JOBS -window JOBS QUEUE...
 package main
@@ -8,6 +9,7 @@ import (
 	"context"
 	"flag"
 	"log"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -40,7 +42,7 @@ func run(ctx context.Context, server string, queues []string, count, window int)
 			return err
 		}
 		defer conn.Close()
-		p, err := producer.New(ctx, conn, producer.Options{Queue: queue})
+		p, err := producer.New(ctx, conn, producer.Options{Queue: queue, Transport: producer.Transport(os.Getenv("FFTQ_TRANSPORT"))})
 		if err != nil {
 			return err
 		}

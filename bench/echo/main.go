@@ -1,8 +1,9 @@
 // Command echo measures what NATS itself can carry: a worker that returns each
 // job's bytes with no work, under the same rules as fftq's. Both streams are
 // work queues on disk, and a job is acknowledged after its result is stored. It
-// shares no code with fftq.
+// shares no code with fftq. With `sockets`, it measures plain TCP instead.
 //
+//	echo sockets
 //	echo work -server URL -queues N
 //	echo send -server URL -queues N -size BYTES -count JOBS -window JOBS
 package main
@@ -35,7 +36,7 @@ type load struct {
 
 func main() {
 	if len(os.Args) < 2 {
-		log.Fatal("usage: echo work|send -server URL [flags]")
+		log.Fatal("usage: echo sockets|work|send -server URL [flags]")
 	}
 	flags := flag.NewFlagSet("echo", flag.ExitOnError)
 	server := flags.String("server", "", "the NATS server")
@@ -56,6 +57,9 @@ func main() {
 func run(command, server string, queueCount int, perQueue load) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
+	if command == "sockets" {
+		return serveSockets(ctx)
+	}
 	queues := make([]queue, queueCount)
 	for i := range queues {
 		conn, err := nats.Connect(server)

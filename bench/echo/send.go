@@ -15,7 +15,7 @@ import (
 	"github.com/fftq/fftq/bench/stats"
 )
 
-// A job starts with its number, sentAt results come back in any order.
+// A job starts with its number, because results come back in any order.
 const numberBytes = 8
 
 // arrival is a result that has come back.
@@ -63,7 +63,7 @@ func send(ctx context.Context, queues []queue, perQueue load) error {
 	return stats.Print(took, slices.Concat(roundTrips...), 0)
 }
 
-// sendAll keeps a window of jobs in flight until all have come back, and returns their round roundTrips.
+// sendAll keeps a window of jobs in flight until all have come back, and returns their round trips.
 func (q queue) sendAll(job []byte, perQueue load, arrivals <-chan arrival) ([]time.Duration, error) {
 	inFlight := make(map[uint64]time.Time, perQueue.window) // when each job was sent, by its number
 	roundTrips := make([]time.Duration, 0, perQueue.count)
