@@ -7,11 +7,15 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"go.uber.org/goleak"
 
 	"github.com/fftq/fftq/internal/testing/natstest"
+	"github.com/fftq/fftq/internal/transport/link"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -165,6 +169,52 @@ func TestStalledProducerGivesWayWhenOthersWait(t *testing.T) {
 	if err := transfer.Receive(make([]byte, 8), func() bool { return true }); err == nil {
 		t.Error("half an input passed for all of it")
 	}
+}
+
+// slowLink is a connection whose writes return at once, and arrive at one byte a second.
+type slowLink struct {
+	net.Conn
+	queued chan byte
+}
+
+func (l slowLink) Write(p []byte) (int, error) {
+	for _, b := range p {
+		l.queued <- b
+	}
+	return len(p), nil
+}
+
+func (l slowLink) carry(bytes int) {
+	for range bytes {
+		<-time.After(time.Second)
+		_, _ = l.Conn.Write([]byte{<-l.queued})
+	}
+}
+
+func TestProducerWaitsWhileItsSamplesDrainFromBuffers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		samples := make([]byte, 2*stallLimit/time.Second)
+		producerEnd, workerEnd := net.Pipe()
+		slow := slowLink{Conn: producerEnd, queued: make(chan byte, len(samples))}
+		atProducer, atWorker := link.Watch(slow, stallLimit), link.Watch(workerEnd, stallLimit)
+		defer atWorker.Close()
+
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer atProducer.Close()
+		transfer := newTransfer(new(Listener), 1)
+		running.Go(func() { slow.carry(len(samples)) })
+		running.Go(func() { transfer.useConnection(atWorker, atWorker) })
+		running.Go(func() {
+			defer transfer.End()
+			<-transfer.Connected()
+			transfer.reminder.Stop()                                // it would wait for a mutex, which stops the fake clock
+			_ = transfer.Receive(make([]byte, len(samples)), never) // if it fails, no receipt comes
+		})
+
+		e := &Exchange{conn: &connection{Conn: atProducer}}
+		natstest.Must(t, errors.Join(e.AwaitRequest(), e.Send([][]byte{samples}), e.AwaitReceipt()))
+	})
 }
 
 func TestAddresses(t *testing.T) {

@@ -119,7 +119,7 @@ func (t *Transfer) Receive(buffer []byte, isWanted func() bool) error {
 				return err
 			}
 		}
-		if _, err := io.ReadFull(t.conn, buffer); err != nil {
+		if err := t.readInput(buffer); err != nil {
 			return err
 		}
 		t.received++
@@ -128,6 +128,27 @@ func (t *Transfer) Receive(buffer []byte, isWanted func() bool) error {
 		}
 		return t.write([]byte{signalReceived})
 	})
+}
+
+// readInput fills buffer, and meanwhile tells the producer that its samples are still arriving. The producer cannot
+// see that: megabytes that it has written may wait in buffers on a slow link. The caller holds t.mu.
+func (t *Transfer) readInput(buffer []byte) error {
+	lastSignal := time.Now()
+	for len(buffer) > 0 {
+		n, err := io.ReadAtLeast(t.conn, buffer, 1)
+		if err != nil {
+			return err
+		}
+		buffer = buffer[n:]
+		if time.Since(lastSignal) < waitInterval {
+			continue
+		}
+		if err := t.write([]byte{signalWait}); err != nil {
+			return err
+		}
+		lastSignal = time.Now()
+	}
+	return nil
 }
 
 // Send sends the job's output.
