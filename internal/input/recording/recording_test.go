@@ -101,6 +101,18 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestFileThatShrinksSaysSo(t *testing.T) {
+	for _, o := range []Options{{}, {Axis: new(0)}} { // read as it lies, and reordered
+		enterExamples(t)
+		r := mustOpen(t, "cube.npy", o)
+		if err := os.Truncate("cube.npy", int64(len(bytesNpy("abcde", 2, 3, 2)))); err != nil {
+			t.Fatal(err)
+		}
+		_, err := io.ReadAll(r)
+		wantError(t, err, "the file shrank while it was read")
+	}
+}
+
 func TestLoad(t *testing.T) {
 	enterExamples(t)
 	if a, err := Load(t.Context(), "packed.npz", 6); err != nil || string(a.Array.Data) != "abcdef" {

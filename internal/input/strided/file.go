@@ -33,3 +33,17 @@ func ReadFull(r io.ReaderAt, p []byte, off int64) error {
 	}
 	return err
 }
+
+// Section returns a range that the caller knows to be within the file. Its errors are those of ReadFull.
+func Section(r io.ReaderAt, off, bytes int64) *io.SectionReader {
+	return io.NewSectionReader(fullReader{r}, off, bytes)
+}
+
+type fullReader struct{ file io.ReaderAt }
+
+func (r fullReader) ReadAt(p []byte, off int64) (int, error) {
+	if err := ReadFull(r.file, p, off); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
