@@ -87,7 +87,11 @@ func (s *sweeper) sweep(ctx context.Context) error {
 func (s *sweeper) namesInFullStreams(ctx context.Context) (map[string]bool, error) {
 	q := s.queue
 	names := map[string]bool{}
-	for _, stream := range []*stream{q.jobs, q.results, q.Inputs.stream, q.Outputs.stream} {
+	streams := []*stream{q.jobs, q.Inputs.stream}
+	if !q.SharesResults() { // shared results stay after their producer has gone, and Withdraw leaves them
+		streams = append(streams, q.results, q.Outputs.stream)
+	}
+	for _, stream := range streams {
 		found, err := q.lookUp(ctx, stream)
 		if err != nil {
 			return nil, err
