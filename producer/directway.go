@@ -20,7 +20,7 @@ const (
 	announcedTime = 2 * time.Second
 	// sendingTime is how long inputs should take to send to one worker. It is short, since a slow link is best used by one transfer at a time.
 	sendingTime = 250 * time.Millisecond
-	// maxTurnWait is how long inputs wait for the link. It is well below the time after which a worker gives up on them.
+	// maxTurnWait is how long inputs wait for the link. A worker waits longer for them, unless it is short of memory.
 	maxTurnWait = 8 * time.Second
 	// firstBytes is a window's limit until it has measured something.
 	firstBytes = 256 << 10

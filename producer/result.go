@@ -24,7 +24,8 @@ type Part struct {
 	InputBytes int // how much of the batch's input this part answers, to show progress by
 
 	// Way is how the samples travelled: "direct", "reference" if they stayed in their
-	// files, or "stored". WhyStored says, for a person, why they were not sent directly.
+	// files, or "stored". If only the input stayed in its file, it is the way of a large output.
+	// WhyStored says, for a person, why the samples were not sent directly.
 	Way, WhyStored string
 }
 

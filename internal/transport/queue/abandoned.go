@@ -83,7 +83,7 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	return nil
 }
 
-// namesInFullStreams returns the producers that have messages in a stream that is about half full, or fuller.
+// namesInFullStreams returns the producers that have messages in a stream that is at least 40% full.
 func (s *sweeper) namesInFullStreams(ctx context.Context) (map[string]bool, error) {
 	q := s.queue
 	names := map[string]bool{}
