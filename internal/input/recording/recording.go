@@ -121,7 +121,7 @@ func (s *source) stream() error {
 	contiguous := leftover == 0 || total == perChannel
 	if s.extentPath != "" && unchanged && contiguous {
 		s.recording.Extent = &Extent{Path: s.extentPath, Offset: s.start}
-		s.recording.Reader = strided.Section(s.file, s.start, int64(s.convertedBytes()))
+		s.recording.Reader = strided.Section(s.file, s.start, int64((total-leftover)*s.sampleBytes))
 	}
 	return nil
 }
