@@ -26,13 +26,14 @@ cuda_env = $(if $(cuda),,$(error $(no_cuda)))CGO_ENABLED=1 \
 	CGO_CFLAGS='-O2 "-I$(CURDIR)/gpu/include" -I$(cuda)/include -Wno-deprecated-declarations $(CGO_CFLAGS)' \
 	CGO_LDFLAGS='$(addprefix -L,$(wildcard $(addprefix $(cuda)/,lib64/stubs lib/stubs lib64 lib))) $(CGO_LDFLAGS)'
 cuda_packages := ./gpu/... ./cmd/fftq-cuda/...
+generator := internal/device/simd/gen
 bench_programs := bin/echo bin/relay bin/client bin/transform
 dist_plain := $(addprefix dist-,linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64)
 dist_cuda := dist-cuda12 dist-cuda13
 
 # Go knows what is out of date, so the binaries are phony too.
 .PHONY: build bin/fftq bin/fftq-cuda bin/gpu.test $(bench_programs) demo bench bench-build test compat chaos test-gpu fuzz
-.PHONY: lint lint-go lint-python lint-cuda ptx check-ptx clean
+.PHONY: lint lint-go lint-python lint-cuda ptx check-ptx asm check-asm clean
 .PHONY: install uninstall dist $(dist_plain) $(dist_cuda) dist-wheel
 
 build: bin/fftq $(if $(cuda),bin/fftq-cuda)
@@ -124,8 +125,9 @@ lint-go lint-cuda: export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 lint-go:
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "gofmt would change:" $$files; exit 1; }
 	go mod tidy -diff
+	go -C $(generator) mod tidy -diff
 	go vet ./...
-	dir=$$(bash .ci/tool golangci-lint) && "$$dir/bin/golangci-lint" run
+	dir=$$(bash .ci/tool golangci-lint) && "$$dir/bin/golangci-lint" run && cd $(generator) && "$$dir/bin/golangci-lint" run
 
 lint-cuda:
 	$(cuda_env) go vet -tags cuda $(cuda_packages)
@@ -147,6 +149,16 @@ check-ptx:
 	@mkdir -p bin
 	$(compile_ptx) bin/kernels.ptx
 	@cmp bin/kernels.ptx gpu/kernels.ptx || { echo "gpu/kernels.ptx does not match its source; run make ptx"; exit 1; }
+
+asm:
+	CGO_ENABLED=0 go run -C $(generator) -trimpath . "$(CURDIR)"
+
+check-asm:
+	@rm -rf bin/asm
+	CGO_ENABLED=0 go run -C $(generator) -trimpath . "$(CURDIR)/bin/asm"
+	@cd bin/asm && for file in $$(find . -type f); do \
+		cmp "$$file" "$(CURDIR)/$$file" || { echo "$$file does not match its source; run make asm"; exit 1; }; done
+	@rm -rf bin/asm
 
 clean:
 	rm -rf bin dist .mypy_cache .ruff_cache

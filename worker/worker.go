@@ -19,6 +19,7 @@ import (
 	"github.com/fftq/fftq/internal/cache"
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/device/cpu"
+	"github.com/fftq/fftq/internal/device/simd"
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/share"
@@ -123,6 +124,9 @@ type worker struct {
 // device is lost, which only a new process recovers from, or if conn is closed.
 // Give conn the option nats.MaxReconnects(-1), or it closes when a server stays away.
 func Run(ctx context.Context, conn *nats.Conn, o Options) error {
+	if err := simd.CheckVariable(); err != nil {
+		return err
+	}
 	w := &worker{
 		name:            workerName(o.Name),
 		log:             cmp.Or(o.Logger, zap.NewNop()),

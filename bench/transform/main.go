@@ -18,6 +18,7 @@ import (
 
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/device/fft"
+	"github.com/fftq/fftq/internal/device/simd"
 )
 
 var errUsage = errors.New("usage: transform real|complex single|double POINTS INPUT OUTPUT")
@@ -60,9 +61,9 @@ type plan[T fft.Float] interface {
 // planFor returns a plan, and how many real numbers an array and its spectrum hold.
 func planFor[T fft.Float](isReal bool, points int) (p plan[T], inLen, outLen int) {
 	if isReal {
-		return fft.NewReal[T]([]int{points}), points, 2 * (points/2 + 1)
+		return fft.NewReal[T]([]int{points}, simd.Chosen()), points, 2 * (points/2 + 1)
 	}
-	return fft.NewComplex[T]([]int{points}), 2 * points, 2 * points
+	return fft.NewComplex[T]([]int{points}, simd.Chosen()), 2 * points, 2 * points
 }
 
 // timeSweeps answers each line of standard input, and then writes the spectra.
@@ -72,10 +73,12 @@ func timeSweeps[T fft.Float](isReal bool, points int, inputPath, outputPath stri
 		return err
 	}
 	p, inLen, outLen := planFor[T](isReal, points)
-	src := device.View[T](data)
+	// FFTW is given aligned arrays too.
+	src := simd.Aligned[T](len(device.View[T](data)))
+	copy(src, device.View[T](data))
 	arrays := len(src) / inLen
-	dst := make([]T, arrays*outLen)
-	scratch := make([]T, p.ScratchLen())
+	dst := simd.Aligned[T](arrays * outLen)
+	scratch := simd.Aligned[T](p.ScratchLen())
 
 	lines := bufio.NewScanner(os.Stdin)
 	for lines.Scan() {

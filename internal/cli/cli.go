@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/fftq/fftq/internal/device/simd"
 	"github.com/fftq/fftq/internal/output/logs"
 	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/internal/version"
@@ -84,6 +85,11 @@ func Main(args []string) int {
 	command, err := parser.Parse(args)
 	if err != nil {
 		explainUsage(parser, args, err)
+		return exitUsage
+	}
+
+	if err := simd.CheckVariable(); err != nil {
+		fmt.Fprintf(os.Stderr, "fftq: %s\n", err)
 		return exitUsage
 	}
 

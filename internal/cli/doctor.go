@@ -18,6 +18,7 @@ type doctorCommand struct {
 // Run prints each group of findings as soon as it has them, since the next can take a while.
 func (c *doctorCommand) Run(p *program) error {
 	printFindings(p.stdout, monitor.Finding{Verdict: monitor.OK, Topic: "fftq", Text: "version " + version.String()})
+	printFindings(p.stdout, monitor.CheckCPU())
 	gpuFindings := monitor.CheckGPUs(p.ctx)
 	printFindings(p.stdout, gpuFindings...)
 	serverFindings := monitor.CheckServer(p.ctx, c.Server.server(), c.Queue)

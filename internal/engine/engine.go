@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/simd"
 	"github.com/fftq/fftq/internal/engine/schedule"
 	"github.com/fftq/fftq/internal/engine/verify"
 	"github.com/fftq/fftq/internal/op"
@@ -36,6 +37,7 @@ type Engine struct {
 	host        *schedule.Launcher // takes the arrays that main cannot
 	constants   *program.Constants
 	maxJobBytes int
+	level       simd.Level // of the checks on the host
 }
 
 // New returns an engine that computes on main. host is the CPU device, which main may be too.
@@ -47,6 +49,7 @@ func New(main, host device.Device, o Options) *Engine {
 		host:        schedule.NewLauncher(host, schedule.Options{Budget: o.Budget, Now: o.Now}),
 		constants:   program.NewConstants(host),
 		maxJobBytes: cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes),
+		level:       simd.Chosen(),
 	}
 	e.main = e.host
 	if main != host {

@@ -53,10 +53,10 @@ func (e *Engine) newPipeline(stages []*program.Stage, inputs map[string]schedule
 			task.Outputs = [][]byte{p.storeFor(task, arrays)}
 		} else if s.launcher == e.host {
 			// On a CPU the same job must give the same bytes, so timing must not decide which frames are added first.
-			task.FixedRows = e.host.LargestLaunch(task)
+			task.FixedRows = e.host.SummingLaunch(task)
 		}
 
-		s.judge = verify.NewJudge(stage, inputs[program.Input].Source, &result.Output, &result.Metrics, tolerance)
+		s.judge = verify.NewJudge(stage, inputs[program.Input].Source, &result.Output, &result.Metrics, tolerance, e.level)
 		task.Done = s.takeLaunch
 		p.stages = append(p.stages, s)
 	}

@@ -24,7 +24,7 @@ type erratic struct{ device.Device }
 func (d erratic) Info() device.Info {
 	info := d.Device.Info()
 	info.Lanes = 4
-	info.LaunchBytes = 2 << 10
+	info.LaunchBytes = 512
 	return info
 }
 

@@ -12,6 +12,8 @@ import (
 
 	"github.com/fftq/fftq/internal/cache"
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/kernels"
+	"github.com/fftq/fftq/internal/device/simd"
 	"github.com/fftq/fftq/internal/sample"
 )
 
@@ -23,22 +25,25 @@ const (
 
 // Device implements device.Device.
 type Device struct {
+	level  simd.Level
 	plans  *cache.Cache[planKey, any]
-	memory sync.Pool // of *[]float64
+	memory sync.Pool // of *[]byte
 }
 
-// New returns a CPU device.
+// New returns a CPU device, with the vector kernels that package simd chooses.
 func New() *Device {
 	return &Device{
+		level:  simd.Chosen(),
 		plans:  cache.New[planKey, any](planCacheBytes, nil),
-		memory: sync.Pool{New: func() any { return new([]float64) }},
+		memory: sync.Pool{New: func() any { return new([]byte) }},
 	}
 }
 
 // Info implements device.Device.
 func (d *Device) Info() device.Info {
 	cores := runtime.GOMAXPROCS(0)
-	return device.Info{Engine: "cpu", Name: fmt.Sprintf("%d-core CPU", cores), Lanes: cores, LaunchBytes: launchBytes}
+	name := fmt.Sprintf("%d-core CPU (%s)", cores, d.level)
+	return device.Info{Engine: "cpu", Name: name, Lanes: cores, LaunchBytes: launchBytes}
 }
 
 // Close implements device.Device.
@@ -56,12 +61,12 @@ func (d *Device) Run(l *device.Launch) (time.Duration, error) {
 }
 
 func run[T device.Float](d *Device, l *device.Launch) (time.Duration, error) {
-	w := &workspace[T]{launch: l, program: l.Program}
+	w := &workspace[T]{launch: l, program: l.Program, kernels: kernels.For[T](d.level), doubles: kernels.For[float64](d.level)}
 	steps, err := w.prepare(d)
 	if err != nil {
 		return 0, err
 	}
-	memory := d.memory.Get().(*[]float64)
+	memory := d.memory.Get().(*[]byte)
 	defer d.memory.Put(memory)
 	w.place(memory)
 
@@ -73,16 +78,17 @@ func run[T device.Float](d *Device, l *device.Launch) (time.Duration, error) {
 		}
 	}
 	if l.Program.Hashed {
-		hashOutputs(l)
+		w.hashOutputs()
 	}
 	return time.Since(start), nil
 }
 
-func hashOutputs(l *device.Launch) {
+func (w *workspace[T]) hashOutputs() {
+	l := w.launch
 	for i, output := range l.Outputs {
 		size := l.Program.Writer(i).Extent(l.Program, l.Frames).Bytes()
 		for array := range l.Arrays {
-			l.Hashes[i][array] = device.OutputHash(output[array*size:][:size])
+			l.Hashes[i][array] = w.kernels.OutputHash(output[array*size:][:size])
 		}
 	}
 }

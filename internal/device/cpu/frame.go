@@ -2,52 +2,91 @@ package cpu
 
 import (
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/kernels"
 	"github.com/fftq/fftq/internal/sample"
 )
 
 func (w *workspace[T]) loadFrame(s device.Frame) rowStep {
-	parts := partsOf(w.program.Buffers[s.Dst].Complex)
-	reals := s.Length * parts
+	isComplex := w.program.Buffers[s.Dst].Complex
+	reals := s.Length * partsOf(isComplex)
 	w.frameLen = max(w.frameLen, reals)
 	scales := w.launch.Scales[s.Input]
-	inPlace := w.frameInPlace(s, parts)
-	read := w.frameReader(s, parts)
-	var window []float64
-	if s.Window != nil {
-		window = device.View[float64](s.Window.Data)
-	}
-	hasFastPath := s.Trend != device.Line && len(window) == s.Length
+	quickly := w.quickFrame(s, isComplex)
+	read := frameReader(w.doubles, w.launch, s, isComplex)
+	round := w.kernels.Converter(sample.Float64, 0, 1)
 
 	return func(row int) {
 		dst := w.buffers[s.Dst]
 		clear(dst[reals:])
+		dst = dst[:reals]
 		scales[row] = unscaled
-		if hasFastPath {
-			samples := inPlace(row)
-			if samples != nil && tryWindow(dst, samples, window, parts, s.Trend) {
-				return
-			}
-		}
-		frame := w.frame[:reals]
-		read(frame, row)
-		if hasFastPath && tryWindow(dst, frame, window, parts, s.Trend) {
+		if quickly != nil && !needsScale(quickly(dst, row)) {
 			return
 		}
-		if needsScale(energy(frame)) {
-			scales[row] = normalise(frame, frame)
+
+		frame := w.frame[:reals]
+		read(frame, row)
+		if needsScale(w.doubles.Energy(frame)) {
+			scales[row] = normalise(w.doubles, frame, frame)
 		}
-		detrendAndWindow(dst, frame, window, parts, s.Trend)
+		if s.Trend != device.NoTrend {
+			var slope complex128
+			if s.Trend == device.Line {
+				slope = w.doubles.Slope(frame, isComplex)
+			}
+			w.doubles.SubtractLine(frame, isComplex, w.doubles.Mean(frame, isComplex), slope)
+		}
+		if s.Window == nil {
+			round(dst, device.Bytes(frame))
+		} else {
+			w.kernels.WindowDoubles(dst, frame, device.View[float64](s.Window.Data), isComplex, 0)
+		}
 	}
+}
+
+// quickFrame returns a shorter way to do the usual kinds of Frame, or nil if there is none.
+// That function returns the frame's energy. What it wrote counts only if the frame needs no scale.
+func (w *workspace[T]) quickFrame(s device.Frame, isComplex bool) func(dst []T, row int) (energy float64) {
+	if s.Window == nil && s.Trend == device.NoTrend {
+		read := frameReader(w.kernels, w.launch, s, isComplex)
+		return func(dst []T, row int) float64 {
+			read(dst, row)
+			return w.kernels.Energy(dst)
+		}
+	}
+	if s.Window == nil || s.Trend == device.Line {
+		return nil
+	}
+
+	window := device.View[float64](s.Window.Data)
+	inPlace := w.frameInPlace(s, isComplex)
+	read := frameReader(w.doubles, w.launch, s, isComplex)
+	return func(dst []T, row int) float64 {
+		if samples := inPlace(row); samples != nil {
+			return w.kernels.Window(dst, samples, window, isComplex, levelOf(w.kernels, samples, isComplex, s.Trend))
+		}
+		frame := w.frame[:len(dst)]
+		read(frame, row)
+		return w.kernels.WindowDoubles(dst, frame, window, isComplex, levelOf(w.doubles, frame, isComplex, s.Trend))
+	}
+}
+
+// levelOf returns what a trend with no slope takes from a frame.
+func levelOf[T device.Float](k kernels.Set[T], frame []T, isComplex bool, trend device.Trend) complex128 {
+	if trend == device.NoTrend {
+		return 0
+	}
+	return k.Mean(frame, isComplex)
 }
 
 // frameInPlace returns a function that finds a frame in the input. That returns
 // nil if the frame must be converted or padded.
-func (w *workspace[T]) frameInPlace(s device.Frame, parts int) func(row int) []T {
+func (w *workspace[T]) frameInPlace(s device.Frame, isComplex bool) func(row int) []T {
 	src := &w.launch.Inputs[s.Input]
 	f := w.launch.Frames
+	parts := partsOf(isComplex)
 	_, _, scaled := src.Scaling()
-	sameType := src.DType == w.program.Precision.DType(parts == 2)
-	usable := sameType && src.Stride == 1 && !scaled
+	usable := src.DType == w.program.Precision.DType(isComplex) && src.Stride == 1 && !scaled
 	return func(row int) []T {
 		start := f.Start + row%f.Count*f.Hop
 		if !usable || start < 0 || start+s.Length > src.Shape[2] {
@@ -59,78 +98,31 @@ func (w *workspace[T]) frameInPlace(s device.Frame, parts int) func(row int) []T
 }
 
 // frameReader returns a function that converts the samples of one frame.
-func (w *workspace[T]) frameReader(s device.Frame, parts int) func(frame []float64, row int) {
-	src := &w.launch.Inputs[s.Input]
-	f := w.launch.Frames
-	read := lineReaderFor[float64](src)
-	samples := src.Shape[2]
-	return func(frame []float64, row int) {
+func frameReader[T device.Float](k kernels.Set[T], l *device.Launch, s device.Frame, isComplex bool) func(frame []T, row int) {
+	src := &l.Inputs[s.Input]
+	f := l.Frames
+	read := lineReaderFor(k, src, isComplex)
+	samples, parts := src.Shape[2], partsOf(isComplex)
+	return func(frame []T, row int) {
 		origin := row / f.Count * src.Dist
 		start := f.Start + row%f.Count*f.Hop
 		// The frame's samples from first to end lie inside the array.
 		first := max(0, -start)
 		end := min(s.Length, samples-start)
-		if first > 0 || end < s.Length || parts != partsOf(src.DType.IsComplex()) {
+		if first > 0 || end < s.Length {
 			clear(frame)
 		}
 		if first < end {
-			read(frame[first*parts:end*parts], parts, origin+(start+first)*src.Stride)
+			read(frame[first*parts:end*parts], origin+(start+first)*src.Stride)
 		}
 		if !s.Reflect {
 			return
 		}
-		for k := range first {
-			read(frame[k*parts:][:parts], parts, origin-(start+k)*src.Stride)
+		for i := range first {
+			read(frame[i*parts:][:parts], origin-(start+i)*src.Stride)
 		}
-		for k := end; k < s.Length; k++ {
-			read(frame[k*parts:][:parts], parts, origin+(2*(samples-1)-start-k)*src.Stride)
-		}
-	}
-}
-
-// detrendAndWindow works for any trend, and with no window too.
-func detrendAndWindow[T device.Float](dst []T, frame, window []float64, parts int, kind device.Trend) {
-	length := len(frame) / parts
-	for part := range parts {
-		level, slope := trend(frame, part, parts, kind)
-		t := -float64(length-1) / 2 // counted from the middle
-		for k := range length {
-			i := k*parts + part
-			v := frame[i] - level - slope*t
-			if k < len(window) {
-				v *= window[k]
-			}
-			dst[i] = T(v)
-			t++
+		for i := end; i < s.Length; i++ {
+			read(frame[i*parts:][:parts], origin+(2*(samples-1)-start-i)*src.Stride)
 		}
 	}
-}
-
-// trend returns the level at the middle, and the slope, of every step-th number from the first.
-func trend(x []float64, first, step int, kind device.Trend) (level, slope float64) {
-	if kind == device.NoTrend {
-		return 0, 0
-	}
-	n := float64(len(x) / step)
-	// The sums are of differences from the first sample. So a large offset costs
-	// no digits, and a constant gives exact zeros.
-	origin := x[first]
-	var sums, moments sample.KahanSum
-	t := -(n - 1) / 2
-	for start := first; start < len(x); start += block * step {
-		end := min(len(x), start+block*step)
-		var sum, moment float64
-		for i := start; i < end; i += step {
-			d := x[i] - origin
-			sum += d
-			moment += t * d
-			t++
-		}
-		sums.Add(sum)
-		moments.Add(moment)
-	}
-	if kind == device.Line && n > 1 {
-		slope = moments.Sum / (n * (n*n - 1) / 12)
-	}
-	return origin + sums.Sum/n, slope
 }

@@ -1,9 +1,8 @@
 package cpu
 
 import (
-	"math"
-
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/kernels"
 	"github.com/fftq/fftq/internal/sample"
 )
 
@@ -21,7 +20,7 @@ func (w *workspace[T]) load(s device.Load) rowStep {
 	buffer := w.program.Buffers[s.Dst]
 	src := &w.launch.Inputs[s.Input]
 	scales := w.launch.Scales[s.Input]
-	read := readerFor[T](src, buffer)
+	read := readerFor(w.kernels, src, buffer)
 	// Taking the Hermitian part can cancel, so it must come before any rounding.
 	needsDoubles := s.HalfOf > 0 && w.program.Precision == sample.Single && src.DType != sample.Complex64
 	// Few launches need these, so they are made on first use.
@@ -33,46 +32,26 @@ func (w *workspace[T]) load(s device.Load) rowStep {
 		if !needsDoubles {
 			read(dst, row)
 			keepHermitian(dst, buffer.Shape, s.HalfOf)
-			if !needsScale(float64(energy(dst))) {
+			if !needsScale(w.kernels.Energy(dst)) {
 				scales[row] = unscaled
 				return
 			}
 		}
 		if doubles == nil {
 			doubles = make([]float64, len(dst))
-			readDoubles = readerFor[float64](src, buffer)
+			readDoubles = readerFor(w.doubles, src, buffer)
 		}
 		readDoubles(doubles, row)
 		keepHermitian(doubles, buffer.Shape, s.HalfOf)
-		scales[row] = normalise(dst, doubles)
+		scales[row] = normalise(w.kernels, dst, doubles)
 	}
-}
-
-func energy[T device.Float](x []T) T {
-	var a, b, c, d T
-	for ; len(x) >= 4; x = x[4:] {
-		a += x[0] * x[0]
-		b += x[1] * x[1]
-		c += x[2] * x[2]
-		d += x[3] * x[3]
-	}
-	for _, v := range x {
-		a += v * v
-	}
-	return a + b + c + d
 }
 
 // normalise divides src by a power of two near its peak.
-func normalise[T device.Float](dst []T, src []float64) device.RowScale {
-	var peak float64
-	for _, v := range src {
-		peak = max(peak, math.Abs(v))
-	}
+func normalise[T device.Float](k kernels.Set[T], dst []T, src []float64) device.RowScale {
+	peak := k.Peak(src)
 	scale := device.ScaleFor(peak)
-	factor := 1 / scale
-	for i, v := range src {
-		dst[i] = T(v * factor)
-	}
+	k.Converter(sample.Float64, 0, 1/scale)(dst[:len(src)], device.Bytes(src))
 	return device.RowScale{Scale: scale, NotFinite: !device.Finite(peak)}
 }
 

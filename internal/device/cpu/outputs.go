@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/kernels"
 )
 
 func (w *workspace[T]) store(s device.Store) rowStep {
@@ -11,26 +12,28 @@ func (w *workspace[T]) store(s device.Store) rowStep {
 	return func(row int) {
 		src := w.buffers[s.Src]
 		dst := output[row*len(src):][:len(src)]
-		first, second := s.Rescale.Factors(w.launch.Scales, row)
+		f := w.factors(s.Scale, s.Rescale, row)
 		switch {
 		case s.Decibels != 0:
-			gain := math.Log10(s.Scale) + math.Log10(first) + math.Log10(second)
-			for i, v := range src {
-				dst[i] = T(max(s.Floor, s.Decibels*(math.Log10(max(float64(v), 0))+gain)))
-			}
-		case first == 1 && second == 1 && s.Scale == 1:
+			gain := math.Log10(f.Scale) + math.Log10(f.First) + math.Log10(f.Second)
+			w.kernels.Decibels(dst, src, s.Decibels, gain, s.Floor)
+		case f.Scale == 1 && f.First == 1 && f.Second == 1:
 			copy(dst, src)
 		default:
-			for i, v := range src {
-				dst[i] = T(float64(v) * s.Scale * first * second)
-			}
+			w.kernels.Scale(dst, src, f)
 		}
 		// Only a factor above 1 can take a finite row out of range.
-		mayOverflow := max(first, second, s.Scale) > 1 || !w.inputsAreFinite(row)
-		if mayOverflow && !allFinite(dst) {
+		mayOverflow := max(f.Scale, f.First, f.Second) > 1 || !w.inputsAreFinite(row)
+		if mayOverflow && !w.kernels.AllFinite(dst) {
 			w.launch.Overflowed[row] = true
 		}
 	}
+}
+
+// factors returns what an output step multiplies a row by.
+func (w *workspace[T]) factors(scale float64, rescale device.Rescale, row int) kernels.Factors {
+	first, second := rescale.Factors(w.launch.Scales, row)
+	return kernels.Factors{Scale: scale, First: first, Second: second}
 }
 
 func (w *workspace[T]) inputsAreFinite(row int) bool {
@@ -44,17 +47,11 @@ func (w *workspace[T]) inputsAreFinite(row int) bool {
 
 func (w *workspace[T]) reduce(s device.Reduce) rowStep {
 	totalsOf := w.reduceTotals(s)
-	return func(row int) {
-		dst, src := totalsOf(row), w.buffers[s.Src]
-		first, second := s.Rescale.Factors(w.launch.Scales, row)
-		if !s.Max {
-			addScaled(dst, src, s.Scale, first, second)
-			return
-		}
-		for i, v := range src {
-			dst[i] = max(dst[i], float64(v)*s.Scale*first*second)
-		}
+	combine := w.kernels.AddScaled
+	if s.Max {
+		combine = w.kernels.MaxScaled
 	}
+	return func(row int) { combine(totalsOf(row), w.buffers[s.Src], w.factors(s.Scale, s.Rescale, row)) }
 }
 
 // reduceTotals clears the step's output. It returns a function that finds the numbers that a row goes into.
@@ -79,24 +76,6 @@ func (w *workspace[T]) overlapAdd(s device.OverlapAdd) rowStep {
 	hop := s.Hop * partsOf(w.program.Buffers[s.Src].Complex)
 	return func(row int) {
 		array, frame := row/f.RowsPerArray(), row%f.RowsPerArray()
-		first, second := s.Rescale.Factors(w.launch.Scales, row)
-		addScaled(output[array*extent.Count+frame*hop:], w.buffers[s.Src], s.Scale, first, second)
+		w.kernels.AddScaled(output[array*extent.Count+frame*hop:], w.buffers[s.Src], w.factors(s.Scale, s.Rescale, row))
 	}
-}
-
-// addScaled adds src, times a scale and the factors of a Rescale, to the start of dst.
-func addScaled[T device.Float](dst []float64, src []T, scale, first, second float64) {
-	dst = dst[:len(src)]
-	for i, v := range src {
-		dst[i] += float64(v) * scale * first * second
-	}
-}
-
-func allFinite[T device.Float](x []T) bool {
-	for _, v := range x {
-		if !device.Finite(float64(v)) {
-			return false
-		}
-	}
-	return true
 }

@@ -10,11 +10,8 @@ func (w *workspace[T]) pick(s device.Pick) rowStep {
 	from, to := w.program.Buffers[s.Src], w.program.Buffers[s.Dst]
 	shape := from.Shape
 	srcParts, dstParts := partsOf(from.Complex), partsOf(to.Complex)
-	srcLine, dstLine := shape[2]*srcParts, to.Shape[2]*dstParts
-	doubledEnd := 0
-	if s.Value == device.Power {
-		doubledEnd = mirroredEnd(s.HalfOf)
-	}
+	srcLine := shape[2] * srcParts
+	values := w.valuesOf(s.Value, from.Complex)
 
 	// source returns the index in Src of the element that comes i-th along an axis.
 	source := func(i, axis int) int {
@@ -23,58 +20,53 @@ func (w *workspace[T]) pick(s device.Pick) rowStep {
 		}
 		return i
 	}
-	// pickRun fills dst from neighbouring elements of a line, from element first on.
-	pickRun := func(dst, line []T, first int) {
-		count := len(dst) / dstParts
-		values(dst, line[first*srcParts:][:count*srcParts], s.Value)
-		for bin := max(first, 1); bin < min(first+count, doubledEnd); bin++ {
-			dst[bin-first] *= 2
-		}
-	}
-	// A shifted line may wrap around, and is then two runs.
+	// These are the elements to take from each line. A shifted line may wrap around.
 	first := source(s.First, 2)
-	wrap := min(dstLine, (shape[2]-first)*dstParts)
+	end := first + to.Shape[2]
+	runs := binRuns(first, min(end, shape[2]), s.HalfOf)
+	if end > shape[2] {
+		runs = append(runs, binRuns(0, end-shape[2], s.HalfOf)...)
+	}
 
 	return func(int) {
 		dst, src := w.buffers[s.Dst], w.buffers[s.Src]
 		for i := range shape[0] {
 			for j := range shape[1] {
 				line := src[(source(i, 0)*shape[1]+source(j, 1))*srcLine:][:srcLine]
-				pickRun(dst[:wrap], line, first)
-				if wrap < dstLine {
-					pickRun(dst[wrap:dstLine], line, 0)
+				for _, run := range runs {
+					numbers := (run.end - run.first) * dstParts
+					values(dst[:numbers], line[run.first*srcParts:run.end*srcParts], T(run.weight))
+					dst = dst[numbers:]
 				}
-				dst = dst[dstLine:]
 			}
 		}
 	}
 }
 
-// values fills dst, which is real unless the value is Same.
-func values[T device.Float](dst, src []T, value device.Value) {
-	isComplex := len(src) > len(dst)
+// valuesOf returns a function that fills dst, which is real unless the value is Same. Only a power of complex numbers takes the weight.
+func (w *workspace[T]) valuesOf(value device.Value, isComplex bool) func(dst, src []T, weight T) {
 	switch {
 	case value == device.Same:
-		copy(dst, src)
+		return func(dst, src []T, _ T) { copy(dst, src) }
 	case value == device.Power && isComplex:
-		for i := range dst {
-			dst[i] = src[2*i]*src[2*i] + src[2*i+1]*src[2*i+1]
+		return w.kernels.Powers
+	case value == device.Power:
+		return func(dst, src []T, _ T) { w.kernels.Squares(dst, src) }
+	case value == device.Magnitude && isComplex:
+		return func(dst, src []T, _ T) { w.kernels.Magnitudes(dst, src) }
+	case value == device.Magnitude:
+		return func(dst, src []T, _ T) { w.kernels.Absolutes(dst, src) }
+	}
+	return func(dst, src []T, _ T) { phases(dst, src, isComplex) }
+}
+
+func phases[T device.Float](dst, src []T, isComplex bool) {
+	for i := range dst {
+		re, im := float64(src[i]), 0.0
+		if isComplex {
+			re, im = float64(src[2*i]), float64(src[2*i+1])
 		}
-	default:
-		for i := range dst {
-			re, im := float64(src[i]), 0.0
-			if isComplex {
-				re, im = float64(src[2*i]), float64(src[2*i+1])
-			}
-			switch value {
-			case device.Power:
-				dst[i] = T(re * re)
-			case device.Magnitude:
-				dst[i] = T(math.Sqrt(re*re + im*im))
-			default:
-				dst[i] = T(math.Atan2(positiveZero(im), positiveZero(re)))
-			}
-		}
+		dst[i] = T(math.Atan2(positiveZero(im), positiveZero(re)))
 	}
 }
 

@@ -1,114 +1,70 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/internal/sample"
+	"github.com/fftq/fftq/internal/device/kernels"
 )
 
-// lineReader fills dst from the source's element first on. An element of dst has dstParts real
-// numbers. If dst is complex and the source is real, the imaginary parts stay as they were.
-type lineReader[T device.Float] func(dst []T, dstParts, first int)
+// lineReader fills dst from the source's element first on.
+type lineReader[T device.Float] func(dst []T, first int)
 
-func lineReaderFor[T device.Float](src *device.Source) lineReader[T] {
-	switch src.DType.Part() {
-	case sample.Float32:
-		return linesOf[float32, T](src)
-	case sample.Int8:
-		return linesOfBytes[int8, T](src)
-	case sample.Int16:
-		return linesOf[int16, T](src)
-	case sample.Int24:
-		offset, scale, _ := src.Scaling()
-		return func(dst []T, dstParts, at int) {
-			for i := 0; i < len(dst); i, at = i+dstParts, at+src.Stride {
-				dst[i] = T((float64(device.Int24(src.Data, at)) - offset) * scale)
-			}
-		}
-	case sample.Int32:
-		return linesOf[int32, T](src)
-	case sample.Int64:
-		return linesOf[int64, T](src)
-	case sample.Uint8:
-		return linesOfBytes[uint8, T](src)
-	case sample.Uint16:
-		return linesOf[uint16, T](src)
-	case sample.Uint32:
-		return linesOf[uint32, T](src)
-	case sample.Uint64:
-		return linesOf[uint64, T](src)
-	}
-	return linesOf[float64, T](src)
-}
-
-func linesOf[S device.Number, T device.Float](src *device.Source) lineReader[T] {
-	data := device.View[S](src.Data)
-	srcParts := partsOf(src.DType.IsComplex())
-	stride := src.Stride
-	offset, scale, scaled := src.Scaling()
-	same, isSame := any(data).([]T)
-	return func(dst []T, dstParts, first int) {
-		line := data[first*srcParts:]
-		switch {
-		case stride == 1 && srcParts < dstParts:
-			out := pairsOf(dst)
-			for i, v := range line[:len(out)] {
-				out[i].a = T((float64(v) - offset) * scale)
-			}
-		case stride != 1 || srcParts != dstParts:
-			for i, at := 0, 0; i < len(dst); i, at = i+dstParts, at+stride*srcParts {
-				dst[i] = T((float64(line[at]) - offset) * scale)
-				if srcParts == 2 {
-					dst[i+1] = T((float64(line[at+1]) - offset) * scale)
-				}
-			}
-		case isSame:
-			copy(dst, same[first*srcParts:])
-		case scaled:
-			for i, v := range line[:len(dst)] {
-				dst[i] = T((float64(v) - offset) * scale)
-			}
-		default:
-			for i, v := range line[:len(dst)] {
-				dst[i] = T(v)
-			}
-		}
-	}
-}
-
-// linesOfBytes looks packed samples up in a table, which is quicker than converting them.
-func linesOfBytes[S int8 | uint8, T device.Float](src *device.Source) lineReader[T] {
-	convert := linesOf[S, T](src)
-	srcParts := partsOf(src.DType.IsComplex())
+// lineReaderFor returns the reader of a source. If it is to give complex numbers and the source is real, their imaginary parts are zero.
+func lineReaderFor[T device.Float](k kernels.Set[T], src *device.Source, asComplex bool) lineReader[T] {
 	offset, scale, _ := src.Scaling()
-	table := new([256]T)
-	for i := range table {
-		table[i] = T((float64(S(i)) - offset) * scale)
-	}
-	return func(dst []T, dstParts, first int) {
-		if src.Stride != 1 || srcParts != dstParts {
-			convert(dst, dstParts, first)
-			return
+	convert := k.Converter(src.DType.Part(), offset, scale)
+	size, parts := src.DType.Size(), partsOf(src.DType.IsComplex())
+
+	read := func(dst []T, first int) { convert(dst, src.Data[first*size:]) }
+	if src.Stride != 1 {
+		var packed []byte
+		read = func(dst []T, first int) {
+			packed = gather(packed[:0], src.Data[first*size:], len(dst)/parts, size, src.Stride)
+			convert(dst, packed)
 		}
-		lookUp(dst, src.Data[first*srcParts:], table)
+	}
+	if src.DType.IsComplex() == asComplex {
+		return read
+	}
+	return func(dst []T, first int) {
+		reals := dst[len(dst)/2:]
+		read(reals, first)
+		k.ToComplex(dst, reals)
 	}
 }
 
-func lookUp[T device.Float](dst []T, src []byte, table *[256]T) {
-	for ; len(dst) >= 4 && len(src) >= 4; dst, src = dst[4:], src[4:] {
-		dst[0], dst[1], dst[2], dst[3] = table[src[0]], table[src[1]], table[src[2]], table[src[3]]
+// gather appends to dst every stride-th element of src, until it has count of them. An element has size bytes.
+func gather(dst, src []byte, count, size, stride int) []byte {
+	dst = slices.Grow(dst, count*size)[:count*size]
+	switch size {
+	case 2:
+		gatherNumbers(device.View[uint16](dst), device.View[uint16](src), stride)
+	case 4:
+		gatherNumbers(device.View[uint32](dst), device.View[uint32](src), stride)
+	case 8:
+		gatherNumbers(device.View[uint64](dst), device.View[uint64](src), stride)
+	default:
+		for i := range count {
+			copy(dst[i*size:][:size], src[i*stride*size:])
+		}
 	}
+	return dst
+}
+
+func gatherNumbers[N device.Number](dst, src []N, stride int) {
 	for i := range dst {
-		dst[i] = table[src[i]]
+		dst[i] = src[i*stride]
 	}
 }
 
 // readerFor returns a function that converts one array of src, cut or padded to fit the buffer.
-func readerFor[T device.Float](src *device.Source, b device.Buffer) func(dst []T, row int) {
-	read := lineReaderFor[T](src)
+func readerFor[T device.Float](k kernels.Set[T], src *device.Source, b device.Buffer) func(dst []T, row int) {
+	read := lineReaderFor(k, src, b.Complex)
 	dstParts := partsOf(b.Complex)
 	have := device.Shape{min(src.Shape[0], b.Shape[0]), min(src.Shape[1], b.Shape[1]), min(src.Shape[2], b.Shape[2])}
 	return func(dst []T, row int) {
-		if have != b.Shape || src.DType.IsComplex() != b.Complex {
+		if have != b.Shape {
 			clear(dst)
 		}
 		if have.Points() == 0 {
@@ -118,7 +74,7 @@ func readerFor[T device.Float](src *device.Source, b device.Buffer) func(dst []T
 			for j := range have[1] {
 				line := dst[(i*b.Shape[1]+j)*b.Shape[2]*dstParts:][:have[2]*dstParts]
 				first := row*src.Dist + (i*src.Shape[1]+j)*src.Shape[2]
-				read(line, dstParts, first)
+				read(line, first)
 			}
 		}
 	}

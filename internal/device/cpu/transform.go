@@ -27,9 +27,9 @@ func planFor[T device.Float](d *Device, p *device.Program, s device.Transform) p
 	found, _ := d.plans.Get(planKey{samples.Shape, p.Precision, samples.Complex}, func() (any, int, error) {
 		var made plan[T]
 		if samples.Complex {
-			made = fft.NewComplex[T](samples.Shape.Axes())
+			made = fft.NewComplex[T](samples.Shape.Axes(), d.level)
 		} else {
-			made = fft.NewReal[T](samples.Shape.Axes())
+			made = fft.NewReal[T](samples.Shape.Axes(), d.level)
 		}
 		const bookkeeping = 1 << 10
 		return made, made.Bytes() + bookkeeping, nil

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/kernels"
+	"github.com/fftq/fftq/internal/device/simd"
 )
 
 // rowStep does one step on one row.
@@ -13,6 +15,8 @@ type rowStep func(row int)
 type workspace[T device.Float] struct {
 	launch  *device.Launch
 	program *device.Program
+	kernels kernels.Set[T]
+	doubles kernels.Set[float64]
 
 	// The steps raise these lengths while they are prepared.
 	scratchLen, frameLen int
@@ -72,24 +76,33 @@ func (w *workspace[T]) prepareStep(d *Device, step device.Step) (rowStep, error)
 }
 
 // place lays the frame, the buffers and the scratch out in memory, which it may enlarge.
-func (w *workspace[T]) place(memory *[]float64) {
-	// A gap keeps buffers of power-of-two sizes out of each other's cache sets.
-	const gap = 80
-	reals := w.scratchLen
-	for _, b := range w.program.Buffers {
-		reals += b.Reals() + gap
+func (w *workspace[T]) place(memory *[]byte) {
+	size := w.program.Precision.Real().Size()
+	total := spaceFor(8*w.frameLen) + spaceFor(size*w.scratchLen)
+	for ref := range w.program.Buffers {
+		total += spaceFor(w.program.Bytes(device.Ref(ref)))
 	}
-	doubles := w.frameLen + reals*w.program.Precision.Real().Size()/8 + 1
-	if len(*memory) < doubles {
-		*memory = make([]float64, doubles)
+	if len(*memory) < total {
+		*memory = simd.Aligned[byte](total)
 	}
 
-	w.frame = (*memory)[:w.frameLen]
-	free := device.View[T](device.Bytes((*memory)[w.frameLen:]))
-	w.buffers = make([][]T, len(w.program.Buffers))
-	for i, b := range w.program.Buffers {
-		w.buffers[i] = free[:b.Reals():b.Reals()]
-		free = free[b.Reals()+gap:]
+	free := *memory
+	take := func(bytes int) []byte {
+		taken := free[:bytes]
+		free = free[spaceFor(bytes):]
+		return taken
 	}
-	w.scratch = free[:w.scratchLen]
+	w.frame = device.View[float64](take(8 * w.frameLen))
+	w.buffers = make([][]T, len(w.program.Buffers))
+	for ref := range w.buffers {
+		w.buffers[ref] = device.View[T](take(w.program.Bytes(device.Ref(ref))))
+	}
+	w.scratch = device.View[T](take(size * w.scratchLen))
+}
+
+// spaceFor returns the distance from a buffer of that size to the next. It is a whole number of
+// cache lines, with a gap that keeps buffers of power-of-two sizes out of each other's cache sets.
+func spaceFor(bytes int) int {
+	const gapLines = 5
+	return ((bytes+simd.CacheLine-1)/simd.CacheLine + gapLines) * simd.CacheLine
 }

@@ -1,5 +1,7 @@
 package fft
 
+import "github.com/fftq/fftq/internal/device/simd"
+
 // planOverheadBytes stands for a plan's structs and slice headers. With it, a
 // cache that limits its bytes also limits the number of tiny plans.
 const planOverheadBytes = 1024
@@ -8,14 +10,14 @@ const planOverheadBytes = 1024
 type outerAxes[T Float] []*columns[T]
 
 // newOuterAxes plans the axes dims of an array whose last axis, after those, has the length last.
-func newOuterAxes[T Float](dims []int, last, goroutines int) outerAxes[T] {
+func newOuterAxes[T Float](dims []int, last, goroutines int, level simd.Level) outerAxes[T] {
 	var axes outerAxes[T]
 	for i, n := range dims {
 		if n > 1 {
 			// Seen from axis i, the array is a stack of matrices with n rows.
 			matrices := product(dims[:i])
 			cols := product(dims[i+1:]) * last
-			axes = append(axes, newColumns[T](matrices, n, cols, goroutines))
+			axes = append(axes, newColumns[T](matrices, n, cols, goroutines, level))
 		}
 	}
 	return axes

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/fftq/fftq/internal/device/simd"
 )
 
 // BenchmarkTransform times forward transforms. Use -cpu 1 for one core.
@@ -15,16 +17,17 @@ func BenchmarkTransform(b *testing.B) {
 	for _, dims := range shapes {
 		n := product(dims)
 		name := strings.ReplaceAll(strings.Trim(fmt.Sprint(dims), "[]"), " ", "x")
-		b.Run("complex/single/"+name, func(b *testing.B) { timeForward(b, NewComplex[float32](dims), 2*n) })
-		b.Run("complex/double/"+name, func(b *testing.B) { timeForward(b, NewComplex[float64](dims), 2*n) })
-		b.Run("real/single/"+name, func(b *testing.B) { timeForward(b, NewReal[float32](dims), n) })
-		b.Run("real/double/"+name, func(b *testing.B) { timeForward(b, NewReal[float64](dims), n) })
+		b.Run("complex/single/"+name, func(b *testing.B) { timeForward(b, NewComplex[float32](dims, simd.Chosen()), 2*n) })
+		b.Run("complex/double/"+name, func(b *testing.B) { timeForward(b, NewComplex[float64](dims, simd.Chosen()), 2*n) })
+		b.Run("real/single/"+name, func(b *testing.B) { timeForward(b, NewReal[float32](dims, simd.Chosen()), n) })
+		b.Run("real/double/"+name, func(b *testing.B) { timeForward(b, NewReal[float64](dims, simd.Chosen()), n) })
 	}
 }
 
 func timeForward[T Float](b *testing.B, p plan[T], values int) {
 	b.Helper()
-	src, dst, scratch := convert[T](noise(values)), nans[T](2*values), nans[T](p.ScratchLen())
+	src, dst, scratch := simd.Aligned[T](values), simd.Aligned[T](2*values), simd.Aligned[T](p.ScratchLen())
+	copy(src, convert[T](noise(values)))
 	b.ReportAllocs()
 	for b.Loop() {
 		p.Forward(dst, src, scratch)

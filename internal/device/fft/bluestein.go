@@ -1,6 +1,12 @@
 package fft
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/fftq/fftq/internal/device/kernels"
+	"github.com/fftq/fftq/internal/device/simd"
+)
 
 // bluestein transforms any length n as a circular convolution, whose length m has only
 // small factors. Let the chirp be c(j) = exp(-πi j²/n). Since 2jk = j² + k² - (k-j)²,
@@ -12,17 +18,19 @@ import "math"
 type bluestein[T Float] struct {
 	m      int
 	inner  plan1D[T]
+	loops  kernels.Set[T]
 	chirp  []cx[T] // c(j) for j from 0 to the largest |k-j|
 	kernel []cx[T] // the spectrum of conj(c), divided by m; it is symmetric, so only half is kept
 }
 
 // newBluestein plans a transform of length n that gives only that many of its first outputs.
-func newBluestein[T Float](n, outputs, goroutines int) *bluestein[T] {
+func newBluestein[T Float](n, outputs, goroutines int, level simd.Level) *bluestein[T] {
 	maxLag := n - 1 - (n-outputs)/2 // the largest |k-j|
 	m := smoothLen(2*maxLag + 1)
 	b := &bluestein[T]{
 		m:      m,
-		inner:  newPlan1D[T](m, goroutines),
+		inner:  newPlan1D[T](m, goroutines, level),
+		loops:  kernels.For[T](level),
 		chirp:  make([]cx[T], maxLag+1),
 		kernel: make([]cx[T], m/2+1),
 	}
@@ -30,7 +38,7 @@ func newBluestein[T Float](n, outputs, goroutines int) *bluestein[T] {
 	// The kernel's error enters every result, so it is always computed in double precision.
 	double, ok := any(b.inner).(plan1D[float64])
 	if !ok {
-		double = newPlan1D[float64](m, goroutines)
+		double = newPlan1D[float64](m, goroutines, level)
 	}
 	taps, spectrum := make([]cx[float64], m), make([]cx[float64], m)
 	for j := range b.chirp {
@@ -70,12 +78,14 @@ func smoothLen(n int) int {
 }
 
 func (b *bluestein[T]) Forward(dst, src, scratch []cx[T]) {
-	buf := scratch[:len(src)]
-	for j, c := range b.chirp[:len(buf)] {
-		buf[j] = src[j].mul(c)
-	}
+	multiply(b.loops, scratch, src, b.chirp)
 	clear(scratch[len(src):b.m])
 	b.convolve(dst, scratch)
+}
+
+func (b *bluestein[T]) Backward(dst, src, scratch []cx[T]) {
+	b.Forward(dst, src, scratch)
+	slices.Reverse(dst[1:])
 }
 
 // ForwardReal is Forward for real input. The plan must be one for the first n/2+1 outputs.
@@ -98,18 +108,12 @@ func (b *bluestein[T]) convolve(dst, scratch []cx[T]) {
 	m := b.m
 	buf, spectrum, rest := scratch[:m], scratch[m:2*m], scratch[2*m:]
 	b.inner.Forward(spectrum, buf, rest)
-	// Storing the product in reverse makes the second transform a backward one.
-	buf[0] = spectrum[0].mul(b.kernel[0])
-	for k := 1; k < len(b.kernel); k++ {
-		h := b.kernel[k]
-		buf[m-k] = spectrum[k].mul(h)
-		buf[k] = spectrum[m-k].mul(h)
-	}
-	b.inner.Forward(spectrum, buf, rest)
-	spectrum = spectrum[:len(dst)]
-	for k, c := range b.chirp[:len(dst)] {
-		dst[k] = spectrum[k].mul(c)
-	}
+	kept := len(b.kernel)
+	multiply(b.loops, spectrum, spectrum[:kept], b.kernel)
+	mirrored := asReal(spectrum[kept:])
+	b.loops.MultiplyReversed(mirrored, mirrored, asReal(b.kernel[1:m-kept+1]))
+	b.inner.Backward(buf, spectrum, rest)
+	multiply(b.loops, dst, buf[:len(dst)], b.chirp)
 }
 
 func (b *bluestein[T]) WorkLen() int { return 2*b.m + b.inner.WorkLen() }

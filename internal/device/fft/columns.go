@@ -1,5 +1,7 @@
 package fft
 
+import "github.com/fftq/fftq/internal/device/simd"
+
 const (
 	// blockBytes is the size to aim for in a block of columns.
 	blockBytes = 128 << 10
@@ -15,18 +17,28 @@ type columns[T Float] struct {
 	width                int // columns in a full block
 	blocks               int // in one matrix
 	goroutines           int
-	plan                 plan1D[T] // for one column
+	// Stockham's passes can transform all the columns of a block at once. The other methods take one at a time.
+	wholeBlock *stockham[T]
+	oneColumn  plan1D[T]
 }
 
-func newColumns[T Float](matrices, rows, cols, goroutines int) *columns[T] {
+func newColumns[T Float](matrices, rows, cols, goroutines int, level simd.Level) *columns[T] {
 	c := &columns[T]{matrices: matrices, rows: rows, cols: cols}
 	colsPerRun := minRunBytes / sizeOf[T](1)
 	runsPerRow := max(1, blockBytes/(minRunBytes*rows))
-	c.width = min(cols, colsPerRun*runsPerRow)
-	c.blocks = (cols + c.width - 1) / c.width
+	c.blocks = (cols-1)/(colsPerRun*runsPerRow) + 1
+	c.width = (cols-1)/c.blocks + 1
+	if c.width >= wholeLines[T](1) {
+		c.width = wholeLines[T](c.width)
+	}
+	c.blocks = (cols-1)/c.width + 1
 	forBlocks, forEachColumn := assignGoroutines(goroutines, matrices*c.blocks, rows)
 	c.goroutines = forBlocks
-	c.plan = newPlan1D[T](rows, forEachColumn)
+	if hasSlowFactors(rows) || suitsFourStep(rows) {
+		c.oneColumn = newPlan1D[T](rows, forEachColumn, level)
+	} else {
+		c.wholeBlock = newStockham[T](rows, c.width, level)
+	}
 	return c
 }
 
@@ -47,36 +59,38 @@ func (c *columns[T]) transformBlocks(dst, src, scratch []cx[T], backward bool, l
 		matrix := i / c.blocks
 		col := i % c.blocks * c.width
 		start := matrix*c.rows*c.cols + col
-		width := min(c.width, c.cols-col)
-		block := c.transformBlock(src[start:], scratch, width)
+		used := min(c.width, c.cols-col)
+		block := c.transformBlock(src[start:], scratch, used)
 		for k := range c.rows {
 			row := k
 			if backward && k > 0 {
 				row = c.rows - k
 			}
-			copy(dst[start+row*c.cols:][:width], block[k*width:])
+			copy(dst[start+row*c.cols:][:used], block[k*c.width:])
 		}
 	}
 }
 
-// transformBlock transforms the first width columns of src. It returns them as
-// a matrix of that width, which lies in scratch.
-func (c *columns[T]) transformBlock(src, scratch []cx[T], width int) []cx[T] {
-	n := c.rows
+// transformBlock transforms the first columns of src. It returns them as the
+// first columns of a block of the full width, which lies in scratch.
+func (c *columns[T]) transformBlock(src, scratch []cx[T], used int) []cx[T] {
+	n, width := c.rows, c.width
 	block, rest := scratch[:n*width], scratch[n*width:]
-	for j := range n {
-		copy(block[j*width:][:width], src[j*c.cols:])
+	if used < width {
+		clear(block) // stale numbers could be denormal, which is slow
 	}
-	// Stockham's passes can transform all the columns at once. The other methods take one at a time.
-	if st, ok := c.plan.(*stockham[T]); ok {
-		return st.runPasses(block, rest[:len(block)], block, width)
+	for j := range n {
+		copy(block[j*width:][:used], src[j*c.cols:])
+	}
+	if c.wholeBlock != nil {
+		return c.wholeBlock.runPasses(block, rest, block, 1)
 	}
 	in, out, rest := rest[:n], rest[n:2*n], rest[2*n:]
-	for col := range width {
+	for col := range used {
 		for j := range in {
 			in[j] = block[j*width+col]
 		}
-		c.plan.Forward(out, in, rest)
+		c.oneColumn.Forward(out, in, rest)
 		for k, v := range out {
 			block[k*width+col] = v
 		}
@@ -85,10 +99,15 @@ func (c *columns[T]) transformBlock(src, scratch []cx[T], width int) []cx[T] {
 }
 
 func (c *columns[T]) WorkLen() int {
-	if _, ok := c.plan.(*stockham[T]); ok {
+	if c.wholeBlock != nil {
 		return c.goroutines * 2 * c.rows * c.width
 	}
-	return c.goroutines * (c.rows*(c.width+2) + c.plan.WorkLen())
+	return c.goroutines * (c.rows*(c.width+2) + c.oneColumn.WorkLen())
 }
 
-func (c *columns[T]) Bytes() int { return c.plan.Bytes() }
+func (c *columns[T]) Bytes() int {
+	if c.wholeBlock != nil {
+		return c.wholeBlock.Bytes()
+	}
+	return c.oneColumn.Bytes()
+}

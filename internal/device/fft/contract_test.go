@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"github.com/fftq/fftq/internal/device/simd"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -17,8 +19,8 @@ func eachMethod(t *testing.T, f func(t *testing.T, p plan[float32], values int))
 	t.Helper()
 	for _, dims := range [][]int{{1}, {64}, {77}, {525}, {131}, {257}, {6, 10}, {131, 3, 5}} {
 		values := 2 * product(dims)
-		t.Run(fmt.Sprint("complex", dims), func(t *testing.T) { f(t, NewComplex[float32](dims), values) })
-		t.Run(fmt.Sprint("real", dims), func(t *testing.T) { f(t, NewReal[float32](dims), values) })
+		t.Run(fmt.Sprint("complex", dims), func(t *testing.T) { f(t, NewComplex[float32](dims, simd.Chosen()), values) })
+		t.Run(fmt.Sprint("real", dims), func(t *testing.T) { f(t, NewReal[float32](dims, simd.Chosen()), values) })
 	}
 }
 
@@ -64,7 +66,7 @@ func TestGoroutinesShareAPlan(t *testing.T) {
 // even one with capacity to spare.
 func TestShortSlicesPanic(t *testing.T) {
 	t.Parallel()
-	c, r := NewComplex[float32]([]int{16}), NewReal[float32]([]int{16})
+	c, r := NewComplex[float32]([]int{16}, simd.Chosen()), NewReal[float32]([]int{16}, simd.Chosen())
 	for name, call := range map[string]struct {
 		transform func(dst, src, scratch []float32)
 		lengths   [3]int

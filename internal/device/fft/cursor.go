@@ -6,7 +6,7 @@ import "unsafe"
 // checks. With slices the passes are 10 to 25% slower. A slice for each input and
 // output does not fit in the registers, and making the slices is costly for short loops.
 //
-// The bounds are checked once, in [pass.run]. A cursor must never point past the last
+// The bounds are checked once, in [pass.runPlain]. A cursor must never point past the last
 // element, even if it is not used there, or the garbage collector may crash on it.
 type cursor[T Float] struct{ p unsafe.Pointer }
 

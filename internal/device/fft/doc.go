@@ -1,5 +1,5 @@
 // Package fft computes discrete Fourier transforms of one to three axes, in
-// plain Go, in N log N time at every length.
+// N log N time at every length. A plan uses vector kernels up to its level of SIMD, and plain Go for the rest.
 //
 // Arrays are in C order, and complex values are interleaved (re, im) in a []T.
 // Nothing is normalised: Backward after Forward multiplies by the number of
@@ -18,7 +18,9 @@
 //   - A plan1D transforms along one axis. newPlan1D chooses its method:
 //     Stockham, four-step, Rader or Bluestein.
 //   - A pass is one stage of Stockham's method: all the butterflies of one radix.
+//     choosePasses picks the radices, and a kernel for each.
 //
 // There are butterflies only for the forward direction. The backward transform
-// is the forward one with its outputs 1 to n-1 in reverse order.
+// is the forward one with its outputs 1 to n-1 in reverse order. It is
+// also the conjugate of the forward transform of the conjugate, which is quicker in vectors.
 package fft

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/fftq/fftq/internal/device/simd"
 )
 
 // tolerance is the relative L2 error allowed, in units of ε. It includes the oracle's own error.
@@ -65,28 +67,30 @@ func check[T Float](t *testing.T, name string, transform func(dst, src, scratch 
 	}
 }
 
-// checkShape checks all four transforms of one shape in both precisions.
+// checkShape checks all four transforms of one shape in both precisions, at every level.
 func checkShape(t *testing.T, dims []int, goroutines int) {
 	t.Helper()
-	in := noise(2 * product(dims))
-	c32, c64 := newComplex[float32](dims, goroutines), newComplex[float64](dims, goroutines)
-	want := interleave(oracle(pair(in), dims, -1))
-	check(t, "complex forward", c32.Forward, c32.ScratchLen(), in, want)
-	check(t, "complex forward", c64.Forward, c64.ScratchLen(), in, want)
-	want = interleave(oracle(pair(in), dims, +1))
-	check(t, "complex backward", c32.Backward, c32.ScratchLen(), in, want)
-	check(t, "complex backward", c64.Backward, c64.ScratchLen(), in, want)
-
-	in = noise(product(dims))
-	r32, r64 := newReal[float32](dims, goroutines), newReal[float64](dims, goroutines)
-	want = oracleRealForward(in, dims)
-	check(t, "real forward", r32.Forward, r32.ScratchLen(), in, want)
-	check(t, "real forward", r64.Forward, r64.ScratchLen(), in, want)
+	complexIn, realIn := noise(2*product(dims)), noise(product(dims))
+	forward, backward := interleave(oracle(pair(complexIn), dims, -1)), interleave(oracle(pair(complexIn), dims, +1))
+	halfSpectrum := oracleRealForward(realIn, dims)
 	// This noise is not the spectrum of any real array: it has imaginary parts that Backward must ignore.
-	in = noise(len(want))
-	want = oracleRealBackward(in, dims)
-	check(t, "real backward", r32.Backward, r32.ScratchLen(), in, want)
-	check(t, "real backward", r64.Backward, r64.ScratchLen(), in, want)
+	halfNoise := noise(len(halfSpectrum))
+	signal := oracleRealBackward(halfNoise, dims)
+
+	for _, level := range simd.Available() {
+		at := ", " + level.String()
+		c32, c64 := newComplex[float32](dims, goroutines, level), newComplex[float64](dims, goroutines, level)
+		check(t, "complex forward"+at, c32.Forward, c32.ScratchLen(), complexIn, forward)
+		check(t, "complex forward"+at, c64.Forward, c64.ScratchLen(), complexIn, forward)
+		check(t, "complex backward"+at, c32.Backward, c32.ScratchLen(), complexIn, backward)
+		check(t, "complex backward"+at, c64.Backward, c64.ScratchLen(), complexIn, backward)
+
+		r32, r64 := newReal[float32](dims, goroutines, level), newReal[float64](dims, goroutines, level)
+		check(t, "real forward"+at, r32.Forward, r32.ScratchLen(), realIn, halfSpectrum)
+		check(t, "real forward"+at, r64.Forward, r64.ScratchLen(), realIn, halfSpectrum)
+		check(t, "real backward"+at, r32.Backward, r32.ScratchLen(), halfNoise, signal)
+		check(t, "real backward"+at, r64.Backward, r64.ScratchLen(), halfNoise, signal)
+	}
 }
 
 func TestEveryShortLength(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/cmplx"
 	"testing"
+
+	"github.com/fftq/fftq/internal/device/simd"
 )
 
 // The four-step method is chosen only for lengths too long for the oracle, so
@@ -17,8 +19,10 @@ func TestFourStep(t *testing.T) {
 				n := shape[0] * shape[1]
 				in := noise(2 * n)
 				want := interleave(oracle(pair(in), []int{n}, -1))
-				checkFourStep(t, newFourStep[float32](shape[0], shape[1], goroutines), in, want)
-				checkFourStep(t, newFourStep[float64](shape[0], shape[1], goroutines), in, want)
+				for _, level := range simd.Available() {
+					checkFourStep(t, newFourStep[float32](shape[0], shape[1], goroutines, level), in, want)
+					checkFourStep(t, newFourStep[float64](shape[0], shape[1], goroutines, level), in, want)
+				}
 			})
 		}
 	}
@@ -37,20 +41,20 @@ func TestLongLengthsWithLargeFactors(t *testing.T) {
 	for _, n := range []int{10007, 9 * 1009} {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			in := noise(2 * n)
-			checkSample(t, NewComplex[float32]([]int{n}), in, pair(in))
-			checkSample(t, NewComplex[float64]([]int{n}), in, pair(in))
+			checkSample(t, NewComplex[float32]([]int{n}, simd.Chosen()), in, pair(in))
+			checkSample(t, NewComplex[float64]([]int{n}, simd.Chosen()), in, pair(in))
 			wide := make([]complex128, n)
 			for i := range wide {
 				wide[i] = complex(in[i], 0)
 			}
-			checkSample(t, NewReal[float32]([]int{n}), in[:n], wide)
-			checkSample(t, NewReal[float64]([]int{n}), in[:n], wide)
+			checkSample(t, NewReal[float32]([]int{n}, simd.Chosen()), in[:n], wide)
+			checkSample(t, NewReal[float64]([]int{n}, simd.Chosen()), in[:n], wide)
 		})
 	}
 	t.Run("Bluestein or Rader within four-step", func(t *testing.T) {
 		const n = 66 * 1009
 		in := noise(2 * n)
-		checkSample(t, NewComplex[float32]([]int{n}), in, pair(in))
+		checkSample(t, NewComplex[float32]([]int{n}, simd.Chosen()), in, pair(in))
 	})
 }
 
@@ -78,7 +82,7 @@ func TestLongArrayOfImpulses(t *testing.T) {
 	t.Parallel()
 	const n = maxStockham / 32 * 33
 	impulses := []int{1, 777, n / 3, n - 5000}
-	p := NewComplex[float32]([]int{n})
+	p := NewComplex[float32]([]int{n}, simd.Chosen())
 	src, dst := make([]float32, 2*n), make([]float32, 2*n)
 	for _, j := range impulses {
 		src[2*j] = 1
@@ -100,7 +104,7 @@ func TestLargePlansAreSmall(t *testing.T) {
 	t.Parallel()
 	const data = 8 << 24 // bytes in 2^24 complex values of single precision
 	for _, dims := range [][]int{{1 << 24}, {4096, 4096}, {256, 256, 256}} {
-		p := newComplex[float32](dims, 4)
+		p := newComplex[float32](dims, 4, simd.Chosen())
 		if held := p.Bytes() + 4*p.ScratchLen(); held > data/16 {
 			t.Errorf("shape %v needs %d bytes beside the data's %d", dims, held, data)
 		}

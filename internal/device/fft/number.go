@@ -1,6 +1,11 @@
 package fft
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/fftq/fftq/internal/device/kernels"
+	"github.com/fftq/fftq/internal/device/simd"
+)
 
 // Float is the precision of a plan.
 type Float interface{ float32 | float64 }
@@ -38,6 +43,17 @@ func asComplex[T Float](x []T) []cx[T] {
 // asReal is the inverse of asComplex. x must not be empty.
 func asReal[T Float](x []cx[T]) []T {
 	return unsafe.Slice(&x[0].re, 2*len(x)) //nolint:gosec // cx[T] is laid out as [2]T.
+}
+
+// wholeLines rounds a number of complex values up to whole cache lines.
+func wholeLines[T Float](n int) int {
+	perLine := simd.CacheLine / sizeOf[T](1)
+	return (n + perLine - 1) / perLine * perLine
+}
+
+// multiply sets dst to the products of x and y, which must not be empty.
+func multiply[T Float](k kernels.Set[T], dst, x, y []cx[T]) {
+	k.Multiply(asReal(dst), asReal(x), asReal(y))
 }
 
 // sizeOf returns the bytes in n complex values.

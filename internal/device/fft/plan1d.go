@@ -3,6 +3,8 @@ package fft
 import (
 	"math"
 	"math/bits"
+
+	"github.com/fftq/fftq/internal/device/simd"
 )
 
 const (
@@ -17,35 +19,38 @@ const (
 	minFourStepRows = 8
 )
 
-// A plan1D computes the forward transform of one contiguous complex array.
+// A plan1D transforms one contiguous complex array.
 //
 // The methods of this package's interfaces are capitalised, because the linter
 // "unused" does not see calls of unexported ones through a generic interface.
 type plan1D[T Float] interface {
-	// Forward needs dst and src of exactly the plan's length.
+	// Forward and Backward need dst and src of exactly the plan's length.
 	Forward(dst, src, scratch []cx[T])
-	// WorkLen returns how many complex values Forward needs in scratch.
+	Backward(dst, src, scratch []cx[T])
+	// WorkLen returns how many complex values they need in scratch.
 	WorkLen() int
 	// Bytes returns the size of the plan's tables.
 	Bytes() int
 }
 
 // newPlan1D chooses the method for length n. The plan uses at most that many goroutines.
-func newPlan1D[T Float](n, goroutines int) plan1D[T] {
-	slowFactors := hasSlowFactors(n)
-	if n > maxStockham || (slowFactors && n > maxWholeBluestein) {
-		if rows := factorNearRoot(n); rows >= minFourStepRows {
-			return newFourStep[T](rows, n/rows, goroutines)
-		}
-	}
+func newPlan1D[T Float](n, goroutines int, level simd.Level) plan1D[T] {
 	switch {
-	case !slowFactors:
-		return newStockham[T](n)
+	case suitsFourStep(n):
+		rows := factorNearRoot(n)
+		return newFourStep[T](rows, n/rows, goroutines, level)
+	case !hasSlowFactors(n):
+		return newStockham[T](n, 1, level)
 	case suitsRader(n):
-		return newRader[T](n)
+		return newRader[T](n, level)
 	default:
-		return newBluestein[T](n, n, goroutines)
+		return newBluestein[T](n, n, goroutines, level)
 	}
+}
+
+func suitsFourStep(n int) bool {
+	isLong := n > maxStockham || (hasSlowFactors(n) && n > maxWholeBluestein)
+	return isLong && factorNearRoot(n) >= minFourStepRows
 }
 
 // hasSlowFactors reports whether n's prime factors are so large that a pass for each

@@ -1,18 +1,25 @@
 package fft
 
+import (
+	"github.com/fftq/fftq/internal/device/kernels"
+	"github.com/fftq/fftq/internal/device/simd"
+)
+
 // realRader transforms a real array of prime length. It applies [rader]'s method to the Hartley
 // transform, Re X - Im X. Both sides of that convolution are real, so it takes two real transforms.
 type realRader[T Float] struct {
 	inner    *evenReal[T]
+	loops    kernels.Set[T]
 	powers   []int32 // g^p mod n
 	binIndex []int32 // where each bin is in the convolution's output
 	kernel   []cx[T] // the half spectrum of cos + sin, divided by 2(n-1)
 }
 
-func newRealRader[T Float](n int) *realRader[T] {
+func newRealRader[T Float](n int, level simd.Level) *realRader[T] {
 	m := n - 1
 	r := &realRader[T]{
-		inner:    newEvenReal[T](m, 1),
+		inner:    newEvenReal[T](m, 1, level),
+		loops:    kernels.For[T](level),
 		powers:   generatorPowers(n),
 		binIndex: make([]int32, n),
 		kernel:   make([]cx[T], m/2+1),
@@ -24,7 +31,7 @@ func newRealRader[T Float](n int) *realRader[T] {
 		taps[q] = w.re - w.im
 		r.binIndex[power] = int32(q)
 	}
-	double := newEvenReal[float64](m, 1)
+	double := newEvenReal[float64](m, 1, level)
 	double.Forward(spectrum, taps, make([]cx[float64], double.WorkLen()))
 	spectrum[0] = cx[float64]{re: -1} // the exact value, as in newRader
 	for k, v := range spectrum {
@@ -43,9 +50,7 @@ func (r *realRader[T]) ForwardReal(dst []cx[T], src []T, scratch []cx[T]) {
 	}
 	r.inner.Forward(spectrum, buf, rest)
 	dst[0] = cx[T]{re: src[0] + spectrum[0].re}
-	for k, h := range r.kernel {
-		spectrum[k] = spectrum[k].mul(h)
-	}
+	multiply(r.loops, spectrum, spectrum, r.kernel)
 	spectrum[0].re += src[0] / 2
 	r.inner.Backward(buf, spectrum, rest)
 	// buf holds the Hartley transform, halved. Its values at k and n-k give bin k.

@@ -1,5 +1,7 @@
 package fft
 
+import "github.com/fftq/fftq/internal/device/simd"
+
 // Real is a plan for real arrays of one shape. Their spectra are complex, with
 // a last axis of n/2+1 in place of n, as in numpy.fft.rfftn.
 type Real[T Float] struct {
@@ -8,6 +10,7 @@ type Real[T Float] struct {
 	goroutines int // for the loop over rows
 	lastAxis   realPlan1D[T]
 	outer      outerAxes[T]
+	workLen    int // the complex values of scratch that are work space; each axis uses them in turn
 }
 
 // A realPlan1D transforms between n real values and n/2+1 complex ones. dst and src
@@ -20,22 +23,23 @@ type realPlan1D[T Float] interface {
 }
 
 // NewReal plans transforms over all axes of a real array of shape dims, which
-// must hold one to three lengths of at least 1.
-func NewReal[T Float](dims []int) *Real[T] {
-	return newReal[T](dims, goroutinesFor(dims))
+// must hold one to three lengths of at least 1. The processor must support the level.
+func NewReal[T Float](dims []int, level simd.Level) *Real[T] {
+	return newReal[T](dims, goroutinesFor(dims), level)
 }
 
-func newReal[T Float](dims []int, goroutines int) *Real[T] {
+func newReal[T Float](dims []int, goroutines int, level simd.Level) *Real[T] {
 	last := len(dims) - 1
 	p := &Real[T]{rows: product(dims[:last]), n: dims[last], bins: dims[last]/2 + 1}
-	p.outer = newOuterAxes[T](dims[:last], p.bins, goroutines)
+	p.outer = newOuterAxes[T](dims[:last], p.bins, goroutines, level)
 	forRows, forEachRow := assignGoroutines(goroutines, p.rows, p.n)
 	p.goroutines = forRows
 	if p.n%2 == 0 {
-		p.lastAxis = newEvenReal[T](p.n, forEachRow)
+		p.lastAxis = newEvenReal[T](p.n, forEachRow, level)
 	} else {
-		p.lastAxis = newOddReal[T](p.n, forEachRow)
+		p.lastAxis = newOddReal[T](p.n, forEachRow, level)
 	}
+	p.workLen = max(p.goroutines*p.lastAxis.WorkLen(), p.outer.WorkLen())
 	return p
 }
 
@@ -44,7 +48,11 @@ func (p *Real[T]) Forward(dst, src, scratch []T) {
 	// Slice first, so that a short slice panics in the caller's goroutine and not in one of ours.
 	out := asComplex(dst)[:p.rows*p.bins]
 	in := src[: p.rows*p.n : len(src)]
-	work := asComplex(scratch)[:p.workLen()]
+	work := asComplex(scratch)[:p.workLen]
+	if p.rows == 1 { // a short array takes little longer than the calls that lead to it
+		p.lastAxis.Forward(out, in, work)
+		return
+	}
 	if p.goroutines == 1 {
 		p.forwardRows(out, in, work, 0, p.rows)
 	} else {
@@ -61,7 +69,7 @@ func (p *Real[T]) Forward(dst, src, scratch []T) {
 func (p *Real[T]) Backward(dst, src, scratch []T) {
 	out := dst[: p.rows*p.n : len(dst)]
 	in := asComplex(src)[:p.rows*p.bins]
-	work := asComplex(scratch)[:p.workLen()]
+	work := asComplex(scratch)[:p.workLen]
 	if len(p.outer) > 0 {
 		// src must not be changed and dst is too small, so the other axes are transformed into scratch.
 		spectrum := asComplex(scratch)[len(work):][:len(in)]
@@ -75,16 +83,13 @@ func (p *Real[T]) Backward(dst, src, scratch []T) {
 // ScratchLen returns how many values of T a call needs in scratch.
 func (p *Real[T]) ScratchLen() int {
 	if len(p.outer) > 0 {
-		return 2 * (p.workLen() + p.rows*p.bins)
+		return 2 * (p.workLen + p.rows*p.bins)
 	}
-	return 2 * p.workLen()
+	return 2 * p.workLen
 }
 
 // Bytes returns roughly how much memory the plan holds.
 func (p *Real[T]) Bytes() int { return planOverheadBytes + p.lastAxis.Bytes() + p.outer.Bytes() }
-
-// workLen returns how many complex values of scratch are work space. Each axis uses that space in turn.
-func (p *Real[T]) workLen() int { return max(p.goroutines*p.lastAxis.WorkLen(), p.outer.WorkLen()) }
 
 func (p *Real[T]) forwardRows(dst []cx[T], src []T, scratch []cx[T], lo, hi int) {
 	for i := lo; i < hi; i++ {

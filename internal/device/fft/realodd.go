@@ -1,7 +1,9 @@
 package fft
 
+import "github.com/fftq/fftq/internal/device/simd"
+
 // minRealFourStep is the shortest odd length at which realFourStep saves more
-// time in arithmetic than it spends on copies.
+// time in arithmetic than it spends on copies, in plain Go.
 const minRealFourStep = 500
 
 // A halfSpectrumPlan computes the first n/2+1 bins of a real array of odd length n.
@@ -18,17 +20,19 @@ type oddReal[T Float] struct {
 	plan halfSpectrumPlan[T]
 }
 
-func newOddReal[T Float](n, goroutines int) *oddReal[T] {
+func newOddReal[T Float](n, goroutines int, level simd.Level) *oddReal[T] {
 	o := &oddReal[T]{bins: n/2 + 1}
 	switch cols := factorNearRoot(n); {
+	case level > simd.Off && n <= maxStockham && !hasSlowFactors(n):
+		o.plan = realAsComplex[T]{newStockham[T](n, 1, level)} // twice the arithmetic, but all of it in vectors
 	case n >= minRealFourStep && cols > 1:
-		o.plan = newRealFourStep[T](n/cols, cols, goroutines)
+		o.plan = newRealFourStep[T](n/cols, cols, goroutines, level)
 	case hasSlowFactors(n) && suitsRader(n):
-		o.plan = newRealRader[T](n)
+		o.plan = newRealRader[T](n, level)
 	case hasSlowFactors(n):
-		o.plan = newBluestein[T](n, o.bins, goroutines)
+		o.plan = newBluestein[T](n, o.bins, goroutines, level)
 	default:
-		o.plan = realAsComplex[T]{newStockham[T](n)}
+		o.plan = realAsComplex[T]{newStockham[T](n, 1, level)}
 	}
 	return o
 }
@@ -60,7 +64,7 @@ func (o *oddReal[T]) WorkLen() int { return o.bins + o.plan.WorkLen() }
 
 func (o *oddReal[T]) Bytes() int { return o.plan.Bytes() }
 
-// realAsComplex transforms a short real array as a complex one whose imaginary parts are zero.
+// realAsComplex transforms a real array as a complex one whose imaginary parts are zero.
 type realAsComplex[T Float] struct{ inner *stockham[T] }
 
 func (r realAsComplex[T]) ForwardReal(dst []cx[T], src []T, scratch []cx[T]) {
@@ -83,10 +87,10 @@ type realFourStep[T Float] struct {
 	roots         rootTable[T]
 }
 
-func newRealFourStep[T Float](rows, cols, goroutines int) *realFourStep[T] {
+func newRealFourStep[T Float](rows, cols, goroutines int, level simd.Level) *realFourStep[T] {
 	return &realFourStep[T]{
-		first:  newColumns[T](1, rows, cols/2+1, goroutines),
-		second: newColumns[T](1, cols, rows/2+1, goroutines),
+		first:  newColumns[T](1, rows, cols/2+1, goroutines, level),
+		second: newColumns[T](1, cols, rows/2+1, goroutines, level),
 		roots:  newRootTable[T](rows * cols),
 	}
 }

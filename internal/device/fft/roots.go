@@ -41,11 +41,22 @@ func newRootTable[T Float](n int) rootTable[T] {
 		t.coarse[i] = roundTo[T](root((i<<shift)%n, n))
 	}
 	for i := range t.fine {
-		// cos θ - 1 is computed as -2 sin²(θ/2), which does not cancel.
-		half := root(i, 2*n)
-		t.fine[i] = cx[T]{T(-2 * half.im * half.im), T(root(i%n, n).im)}
+		t.fine[i] = rootMinusOne[T](i%n, n)
 	}
 	return t
+}
+
+// rootMinusOne returns root(k, n) - 1.
+func rootMinusOne[T Float](k, n int) cx[T] {
+	// cos θ - 1 is computed as -2 sin²(θ/2), which does not cancel.
+	half := root(k, 2*n)
+	return cx[T]{T(-2 * half.im * half.im), T(root(k, n).im)}
+}
+
+// fill sets dst[k] to exp(-2πi k·step/n). Every k·step must be below n.
+func (t *rootTable[T]) fill(dst []cx[T], step int) {
+	one := [1]cx[T]{{re: 1}}
+	t.twiddle(dst, one[:], 0, step)
 }
 
 // twiddle sets dst[k] to src[k*stride] times exp(-2πi k·step/n). Every k·step

@@ -1,12 +1,19 @@
 package fft
 
-import "math/bits"
+import (
+	"slices"
+
+	"github.com/fftq/fftq/internal/device/simd"
+)
 
 // stockham transforms with one pass for each factor of the length. Each pass reorders the
 // values as it copies them from one buffer to the other, so there is no bit reversal.
 type stockham[T Float] struct {
-	n      int
-	passes []pass[T]
+	n, width int // it transforms width interleaved arrays of length n
+	passes   []pass[T]
+	// copyingPasses counts the passes that write to another buffer than they read. Only the last can work in place.
+	copyingPasses int
+	canConjugate  bool // the first and the last pass are vector kernels
 }
 
 // A pass splits each of s interleaved transforms of length radix·m into radix
@@ -14,96 +21,128 @@ type stockham[T Float] struct {
 //
 //	y[(p·radix+k)·s+q] = exp(-2πi pk/(radix·m)) Σj x[(j·m+p)·s+q] exp(-2πi jk/radix)
 type pass[T Float] struct {
-	radix, m int
-	twiddles []cx[T] // the factor before the sum, at p·(radix-1)+k-1
-	roots    []cx[T] // the factors within the sum; for passOdd only
+	radix, m, s int
+	// twiddles are the factors before the sum, at p·(radix-1)+k-1. A vector kernel
+	// for s = 1 has a vector of neighbouring p in the place of each.
+	twiddles []cx[T]
+	roots    []cx[T] // the factors within the sum; for an odd pass only
+
+	kernels *vectorKernels[T] // nil for plain Go
+	kernel  passKernel[T]     // nil for plain Go, and for an odd pass
 }
 
-func newStockham[T Float](n int) *stockham[T] {
-	st := &stockham[T]{n: n}
-	for _, r := range radices(n) {
-		m := n / r
-		ps := pass[T]{radix: r, m: m, twiddles: make([]cx[T], 0, m*(r-1))}
-		for p := range m {
-			for k := 1; k < r; k++ {
-				ps.twiddles = append(ps.twiddles, roundTo[T](root(p*k, n)))
-			}
+func newStockham[T Float](n, width int, level simd.Level) *stockham[T] {
+	st := &stockham[T]{n: n, width: width}
+	length := n
+	for _, choice := range choosePasses[T](n, width, level) {
+		st.passes = append(st.passes, newPass(choice, length/choice.radix, width*n/length))
+		length /= choice.radix
+	}
+	st.copyingPasses = len(st.passes)
+	if len(st.passes) > 1 { // a first pass must not change the caller's src
+		first, last := &st.passes[0], &st.passes[len(st.passes)-1]
+		// Vectors that overlap would read what the one before has written.
+		if last.kernels == nil || last.s%last.kernels.lanes == 0 {
+			st.copyingPasses--
 		}
-		if r > 7 && r%2 == 1 {
-			ps.roots = oddRoots[T](r)
-		}
-		st.passes = append(st.passes, ps)
-		n = m
+		st.canConjugate = width == 1 && first.kernel != nil && last.kernel != nil
 	}
 	return st
 }
 
-// radices factors n, in the order of the passes. Radix 2 or 8 is used only for the last
-// pass, which works in place. In an earlier pass, the eight inputs and eight outputs of
-// radix 8 would overflow one set of the first-level cache when they are 4 KiB apart.
-func radices(n int) []int {
-	var rs []int
-	twos := bits.TrailingZeros(uint(n))
-	n >>= twos
-	for f := 3; f*f <= n; f += 2 {
-		for ; n%f == 0; n /= f {
-			rs = append(rs, f)
+func newPass[T Float](choice passChoice[T], m, s int) pass[T] {
+	radix := choice.radix
+	ps := pass[T]{radix: radix, m: m, s: s, kernels: choice.kernels}
+	lanesAlongP := 1
+	switch {
+	case needsOddPass(radix):
+		ps.roots = oddRoots[T](radix)
+	case ps.kernels == nil:
+	case s == 1:
+		ps.kernel = ps.kernels.first[radix]
+		lanesAlongP = ps.kernels.lanes
+	case m == 1:
+		ps.kernel = ps.kernels.last[radix]
+	default:
+		ps.kernel = ps.kernels.middle[radix]
+	}
+
+	ps.twiddles = simd.Aligned[cx[T]]((m + lanesAlongP - 1) / lanesAlongP * lanesAlongP * (radix - 1))[:0]
+	for next := 0; next < m; next += lanesAlongP {
+		p := min(next, m-lanesAlongP)
+		for k := 1; k < radix; k++ {
+			for lane := range lanesAlongP {
+				ps.twiddles = append(ps.twiddles, roundTo[T](root((p+lane)*k, radix*m)))
+			}
 		}
 	}
-	if n > 1 {
-		rs = append(rs, n)
-	}
-	for ; twos > 3; twos -= 2 {
-		rs = append(rs, 4)
-	}
-	if twos > 0 {
-		rs = append(rs, 1<<twos)
-	}
-	return rs
+	return ps
 }
 
-func (st *stockham[T]) Forward(dst, src, scratch []cx[T]) {
+func (st *stockham[T]) Forward(dst, src, scratch []cx[T]) { st.transform(dst, src, scratch, 1) }
+
+// Backward conjugates the input and the output of a forward transform, if the kernels can do that on their way.
+func (st *stockham[T]) Backward(dst, src, scratch []cx[T]) {
+	if st.canConjugate {
+		st.transform(dst, src, scratch, -1)
+		return
+	}
+	st.transform(dst, src, scratch, 1)
+	slices.Reverse(dst[1:])
+}
+
+func (st *stockham[T]) transform(dst, src, scratch []cx[T], imaginarySign T) {
 	if len(st.passes) == 0 {
 		copy(dst, src)
 		return
 	}
 	// Choose the first buffer so that the result ends up in dst.
-	ping, pong := dst, scratch[:st.n]
-	if st.copyingPasses()%2 == 0 {
-		ping, pong = pong, ping
+	if st.copyingPasses%2 == 0 {
+		st.runPasses(src, scratch, dst, imaginarySign)
+	} else {
+		st.runPasses(src, dst, scratch, imaginarySign)
 	}
-	st.runPasses(src, ping, pong, 1)
 }
 
-// copyingPasses counts the passes that write to another buffer than they read. The last pass
-// works in place, unless it is also the first, which must not change the caller's src.
-func (st *stockham[T]) copyingPasses() int { return max(1, len(st.passes)-1) }
-
-// runPasses transforms the arrays in src, of which there are width, interleaved. The passes write
-// to the buffers ping and pong by turns. It returns the buffer that holds the result. pong may be src.
-func (st *stockham[T]) runPasses(src, ping, pong []cx[T], width int) []cx[T] {
-	s := width
+// runPasses transforms the arrays in src. The passes write to the buffers ping and pong
+// by turns. It returns the buffer that holds the result. pong may be src.
+func (st *stockham[T]) runPasses(src, ping, pong []cx[T], imaginarySign T) []cx[T] {
+	size := st.n * st.width
+	src, ping, pong = src[:size:len(src)], ping[:size:len(ping)], pong[:size:len(pong)]
 	for i := range st.passes {
-		if i == st.copyingPasses() {
+		if i == st.copyingPasses {
 			ping = src // in place
 		}
 		ps := &st.passes[i]
-		ps.run(ping, src, s)
-		s *= ps.radix
+		switch {
+		case ps.kernel != nil:
+			ps.kernel(&ping[0].re, &src[0].re, &ps.twiddles[0].re, ps.m, ps.s, imaginarySign)
+		case ps.kernels != nil:
+			ps.runVectorOdd(ping, src)
+		default:
+			ps.runPlain(ping, src)
+		}
 		src, ping, pong = ping, pong, ping
 	}
 	return src
 }
 
-// run applies the pass to s interleaved transforms. dst may be src only if m is 1.
-func (ps *pass[T]) run(dst, src []cx[T], s int) {
-	n := ps.m * s
+func (ps *pass[T]) runVectorOdd(dst, src []cx[T]) {
+	for p := range ps.m {
+		out, in, twiddles := &dst[p*ps.radix*ps.s], &src[p*ps.s], &ps.twiddles[p*(ps.radix-1)]
+		ps.kernels.odd(&out.re, &in.re, &twiddles.re, &ps.roots[0].re, ps.radix/2, ps.m*ps.s, ps.s)
+	}
+}
+
+// runPlain does the pass in plain Go. dst may be src only if m is 1.
+func (ps *pass[T]) runPlain(dst, src []cx[T]) {
+	n := ps.m * ps.s
 	y := cursorAt(dst, n*ps.radix)
 	x := cursorAt(src, n*ps.radix)
 	tw := cursorAt(ps.twiddles, ps.m*(ps.radix-1))
 	var in, out offsets
 	in.set(sizeOf[T](n))
-	out.set(sizeOf[T](s))
+	out.set(sizeOf[T](ps.s))
 	switch ps.radix {
 	case 2:
 		noTwiddle2(y, x, in[1])

@@ -43,7 +43,7 @@ func (l *Launcher) coalescableRows(t *Task, rows int) int {
 	if !isPacked || rows*t.rowBytes > maxCoalescedBytes {
 		return 0
 	}
-	if maxRows, measured := l.sizer.next(t.shapeKey, l.LargestLaunch(t)); measured && maxRows >= rows {
+	if maxRows, measured := l.sizer.next(t.shapeKey, l.largestLaunch(t)); measured && maxRows >= rows {
 		return maxRows
 	}
 	return 0

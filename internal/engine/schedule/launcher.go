@@ -48,8 +48,15 @@ func (l *Launcher) Info() device.Info { return l.info }
 // Limits returns the launch budget and the hard limit, which is 0 if there is none.
 func (l *Launcher) Limits() (budget, watchdog time.Duration) { return l.sizer.budget, l.sizer.watchdog }
 
-// LargestLaunch returns the most rows of the task that the device takes at once, however fast it is.
-func (l *Launcher) LargestLaunch(t *Task) int { return max(1, l.info.LaunchBytes/t.rowBytes) }
+// SummingLaunch returns a fixed number of rows for a task whose outputs are sums. The host never reads
+// such rows again, so they need not stay in the cache, and each launch costs a sum of its own.
+func (l *Launcher) SummingLaunch(t *Task) int {
+	const timesLarger = 4
+	return max(1, timesLarger*l.info.LaunchBytes/t.rowBytes)
+}
+
+// largestLaunch returns the most rows of the task that the device takes at once, however fast it is.
+func (l *Launcher) largestLaunch(t *Task) int { return max(1, l.info.LaunchBytes/t.rowBytes) }
 
 // Run computes the task's rows from first up to end.
 func (l *Launcher) Run(ctx context.Context, t *Task, first, end int, counters *Counters) error {
@@ -118,7 +125,7 @@ func (l *Launcher) nextRows(ctx context.Context, t *Task) (int, error) {
 	if t.FixedRows > 0 {
 		return t.FixedRows, nil
 	}
-	rows, measured := l.sizer.next(t.shapeKey, l.LargestLaunch(t))
+	rows, measured := l.sizer.next(t.shapeKey, l.largestLaunch(t))
 	if measured || l.sizer.watchdog == 0 {
 		return rows, nil
 	}

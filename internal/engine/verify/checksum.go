@@ -27,12 +27,12 @@ type endToEnd struct {
 	scale   float64
 }
 
-func newEndToEnd(c *program.EndToEnd, input device.Source, output *schema.Array) *endToEnd {
+func newEndToEnd(c *program.EndToEnd, input device.Source, output *schema.Array, kernels *hostKernels) *endToEnd {
 	flat := device.ShapeOf(len(c.OutWeights) / 2)
 	outputRows := device.Packed(output.Data, sample.DType(output.DType), flat)
 	return &endToEnd{
-		in:    newHostSummer(input, c.In),
-		out:   newHostSummer(outputRows, program.HostSum{Shape: flat, Weights: c.OutWeights}),
+		in:    newHostSummer(input, c.In, kernels),
+		out:   newHostSummer(outputRows, program.HostSum{Shape: flat, Weights: c.OutWeights}, kernels),
 		scale: c.Scale,
 	}
 }
@@ -63,10 +63,10 @@ type deviceChecksum struct {
 	gain  float64
 }
 
-func newDeviceChecksum(c program.Checksum, input device.Source) *deviceChecksum {
+func newDeviceChecksum(c program.Checksum, input device.Source, kernels *hostKernels) *deviceChecksum {
 	made := &deviceChecksum{index: c.Index, gain: c.Gain}
 	if c.Host != nil {
-		made.in = newHostSummer(input, *c.Host)
+		made.in = newHostSummer(input, *c.Host, kernels)
 	}
 	return made
 }

@@ -17,28 +17,28 @@ type hostSummer interface {
 	peak(array int) float64
 }
 
-func newHostSummer(src device.Source, form program.HostSum) hostSummer {
+func newHostSummer(src device.Source, form program.HostSum, kernels *hostKernels) hostSummer {
 	switch src.DType.Part() {
 	case sample.Float32:
-		return newSummer[float32](src, form)
+		return newSummer[float32](src, form, kernels)
 	case sample.Int8:
-		return newSummer[int8](src, form)
+		return newSummer[int8](src, form, kernels)
 	case sample.Int16:
-		return newSummer[int16](src, form)
+		return newSummer[int16](src, form, kernels)
 	case sample.Int32:
-		return newSummer[int32](src, form)
+		return newSummer[int32](src, form, kernels)
 	case sample.Int64:
-		return newSummer[int64](src, form)
+		return newSummer[int64](src, form, kernels)
 	case sample.Uint8, sample.Int24:
-		return newSummer[uint8](src, form)
+		return newSummer[uint8](src, form, kernels)
 	case sample.Uint16:
-		return newSummer[uint16](src, form)
+		return newSummer[uint16](src, form, kernels)
 	case sample.Uint32:
-		return newSummer[uint32](src, form)
+		return newSummer[uint32](src, form, kernels)
 	case sample.Uint64:
-		return newSummer[uint64](src, form)
+		return newSummer[uint64](src, form, kernels)
 	}
-	return newSummer[float64](src, form)
+	return newSummer[float64](src, form, kernels)
 }
 
 // summer is the hostSummer for numbers of type S.
@@ -52,9 +52,11 @@ type summer[S device.Number] struct {
 
 	offset, scale float64
 	isScaled      bool
+
+	kernel dotKernel // for packed samples; nil if there is none
 }
 
-func newSummer[S device.Number](src device.Source, form program.HostSum) *summer[S] {
+func newSummer[S device.Number](src device.Source, form program.HostSum, kernels *hostKernels) *summer[S] {
 	s := &summer[S]{
 		src:       src,
 		form:      form,
@@ -63,6 +65,16 @@ func newSummer[S device.Number](src device.Source, form program.HostSum) *summer
 		isInt24:   src.DType == sample.Int24,
 	}
 	s.offset, s.scale, s.isScaled = src.Scaling()
+
+	dots := kernels.dots[src.DType.Part()]
+	isFloat := src.DType.Part() == sample.Float32 || src.DType.Part() == sample.Float64
+	switch {
+	case isFloat && s.isScaled:
+	case s.isComplex && form.HalfOf == 0:
+		s.kernel = dots.complex
+	default:
+		s.kernel = dots.real
+	}
 	return s
 }
 
@@ -70,9 +82,12 @@ func newSummer[S device.Number](src device.Source, form program.HostSum) *summer
 // doubles loses more than the tolerance allows.
 const block = 128
 
-// eachRun visits an array in runs of up to a block. A run begins at element `at` of the source, and
+// vectorBlock is the same for a kernel, which spreads its sum over eight lanes or more.
+const vectorBlock = 8 * block
+
+// eachRun visits an array in runs of up to so many elements. A run begins at element `at` of the source, and
 // at element `to` of the weighted shape. It leaves out the padding, and what eachEdge visits.
-func (s *summer[S]) eachRun(array int, visit func(at, to, count int)) {
+func (s *summer[S]) eachRun(array, longest int, visit func(at, to, count int)) {
 	in, shape := s.src.Shape, s.form.Shape
 	first, end := 0, min(in[2], shape[2])
 	if s.form.HalfOf > 0 {
@@ -86,8 +101,8 @@ func (s *summer[S]) eachRun(array int, visit func(at, to, count int)) {
 		for j := range min(in[1], shape[1]) {
 			at := array*s.src.Dist + (i*in[1]+j)*in[2]
 			to := (i*shape[1] + j) * shape[2]
-			for k := first; k < end; k += block {
-				visit(at+k*s.src.Stride, to+k, min(block, end-k))
+			for k := first; k < end; k += longest {
+				visit(at+k*s.src.Stride, to+k, min(longest, end-k))
 			}
 		}
 	}
@@ -147,7 +162,7 @@ func (s *summer[S]) peak(array int) float64 {
 	var peak float64
 	see := func(_ int, re, im float64) { peak = max(peak, math.Abs(re), math.Abs(im)) }
 	s.eachEdge(array, see)
-	s.eachRun(array, func(at, to, count int) {
+	s.eachRun(array, block, func(at, to, count int) {
 		for k := range count {
 			re, im := s.element(at + k*s.src.Stride)
 			see(to, re, im)
@@ -163,35 +178,62 @@ func (s *summer[S]) sum(array int, factor float64) (complex128, float64) {
 		total.add(dotReal([]float64{re * factor, im * factor}, weights[4*to:]))
 	})
 
-	// From the quickest way to the one that always works: in place, converted, and gathered.
 	isPacked := factor == 1 && s.src.Stride == 1 && !s.isInt24 && (s.isComplex || !byParts)
-	if isPacked && !s.isScaled {
-		s.eachRun(array, func(at, to, count int) {
-			if s.isComplex {
-				total.add(dotPairs(s.numbers[2*at:][:2*count], weights, to, byParts))
-			} else {
-				total.add(dotReal(s.numbers[at:][:count], weights[2*to:]))
+	switch {
+	case isPacked && s.kernel != nil:
+		s.eachRun(array, vectorBlock, func(at, to, count int) {
+			head := count / chunk * chunk
+			if head > 0 {
+				total.add(s.dotInVectors(at, to, head))
+			}
+			if head < count {
+				total.add(s.dotPacked(at+head, to+head, count-head))
 			}
 		})
-		return total.sum, total.energy
-	}
-	var values [2 * block]float64
-	if isPacked {
-		s.eachRun(array, func(at, to, count int) {
-			if s.isComplex {
-				total.add(dotPairs(s.convert(values[:2*count], 2*at), weights, to, byParts))
-			} else {
-				total.add(dotReal(s.convert(values[:count], at), weights[2*to:]))
+	case isPacked:
+		s.eachRun(array, block, func(at, to, count int) { total.add(s.dotPacked(at, to, count)) })
+	default:
+		var values [2 * block]float64
+		s.eachRun(array, block, func(at, to, count int) {
+			for k := range count {
+				re, im := s.element(at + k*s.src.Stride)
+				values[2*k], values[2*k+1] = re*factor, im*factor
 			}
+			total.add(dotPairs(values[:2*count], weights, to, byParts))
 		})
-		return total.sum, total.energy
 	}
-	s.eachRun(array, func(at, to, count int) {
-		for k := range count {
-			re, im := s.element(at + k*s.src.Stride)
-			values[2*k], values[2*k+1] = re*factor, im*factor
-		}
-		total.add(dotPairs(values[:2*count], weights, to, byParts))
-	})
 	return total.sum, total.energy
+}
+
+// dotInVectors sums a run of packed elements with the kernel. Its arguments are those of eachRun's visit.
+func (s *summer[S]) dotInVectors(at, to, count int) (complex128, float64) {
+	perElement := 2 // real numbers of the weights
+	if s.form.HalfOf > 0 {
+		perElement = 4
+	}
+	size := s.src.DType.Size()
+	x := s.src.Data[at*size : (at+count)*size : len(s.src.Data)]
+	weights := s.form.Weights[to*perElement : (to+count)*perElement : len(s.form.Weights)]
+	re, im, energy := s.kernel(x, weights, s.offset, s.scale)
+	return complex(re, im), energy
+}
+
+// dotPacked is dotInVectors in plain Go, for up to a block of elements.
+func (s *summer[S]) dotPacked(at, to, count int) (complex128, float64) {
+	weights, byParts := s.form.Weights, s.form.HalfOf > 0
+	switch {
+	case s.isScaled:
+		return s.dotScaled(at, to, count)
+	case s.isComplex:
+		return dotPairs(s.numbers[2*at:][:2*count], weights, to, byParts)
+	}
+	return dotReal(s.numbers[at:][:count], weights[2*to:])
+}
+
+func (s *summer[S]) dotScaled(at, to, count int) (complex128, float64) {
+	var values [2 * block]float64
+	if s.isComplex {
+		return dotPairs(s.convert(values[:2*count], 2*at), s.form.Weights, to, s.form.HalfOf > 0)
+	}
+	return dotReal(s.convert(values[:count], at), s.form.Weights[2*to:])
 }

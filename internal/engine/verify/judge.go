@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/simd"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/program"
 	"github.com/fftq/fftq/schema"
@@ -18,6 +19,7 @@ type Judge struct {
 	tolerance float64
 	floor     float64 // the least denominator, so that zeros and tiny values pass
 	checksums []checksum
+	kernels   *hostKernels
 
 	mu      sync.Mutex
 	metrics *schema.Metrics
@@ -25,22 +27,23 @@ type Judge struct {
 
 // NewJudge returns a judge that records its verdicts in metrics. input and output are the
 // job's, for the checksums that are taken on the host. A nil tolerance stands for the default.
-func NewJudge(stage *program.Stage, input device.Source, output *schema.Array, metrics *schema.Metrics, tolerance *float64) *Judge {
+func NewJudge(stage *program.Stage, input device.Source, output *schema.Array, metrics *schema.Metrics, tolerance *float64, level simd.Level) *Judge {
 	precision, n := stage.Program.Precision, float64(stage.Points)
 	j := &Judge{
 		stage:     stage,
 		tolerance: 8 * precision.Epsilon() * max(1, math.Log2(n)),
 		floor:     n * math.Sqrt(n) * precision.SmallestNormal(),
+		kernels:   kernelsOf(level),
 		metrics:   metrics,
 	}
 	if tolerance != nil {
 		j.tolerance = *tolerance
 	}
 	for _, c := range stage.Checksums {
-		j.checksums = append(j.checksums, newDeviceChecksum(c, input))
+		j.checksums = append(j.checksums, newDeviceChecksum(c, input, j.kernels))
 	}
 	if stage.EndToEnd != nil {
-		j.checksums = append(j.checksums, newEndToEnd(stage.EndToEnd, input, output))
+		j.checksums = append(j.checksums, newEndToEnd(stage.EndToEnd, input, output, j.kernels))
 	}
 	return j
 }
@@ -100,7 +103,7 @@ func (j *Judge) judgeArray(firstRow int, l *device.Launch, array int) verdict {
 	for output, data := range l.Outputs {
 		size := len(data) / l.Arrays
 		data = data[array*size:][:size]
-		if l.Program.Hashed && device.OutputHash(data) != l.Hashes[output][array] {
+		if l.Program.Hashed && j.kernels.outputHash(data) != l.Hashes[output][array] {
 			v = worse(v, damaged)
 		}
 		if j.stage.Sums != nil && !sumHolds(j.stage.Sums[output], l, output, array, device.View[float64](data)) {
