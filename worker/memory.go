@@ -3,6 +3,7 @@ package worker
 import (
 	"sync"
 
+	"github.com/fftq/fftq/internal/transport/bulk"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/schema"
 )
@@ -77,7 +78,7 @@ func (b *borrowed) borrow(pool *sync.Pool, bytes int) []byte {
 	buffer, _ := pool.Get().(*[]byte)
 	if buffer == nil || cap(*buffer) < bytes {
 		slack := min(bytes/8, 1<<20) // so that a slightly larger job can use it next
-		buffer = new(make([]byte, bytes, bytes+slack))
+		buffer = new(bulk.NewBuffer(bytes, bytes+slack))
 	}
 	if cap(*buffer) <= maxPooledBytes {
 		b.add(func() { pool.Put(buffer) })

@@ -75,6 +75,8 @@ func startPrivateServer(p *program) (address queue.Server, stop func(), err erro
 		return queue.Server{}, nil, err
 	}
 	stop = func() {
+		// With JetStream still on, the server would wait 50 ms to tell workers that it stops. They have gone already.
+		_ = s.DisableJetStream()
 		s.Stop()
 		removeStore()
 	}
