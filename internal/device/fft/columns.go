@@ -28,13 +28,15 @@ func newColumns[T Float](matrices, rows, cols, goroutines int, level simd.Level)
 	runsPerRow := max(1, blockBytes/(minRunBytes*rows))
 	c.blocks = (cols-1)/(colsPerRun*runsPerRow) + 1
 	c.width = (cols-1)/c.blocks + 1
-	if c.width >= wholeLines[T](1) {
+	oneAtATime := hasSlowFactors(rows) || suitsFourStep(rows)
+	// Vector passes are quicker on whole cache lines. For anything else, padding only adds work.
+	if level > simd.Off && !oneAtATime && c.width >= wholeLines[T](1) {
 		c.width = wholeLines[T](c.width)
 	}
 	c.blocks = (cols-1)/c.width + 1
 	forBlocks, forEachColumn := assignGoroutines(goroutines, matrices*c.blocks, rows)
 	c.goroutines = forBlocks
-	if hasSlowFactors(rows) || suitsFourStep(rows) {
+	if oneAtATime {
 		c.oneColumn = newPlan1D[T](rows, forEachColumn, level)
 	} else {
 		c.wholeBlock = newStockham[T](rows, c.width, level)

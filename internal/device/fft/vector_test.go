@@ -75,6 +75,8 @@ func checkPass[T Float](t *testing.T, ps pass[T]) {
 // seededShapes returns shapes that between them use every method and many tails.
 func seededShapes() [][]int {
 	shapes := [][]int{{1009}, {2 * 131}, {4099}, {66 * 1009}, {17, 33}, {64, 257}, {5, 9, 20}}
+	// Blocks of columns that are narrower than a vector, padded, or only partly used.
+	shapes = append(shapes, [][]int{{16, 1}, {22, 3}, {3, 18, 2}, {127, 7}, {131, 9}, {1100, 35}}...)
 	random := rand.New(rand.NewPCG(11, 11))
 	for range 60 {
 		shapes = append(shapes, []int{1 + random.IntN(200)}, []int{1 + random.IntN(5000)})
