@@ -24,7 +24,7 @@ func newOddReal[T Float](n, goroutines int, level simd.Level) *oddReal[T] {
 	o := &oddReal[T]{bins: n/2 + 1}
 	switch cols := factorNearRoot(n); {
 	case level > simd.Off && n <= maxStockham && !hasSlowFactors(n):
-		o.plan = realAsComplex[T]{newStockham[T](n, 1, level)} // twice the arithmetic, but all of it in vectors
+		o.plan = realAsComplex[T]{newStockham[T](n, 1, level)} // twice the arithmetic, but its passes can use vectors
 	case n >= minRealFourStep && cols > 1:
 		o.plan = newRealFourStep[T](n/cols, cols, goroutines, level)
 	case hasSlowFactors(n) && suitsRader(n):

@@ -57,7 +57,7 @@ func newPass[T Float](choice passChoice[T], m, s int) pass[T] {
 	switch {
 	case needsOddPass(radix):
 		ps.roots = oddRoots[T](radix)
-	case ps.kernels == nil:
+	case ps.kernels == nil: // runPlain picks the butterfly
 	case s == 1:
 		ps.kernel = ps.kernels.first[radix]
 		lanesAlongP = ps.kernels.lanes

@@ -69,7 +69,7 @@ func newSummer[S device.Number](src device.Source, form program.HostSum, kernels
 	dots := kernels.dots[src.DType.Part()]
 	isFloat := src.DType.Part() == sample.Float32 || src.DType.Part() == sample.Float64
 	switch {
-	case isFloat && s.isScaled:
+	case isFloat && s.isScaled: // the kernels scale only integers
 	case s.isComplex && form.HalfOf == 0:
 		s.kernel = dots.complex
 	default:
