@@ -38,6 +38,8 @@ func lineReaderFor[T device.Float](k kernels.Set[T], src *device.Source, asCompl
 func gather(dst, src []byte, count, size, stride int) []byte {
 	dst = slices.Grow(dst, count*size)[:count*size]
 	switch size {
+	case 1:
+		gatherNumbers(dst, src, stride)
 	case 2:
 		gatherNumbers(device.View[uint16](dst), device.View[uint16](src), stride)
 	case 4:

@@ -3,6 +3,9 @@ package kernels
 import (
 	"math"
 
+	"gonum.org/v1/gonum/blas/gonum"
+
+	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/sample"
 )
 
@@ -49,10 +52,10 @@ func (k Set[T]) Cross(dst, x, y []T, factor T) {
 	}
 }
 
-// Dot returns Σ x·y, in double precision. A long sum loses no more digits than a short one.
+// Dot returns Σ x·y. A long sum loses no more digits than a short one.
 func (k Set[T]) Dot(x, y []T) float64 {
 	y = exactly(y, len(x))
-	block := k.block() / 2 // this sum is an output, and not only a check
+	block := min(k.block(), 512) // this sum is an output, and not only a check
 	var total sample.KahanSum
 	for start := 0; start < len(x); start += block {
 		end := min(start+block, len(x))
@@ -61,21 +64,26 @@ func (k Set[T]) Dot(x, y []T) float64 {
 	return total.Sum
 }
 
-func (k Set[T]) dot(x, y []T) float64 {
-	var even, odd float64
+func (k Set[T]) dot(x, y []T) (sum float64) {
+	if k.vector == nil {
+		return blasDot(x, y)
+	}
 	head := k.head(len(x))
 	if head > 0 {
-		even = k.vector.dot(x[:head], y)
+		sum = k.vector.dot(x[:head], y)
 	}
-	right := pairsOf(y[head:])
-	for i, v := range pairsOf(x[head:]) {
-		even += float64(v.a) * float64(right[i].a)
-		odd += float64(v.b) * float64(right[i].b)
+	for i := head; i < len(x); i++ {
+		sum += float64(x[i]) * float64(y[i])
 	}
-	if last := len(x) - 1; last%2 == 0 {
-		even += float64(x[last]) * float64(y[last])
+	return sum
+}
+
+func blasDot[T device.Float](x, y []T) float64 {
+	var blas gonum.Implementation
+	if singles, isSingle := any(x).([]float32); isSingle {
+		return float64(blas.Sdot(len(x), singles, 1, any(y).([]float32), 1))
 	}
-	return even + odd
+	return blas.Ddot(len(x), any(x).([]float64), 1, any(y).([]float64), 1)
 }
 
 // Powers fills dst with |x|²·factor, for complex x.
