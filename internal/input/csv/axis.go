@@ -1,56 +1,52 @@
 package csv
 
 import (
+	"errors"
 	"fmt"
-	"math"
 )
 
-// These limits are multiples of the usual step. They accept a step that rounding
-// has changed by up to a half, and refuse one that a missing row has doubled.
-const (
-	minStepRatio  = 0.6
-	maxStepRatio  = 1.6
-	maxDriftRatio = 0.75
-)
+// errUneven is in every error about the spacing of the times.
+var errUneven = errors.New("is not evenly spaced")
 
-// An axis reads a time or index column row by row, and checks that it is evenly spaced.
+// An axis reads a time or index column row by row.
 type axis struct {
-	column     *column
-	dateColumn *column // the dates that go with a column of times of day, or nil
-	unit       float64 // in seconds; 0 for an index
+	column      *column
+	dateColumn  *column // the dates that go with a column of times of day, or nil
+	isIndex     bool
+	unit        float64 // in seconds; 0 for an index, or if it is not known
+	unitAssumed bool    // nothing states the unit, so it was taken to be a second
 
-	// The limits, in the column's unit.
-	usualStep        float64
-	minStep, maxStep float64
-	maxDrift         float64 // how far a time may be from a straight line through the first
+	spacing spacing
 
 	// What has been read so far.
-	timestamps         timestampReader
-	rows               int
-	first, last        float64
-	lastCell           string
-	minSlope, maxSlope float64 // of the lines that pass within maxDrift of every time
+	timestamps  timestampReader
+	rows        int
+	first, last tick
 }
 
-func (a *axis) isIndex() bool { return a.unit == 0 }
+// A tick is the time of one row.
+type tick struct {
+	time  float64 // in the column's unit
+	cell  string  // as it is written
+	line  int
+	index int // among the rows of data, from 0
+}
 
-// setLimits works out the limits from the steps in the head. It reports whether
-// the times are rounded too coarsely to show every gap.
-func (a *axis) setLimits(h *head) (coarse bool) {
-	t := trendOf(a.valuesIn(h))
-	a.usualStep = t.median
-	a.maxSlope = math.Inf(1)
-	if resolution := t.coarseResolution(); resolution > 0 && !a.isIndex() {
-		// Accept both sizes of step that the rounding gives.
-		a.minStep = t.steps[0] - resolution/2
-		a.maxStep = t.steps[0] + 1.5*resolution
-		a.maxDrift = 1.01 * resolution
-		return true
+// A spacing checks that times are those of evenly spaced samples. Its errors say what it found, and what to do.
+type spacing interface {
+	step(from, to tick) error
+	// finish is called after the last row. It returns a note for the user, or "".
+	finish(first, last tick) (note string, err error)
+}
+
+// chooseSpacing decides from the head how the times are to be checked.
+func (l *layout) chooseSpacing() spacing {
+	t := trendOf(l.axis.valuesIn(l.head))
+	even := l.newEvenSpacing(t)
+	if even.resolution == 0 && t.repeats() && !l.axis.isIndex && l.statedHz() > 0 {
+		return l.newPacketSpacing(t)
 	}
-	a.minStep = max(0, minStepRatio*t.median)
-	a.maxStep = maxStepRatio * t.median
-	a.maxDrift = maxDriftRatio * t.median
-	return false
+	return even
 }
 
 // valuesIn returns the column's times in the head, without its bad cells.
@@ -68,50 +64,64 @@ func (a *axis) valuesIn(h *head) []float64 {
 	return values
 }
 
-// add reads and checks the time of the next row.
-func (a *axis) add(r row, numbers *numberReader) (err error) {
-	var t float64
+// addTimes reads and checks the times of the next row.
+func (l *layout) addTimes(r row) error {
+	a := l.axis
+	now := tick{cell: r.cell(a.column.index), line: r.line, index: a.rows}
+	var err error
 	if a.column.kind == kindTimestamp {
-		t, err = a.timestamps.read(r, a.column, a.dateColumn)
+		now.time, err = a.timestamps.read(r, a.column, a.dateColumn)
 	} else {
-		t, err = numbers.read(r, a.column)
+		now.time, err = l.numbers.read(r, a.column)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; mend the cell, or %s", err, l.howToIgnoreTimes())
 	}
 	if a.rows == 0 {
-		a.first = t
-	} else if err := a.checkSpacing(r, t); err != nil {
-		return err
+		a.first = now
+	} else if err := a.spacing.step(a.last, now); err != nil {
+		return fmt.Errorf("%s %w: %w", a.column, errUneven, err)
 	}
-	a.last = t
-	a.lastCell = r.cell(a.column.index)
+	a.last = now
 	a.rows++
-	return nil
-}
-
-func (a *axis) checkSpacing(r row, t float64) error {
-	cell := r.cell(a.column.index)
-	step := t - a.last
-	withinLimits := step > a.minStep && step < a.maxStep
-	if !withinLimits {
-		return fmt.Errorf("%s is not evenly spaced: row %d goes from %s to %s, where the usual step is %.6g",
-			a.column, r.line, quote(a.lastCell), quote(cell), a.usualStep)
-	}
-	// A small change of rate keeps each step within its limits, but soon no straight line fits all the times.
-	a.minSlope = max(a.minSlope, (t-a.first-a.maxDrift)/float64(a.rows))
-	a.maxSlope = min(a.maxSlope, (t-a.first+a.maxDrift)/float64(a.rows))
-	if a.minSlope > a.maxSlope {
-		return fmt.Errorf("%s is not evenly spaced: by row %d, at %s, its step has changed", a.column, r.line, quote(cell))
+	for _, other := range l.otherClocks {
+		other.compare(r, now)
 	}
 	return nil
 }
 
-// rate returns the sample rate in Hz, or 0 if the column gives none, as an index does not.
+// finishTimes makes the checks that need every row.
+func (l *layout) finishTimes() error {
+	a := l.axis
+	if a == nil {
+		return nil
+	}
+	note, err := a.spacing.finish(a.first, a.last)
+	if err != nil {
+		return fmt.Errorf("%s %w: %w", a.column, errUneven, err)
+	}
+	if note != "" {
+		l.note("the times in %s %s", a.column, note)
+	}
+	return l.finishOtherClocks()
+}
+
+// rate returns the mean sample rate in Hz, or 0 if the column gives none, as an index does not.
 func (a *axis) rate() float64 {
-	rate := float64(a.rows-1) / ((a.last - a.first) * a.unit)
-	if !isFinite(rate) {
+	rate := float64(a.rows-1) / ((a.last.time - a.first.time) * a.unit)
+	if !isRate(rate) {
 		return 0
 	}
 	return rate
+}
+
+// howToIgnoreTimes returns the last resort for a refused time column, with what it costs.
+func (l *layout) howToIgnoreTimes() string {
+	return fmt.Sprintf("give --time-column none --columns %s and --fs to ignore the times, "+
+		"which shifts and smears every frequency unless the samples were evenly spaced and none is missing", columnNumbers(l.channels))
+}
+
+// gapAdvice returns what to do about missing rows.
+func (l *layout) gapAdvice() string {
+	return "keep only a stretch with no gap, or resample the table at even steps; or " + l.howToIgnoreTimes()
 }

@@ -16,6 +16,7 @@ const (
 	kindBadNumber // meant as a number, but not readable as one: "N/A", "1.5 V", "1,234.5"
 	kindNumber
 	kindTimestamp // a date, a time of day or both
+	kindSparse    // only of a column: it has some numbers, but too few for a channel
 	kindCount
 )
 
@@ -23,6 +24,10 @@ var (
 	startsLikeNumber = regexp.MustCompile(`^[\s"'(<>~$€£+−–-]*[.,]?\p{Nd}`)
 	// missingValue matches what instruments and spreadsheets write in place of a number.
 	missingValue = regexp.MustCompile(`(?i)^(#?n/?a|null|none|nil|err(or)?|overload|over|ovl?d?|[-–—?*]+|#[\pL/0]+[!?]|#{2,})$`)
+	// dateOrClock matches the start of a date or a time of day, in any form.
+	dateOrClock = regexp.MustCompile(`^\d+(:\d\d|[-/. ]\w+[-/. ]\d)`)
+	// ruleLine matches a line that is drawn under the data.
+	ruleLine = regexp.MustCompile(`^[-*]{4,}$`)
 )
 
 func kindOf(cell string) kind {

@@ -10,6 +10,9 @@ import (
 // maxLabelRows is how many rows above the data may describe the columns: a group, a name and a unit.
 const maxLabelRows = 3
 
+// maxColumnsShown is how many columns a message lists.
+const maxColumnsShown = 8
+
 type column struct {
 	index  int // from 0
 	kind   kind
@@ -54,6 +57,9 @@ func (h *head) findColumns() []*column {
 	columns := make([]*column, len(counts))
 	for i := range columns {
 		columns[i] = &column{index: i, kind: columnKind(counts[i], firstRow.cell(i))}
+		if columns[i].kind == kindNumber {
+			columns[i].kind = h.kindOfNumbers(i, counts[i])
+		}
 	}
 	h.setLabels(columns)
 	return columns
@@ -74,12 +80,33 @@ func columnKind(n kindCounts, firstCell string) kind {
 	return kindEmpty
 }
 
+// kindOfNumbers tells a column that may be a channel from one of settings, of occasional marks, or of NaN alone.
+func (h *head) kindOfNumbers(index int, n kindCounts) kind {
+	if n[kindNumber] > minSteps && len(h.values(index)) == 0 {
+		return kindBadNumber
+	}
+	empty := len(h.data) - 1 - n[kindNumber] - n[kindBadNumber] - n[kindText] - n[kindTimestamp]
+	if empty < minSteps {
+		return kindNumber
+	}
+	hasBareNumber := slices.ContainsFunc(h.data, func(r row) bool {
+		return kindOf(r.cell(index)) == kindNumber && !r.hasLabelBefore(index)
+	})
+	endsEarly := h.data[len(h.data)-1].cell(index) == ""
+	holdsSettings := endsEarly && !hasBareNumber
+	if holdsSettings || 2*empty > len(h.data) {
+		return kindSparse
+	}
+	return kindNumber
+}
+
 // setLabels gives the columns their labels and names, from the rows just above the data.
 func (h *head) setLabels(columns []*column) {
 	var labelRows []row // going up from the data
 	for _, r := range slices.Backward(lastRows(h.header, maxLabelRows)) {
 		r = h.cleanLabels(r)
-		if !h.linesUp(r, columns) {
+		statesRate := len(h.statementsIn(r, row{})) > 0
+		if statesRate || !h.linesUp(r, columns) {
 			continue
 		}
 		labelRows = append(labelRows, r)

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // A head ends at whichever of these comes first.
@@ -19,6 +21,9 @@ type head struct {
 	separator rune
 	header    []row // the rows above the data: titles, settings, names and units
 	data      []row
+
+	skipped       []row // the first rows that the user skips
+	skippedLabels int   // how many rows at the top of the header were skipped too
 }
 
 func readHead(ctx context.Context, in input, separator rune) (*head, error) {
@@ -42,6 +47,9 @@ func readHead(ctx context.Context, in input, separator rune) (*head, error) {
 		separator: separator,
 		header:    append(r.skippedLabels, rows[:start]...),
 		data:      rows[start:],
+
+		skipped:       r.skipped,
+		skippedLabels: len(r.skippedLabels),
 	}, nil
 }
 
@@ -53,7 +61,7 @@ func dataStart(rows []row) int {
 	}
 	start := slices.IndexFunc(rows, func(r row) bool { return r.pattern() == usual })
 	// Damaged rows at the top of the data count as data, so that they are refused and not silently lost.
-	for start > 0 && rows[start-1].mayBeData(usual) {
+	for start > 0 && rows[start-1].mayBeData(usual) && !endsInNames(rows[:start], usual) {
 		start--
 	}
 	// If there are several rows of data further up, the last rows were a footer.
@@ -64,6 +72,39 @@ func dataStart(rows []row) int {
 		}
 	}
 	return start
+}
+
+// endsInNames reports whether the last of the rows holds names that look like numbers, or begin like them.
+func endsInNames(rows []row, usual string) bool {
+	last := len(rows) - 1
+	if last == 0 && rows[0].hasDefaultNames() {
+		return true
+	}
+	// Several such rows are data with units in its cells.
+	followsData := last > 0 && rows[last-1].mayBeData(usual)
+	return rows[last].hasNamesAt(usual) && !followsData
+}
+
+// hasNamesAt reports whether r has a name, such as "3.3V" or "0 (Unit: V)", wherever the usual pattern has a value.
+func (r row) hasNamesAt(usual string) bool {
+	for i := range usual {
+		cell := r.cell(i)
+		isName := strings.ContainsFunc(cell, unicode.IsLetter) && !kindOf(cell).isValue() && !missingValue.MatchString(cell)
+		if usual[i] == 'v' && !isName {
+			return false
+		}
+	}
+	return true
+}
+
+// hasDefaultNames reports whether r is ",0,1,2", as pandas heads its index and columns that have no names.
+func (r row) hasDefaultNames() bool {
+	for i, cell := range r.cells[1:] {
+		if cell != strconv.Itoa(i) {
+			return false
+		}
+	}
+	return r.cells[0] == ""
 }
 
 func haveOnePattern(rows []row) bool {
@@ -117,10 +158,13 @@ func (r row) pattern() string {
 // mayBeData reports whether r may be a damaged row of data, where a sound one has the usual pattern.
 func (r row) mayBeData(usual string) bool {
 	first := r.firstFilled()
-	if isText(first) {
+	// Two empty columns before the data leave room for a setting beside it.
+	hasSettingBeside := strings.HasPrefix(usual, "  ") && strings.HasSuffix(r.pattern(), usual[2:]) && len(r.pattern()) == len(usual)
+	if isText(first) && !hasSettingBeside {
 		isComment := first[0] == '#'
 		isSetting := strings.ContainsAny(first, ":=")
-		if isComment || isSetting || isTimeName(first) {
+		_, statesRate := findLabel(first)
+		if isComment || isSetting || statesRate || isTimeName(first) {
 			return false
 		}
 	}

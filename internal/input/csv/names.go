@@ -12,7 +12,7 @@ var (
 	camelCase = regexp.MustCompile(`(\p{Ll}{2})(\p{Lu})`)
 
 	// timeWord matches a word for time, in lower case.
-	timeWord = regexp.MustCompile(`^(time|times|timestamp|datetime|date|elapsed|epoch|zeit|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間|時刻|시간)$`)
+	timeWord = regexp.MustCompile(`^(time|times|timestamp|datetime|date|elapsed|epoch|zeit|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間|時刻|시간)\d*$`)
 	// fillerWord matches a word that may stand beside "time" and is not a unit.
 	fillerWord = regexp.MustCompile(`^(t|x|in|of|the|value|axis|stamp|rel|relative|abs|absolute|sample|total|unix|utc|since|start|\d+)$`)
 	// indexName matches the name of a column that numbers the rows.

@@ -9,9 +9,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -42,12 +39,8 @@ func (r row) firstFilled() string {
 
 func (r row) startsWithValue() bool { return kindOf(r.firstFilled()).isValue() }
 
-// An input is a table's file, which can be read from its start any number of times.
-type input struct {
-	file     io.ReaderAt
-	size     int64
-	skipRows int
-}
+// hasLabelBefore reports whether the cell before column i holds text, as the label of a setting does.
+func (r row) hasLabelBefore(i int) bool { return i > 0 && isText(r.cell(i-1)) }
 
 // A rowReader splits a file into rows and cells.
 type rowReader struct {
@@ -61,12 +54,13 @@ type rowReader struct {
 	// skippedLabels is the last few skipped rows that do not start with a value.
 	// They may name the columns, or give the unit of time.
 	skippedLabels []row
+	// skipped is the first skipped rows, which may state the rate.
+	skipped []row
 }
 
 // open returns a reader that is past the rows to skip.
 func (in input) open(ctx context.Context, separator rune) (*rowReader, error) {
-	text := transform.NewReader(io.NewSectionReader(in.file, 0, in.size), unicode.BOMOverride(transform.Nop))
-	r := &rowReader{ctx: ctx, limit: &io.LimitedReader{R: text}, skipRows: in.skipRows}
+	r := &rowReader{ctx: ctx, limit: &io.LimitedReader{R: in.text()}, skipRows: in.skipRows}
 	lines := bufio.NewReaderSize(r.limit, readAhead)
 	for r.line < in.skipRows {
 		r.limit.N = maxLine + readAhead
@@ -81,6 +75,9 @@ func (in input) open(ctx context.Context, separator rune) (*rowReader, error) {
 		r.line++
 		cells, _ := newCSVReader(strings.NewReader(line), separator).Read() // an empty line has no cells
 		skipped := row{line: r.line, cells: trimCells(cells)}
+		if len(skipped.cells) > 0 && r.line <= maxSettingRows && len(line) <= maxSettingLine {
+			r.skipped = append(r.skipped, skipped)
+		}
 		if len(skipped.cells) > 0 && !skipped.startsWithValue() {
 			r.skippedLabels = append(lastRows(r.skippedLabels, maxLabelRows), skipped)
 		}

@@ -16,6 +16,7 @@ type sample struct {
 	File, Refuse      string
 	Channels, Samples int
 	Rate              float64 `json:"sample_rate"`
+	HeaderRate        float64 `json:"header_rate"`
 	First, RMS        []float64
 	Flags             []string
 }
@@ -54,7 +55,7 @@ func (s sample) check(t *testing.T, info *Info, values []float64, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if info.Rows != s.Samples || len(info.Channels) != s.Channels || !near(info.Rate, s.Rate) {
+	if info.Rows != s.Samples || len(info.Channels) != s.Channels || !near(info.Rate, s.Rate+s.HeaderRate) {
 		t.Fatalf("got %+v, want %+v", info, s)
 	}
 	for i, want := range s.First {

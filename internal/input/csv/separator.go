@@ -29,7 +29,7 @@ func findHead(ctx context.Context, in input, o Options) (*head, error) {
 		if s.digits == 0 {
 			continue
 		}
-		if separator == ' ' && best != nil && splitsOffUnits(h, best) {
+		if separator == ' ' && best != nil && (splitsOffUnits(h, best) || splitsName(h, best)) {
 			continue
 		}
 		if best == nil || s.beats(bestScore) {
@@ -40,11 +40,11 @@ func findHead(ctx context.Context, in input, o Options) (*head, error) {
 		return nil, ctx.Err()
 	}
 	if best == nil {
-		return nil, cmp.Or(firstErr, fmt.Errorf("found no row of plain numbers parted by commas, semicolons, tabs or spaces, "+
-			"in lines that end in LF or CRLF, not CR alone; if the data begins after row %d, give --skip-rows", in.skipRows+headRows))
+		return nil, cmp.Or(firstErr, fmt.Errorf("found no row of plain numbers parted by commas, semicolons, tabs or spaces; "+
+			"if the data begins after row %d, give --skip-rows", in.skipRows+headRows))
 	}
 	if len(best.data) == 1 {
-		return nil, fmt.Errorf("only row %d holds numbers; a signal must run down a column, in lines that end in LF or CRLF, not CR alone", best.data[0].line)
+		return nil, fmt.Errorf("only row %d holds numbers; a signal must run down a column, so save the table transposed", best.data[0].line)
 	}
 
 	// If the rows are like "1,5", they have no tab, so the head for tabs holds them unsplit.
@@ -107,6 +107,14 @@ func (s score) beats(other score) bool {
 func splitsOffUnits(atSpaces, other *head) bool {
 	return other.hasNameForEachColumn() && !atSpaces.hasNameForEachColumn() &&
 		slices.ContainsFunc(atSpaces.data[0].cells, isText)
+}
+
+// splitsName reports whether splitting at spaces makes a row of data out of a name such as "0 (Unit: V)" or "5 V".
+func splitsName(atSpaces, other *head) bool {
+	first := atSpaces.data[0]
+	second := first.cell(1)
+	isAboveData := first.line < other.data[0].line && len(atSpaces.data) == len(other.data)+1
+	return isAboveData && (strings.IndexAny(second, "([") == 0 || isUnit(second))
 }
 
 // hasNameForEachColumn reports whether there are several columns, and the row above the data has as many cells.

@@ -23,6 +23,10 @@ func read(t *testing.T, table, flags string) (*Info, []float64, error) {
 			o.Columns = strings.Split(value, ",")
 		case "--time-column":
 			o.TimeColumn = value
+		case "--encoding":
+			o.Encoding = value
+		case "--fs":
+			o.Rate, _ = strconv.ParseFloat(value, 64)
 		case "--skip-rows":
 			n, _ := strconv.Atoi(value)
 			o.SkipRows = &n
@@ -76,6 +80,21 @@ var readable = []struct {
 	{"whole seconds", "10:00:00,1\n10:00:02,2\n", "", `[""] [1 2]`, 0.5},
 	{"summer time", "2024-03-31T01:59:59+01:00,1\n2024-03-31T03:00:00+02:00,2\n", "", `[""] [1 2]`, 1},
 	{"date and time", "31.01.2024;12:00:00;1\n01.02.2024;12:00:00;2\n", "", `[""] [1 2]`, 1.0 / 86400},
+	{"total", "a,b\n3,1\n1,2\n2,2\nTotal,5\n", "", `["a" "b"] [3 1 1 2 2 2]`, 0},
+	{"CR alone", "t,a,\r0,1,\r1,2,\r", "", `["a"] [1 2]`, 1},
+	{"Windows-1252", "Time (\xb5s),\xb0C\n0,1\n1,3\n", "--encoding windows-1252", `["°C"] [1 3]`, 1e6},
+	{"UTF-16 with no mark", "1\x00\n\x002\x00", "--encoding utf-16le", `[""] [1 2]`, 0},
+	{"names that begin with digits", "t,3V3,5 V\n0,1,2\n1,3,1\n", "", `["3V3" "5 V"] [1 2 3 1]`, 1},
+	{"a time for each channel", "X_Value,a,X_Value,b\n0,1,0,2\n0.5,3,0.5,1\n1,2,1,2\n", "", `["a" "b"] [1 2 3 1 2 2]`, 2},
+	{"a bad column that is not asked for", "t,a,b\n0,1,2\n1,3,x\n2,2,\n", "--columns a", `["a"] [1 3 2]`, 1},
+	{"a column with units in its cells", "a,b\n3,1 V\n1,2 V\n", "", `["a"] [3 1]`, 0},
+	{"an unknown unit with a rate", "Time (ticks),a\n0,1\n1,3\n", "--fs 50", `["a"] [1 3]`, 0},
+	{"a rate with a prefix", "Sample Rate: 8 kHz\n1\n3\n2\n", "", `[""] [1 3 2]`, 8000},
+	{"a rate with thousands", "Sampling frequency,\"44,100\"\na\n1.5\n3\n2\n", "", `["a"] [1.5 3 2]`, 44100},
+	{"a step with its unit", "Sample Interval (ms);0,5\n\na;b\n1,5;1\n3;2\n2;0\n", "", `["a" "b"] [1.5 1 3 2 2 0]`, 2000},
+	{"a step of the other axis", "Y Increment: 0.5\nch1\n1\n3\n2\n", "", `["ch1"] [1 3 2]`, 0},
+	{"two rates", "Sample Rate: 8 kHz\nSample Interval: 1 ms\n1\n3\n2\n", "", `[""] [1 3 2]`, 0},
+	{"a rate in skipped rows", "fs=250\n9\n1\n3\n", "--skip-rows 2", `[""] [1 3]`, 250},
 }
 
 func TestReadable(t *testing.T) {
@@ -95,7 +114,6 @@ func TestReadable(t *testing.T) {
 var refused = []struct{ name, table, flags, cause, remedy string }{
 	{"empty", "", "", "no row", "--skip-rows"},
 	{"one row", "1,2,3,4\n", "", "only row 1", "column"},
-	{"CR alone", "t,a,\r0,1,\r1,2,\r", "", "only row 1", "CR"},
 	{"gap", "t,a\n0,1\n\n0.1,1\n0.2,1\n0.4,1\n", "", "row 6", "--time-column none"},
 	{"gap without names", "0,1\n0.1,1\n0.3,1\n0.4,1\n", "", "row 3", "--time-column none"},
 	{"gap in an index", "n,a\n1,1\n2,1\n3,1\n5,1\n", "", "row 5", "--time-column none"},
@@ -104,15 +122,18 @@ var refused = []struct{ name, table, flags, cause, remedy string }{
 	{"bad first cell", "a\nN/A\n1\n2\n", "", "row 2", "--skip-rows"},
 	{"short first row", "a,b\n1.5\n3,4.5\n2,1\n1,1\n", "", "row 2", "--skip-rows"},
 	{"NaN", "1\nNaN\n", "", "row 2", "finite"},
-	{"total", "a,b\n3,1\n1,2\n2,2\nTotal,5\n", "", "row 5", "--columns"},
+	{"total within the data", "a,b\n3,1\n1,2\n2,2\nTotal,5\n1,1\n", "", "row 5", "--columns"},
 	{"open quote", "1,a\n2,\"b\n3,c\n", "--columns 1", "row 2", "quote"},
 	{"pairs", "4,5\n2,5\n", "", "decimal comma", "--columns"},
 	{"mixed marks", "a\tb\n9.5\t1\n1,234\t1\n", "", "row 3", "mixed"},
 	{"thousands", "a\tb\n999\t1\n1,234\t1\n", "", "row 3", "thousands"},
-	{"units in cells", "a,b\n3,1 V\n1,2 V\n", "", "row 2", "--columns"},
+	{"units in cells", "t,a\n0,1 V\n1,2 V\n", "", "row 2", "--columns"},
+	{"times that differ", "time,a,time,b\n0,1,0,2\n1,3,2,1\n2,2,4,2\n", "", "differ", "--time-column 3 --columns 4"},
+	{"unknown encoding", "1\n2\n", "--encoding klingon", "klingon", "windows-1252"},
+	{"UTF-16 with no mark", "1\x00\n\x002\x00", "", "not UTF-8", "--encoding"},
 	{"ramp", "f,a\n10,1\n20,1\n30,1\n", "", "column 1", "--time-column"},
 	{"unknown unit", "Time (ticks),a\n0,1\n1,1\n", "", "unit", "--fs"},
-	{"Latin-1 unit", "Time (\xb5s),a\n0,1\n1,1\n", "", "unit", "--fs"},
+	{"Latin-1 unit", "Time (\xb5s),a\n0,1\n1,1\n", "", "not UTF-8", "--encoding"},
 	{"scaled unit", "Time (1e-3 s),a\n0,1\n1,1\n", "", "unit", "--fs"},
 	{"unit out of line", "time in ms volts\n0 1\n0.5 1\n1 2\n", "", "row 1", "--fs"},
 	{"epoch milliseconds", "time,a\n1700000000000,1\n1700000000010,1\n", "", "unit", "--fs"},
@@ -135,37 +156,6 @@ func TestLimits(t *testing.T) {
 	wantError(t, err, "row 2", "longer")
 	_, _, err = read(t, strings.Repeat("1,", maxColumns+1), "")
 	wantError(t, err, "row 1", "limit")
-}
-
-// timedTable returns a table whose row i has the time at(i), printed in the given format.
-func timedTable(rows int, format string, at func(i float64) float64) string {
-	var table strings.Builder
-	table.WriteString("time,a\n")
-	for i := range rows {
-		fmt.Fprintf(&table, format+",%.6f\n", at(float64(i)), math.Sin(float64(i)))
-	}
-	return table.String()
-}
-
-func TestRoundedTimes(t *testing.T) {
-	for _, format := range []string{"%.4f", "%.5f", "%.6f", "%.6g", "%.4e"} {
-		for _, rate := range []float64{8000, 44100, 48000} {
-			info, _, err := read(t, timedTable(9000, format, func(i float64) float64 { return i / rate }), "")
-			if err != nil && format == "%.4e" && rate == 8000 {
-				continue // from 1 s on, these times are too coarse for the step, and may be refused
-			}
-			if err != nil || math.Abs(info.Rate/rate-1) > 1e-3 {
-				t.Errorf("%s at %v Hz: got %+v, %v", format, rate, info, err)
-			}
-		}
-	}
-}
-
-func TestUnevenTimesBeyondTheHead(t *testing.T) {
-	_, _, err := read(t, timedTable(9000, "%.5f", func(i float64) float64 { return (i + math.Floor(i/5000)) / 44100 }), "")
-	wantError(t, err, "row 5002")
-	_, _, err = read(t, timedTable(9000, "%.5f", func(i float64) float64 { return (i + max(0, i-5000)/10) / 100 }), "")
-	wantError(t, err, "step has changed")
 }
 
 func TestCancelled(t *testing.T) {

@@ -16,11 +16,12 @@ const (
 	roleChannel role = iota
 	roleIndex        // it numbers the rows
 	roleTime
-	roleUnclear // it may be a time or a channel, so the user has to say
+	roleLateTime // only its values say that it is a time, and it stands after a channel
+	roleUnclear  // it may be a time or a channel, so the user has to say
 )
 
 // findAxis sets l.axis to the time column or, failing that, to an index column. key is
-// the value of --time-column. It returns all the columns of times, dates and indexes.
+// the value of --time-column. It returns the columns that hold times, dates or indexes.
 func (l *layout) findAxis(key string) (notChannels []*column, err error) {
 	if key == noTimeColumn {
 		return nil, nil
@@ -32,49 +33,76 @@ func (l *layout) findAxis(key string) (notChannels []*column, err error) {
 			return nil, err
 		}
 	}
+	times, indexes, err := l.findTimesAndIndexes(timeColumn)
+	if err != nil {
+		return nil, err
+	}
 
-	var indexes []*column
+	switch {
+	case len(times) > 0:
+		if timeColumn == nil {
+			timeColumn = l.chooseTimeColumn(times)
+		}
+		l.axis = &axis{column: timeColumn}
+	case len(indexes) > 0:
+		l.axis = &axis{column: indexes[0], isIndex: true}
+	default:
+		return nil, nil
+	}
+	notChannels = append(indexes, l.axis.column)
+	if i := l.axis.column.index; i > 0 && l.holdsDatesForNext(l.columns[i-1]) {
+		l.axis.dateColumn = l.columns[i-1]
+		notChannels = append(notChannels, l.axis.dateColumn)
+	}
+	userChoseAll := key != "" && l.userChoseChannels
+	if !userChoseAll {
+		l.addOtherClocks(times)
+	}
+	for _, other := range l.otherClocks {
+		notChannels = append(notChannels, other.column)
+	}
+	return notChannels, nil
+}
+
+// findTimesAndIndexes returns the columns of times and those that number the rows.
+// chosen is the time column that the user named, or nil. It comes first.
+func (l *layout) findTimesAndIndexes(chosen *column) (times, indexes []*column, err error) {
+	if chosen != nil {
+		times = append(times, chosen)
+	}
+	var lateTimes []*column
 	candidates := slices.DeleteFunc(slices.Clone(l.columns), func(c *column) bool { return !c.kind.isValue() })
 	for i, c := range candidates {
 		// A table's only column of values has to be the signal.
-		if len(candidates) == 1 || slices.Contains(l.channels, c) || c == timeColumn || l.holdsDatesForNext(c) {
+		if len(candidates) == 1 || slices.Contains(l.channels, c) || c == chosen || l.holdsDatesForNext(c) {
 			continue
 		}
 		// A time column usually stands here: after nothing but indexes, and before some channel.
-		leading := timeColumn == nil && i == len(indexes) && i < len(candidates)-1
+		leading := len(times) == 0 && i == len(indexes) && i < len(candidates)-1
 		switch l.roleOf(c, leading) {
 		case roleIndex:
 			indexes = append(indexes, c)
 			l.note("%s counts the rows, so it is not a channel", c)
 		case roleTime:
-			if timeColumn == nil {
-				timeColumn = c
-			} else if !l.userChoseChannels && c.kind == kindNumber {
-				return nil, fmt.Errorf("%s and %s both look like time; name one with --time-column and the channels with --columns", timeColumn, c)
+			times = append(times, c)
+		case roleLateTime:
+			if len(times) == 0 {
+				lateTimes = append(lateTimes, c)
+			} else if l.repeatsTimes(c, times) {
+				times = append(times, c)
 			}
 		case roleUnclear:
 			if !l.userChoseChannels {
-				return nil, fmt.Errorf("%s rises like a time, but may be a channel; give --time-column %d or --time-column none, "+
+				return nil, nil, fmt.Errorf("%s rises like a time, but may be a channel; give --time-column %d or --time-column none, "+
 					"or leave it out with --columns", c, c.index+1)
 			}
 		}
 	}
-
-	notChannels = indexes
-	switch {
-	case timeColumn != nil:
-		l.axis = &axis{column: timeColumn, unit: 1}
-		notChannels = append(notChannels, timeColumn)
-	case len(indexes) > 0:
-		l.axis = &axis{column: indexes[0]}
-	default:
-		return nil, nil
+	hasOtherColumn := len(candidates) > len(indexes)+len(lateTimes)
+	if len(times) == 0 && len(lateTimes) > 0 && hasOtherColumn {
+		times, err = l.confirmLateTimes(lateTimes)
 	}
-	if i := l.axis.column.index; i > 0 && l.holdsDatesForNext(l.columns[i-1]) {
-		l.axis.dateColumn = l.columns[i-1]
-		notChannels = append(notChannels, l.axis.dateColumn)
-	}
-	return notChannels, nil
+	return times, indexes, err
 }
 
 // holdsDatesForNext reports whether c holds dates, and the next column the times of day that go with them.
@@ -94,12 +122,12 @@ func (l *layout) roleOf(c *column, leading bool) role {
 	if c.kind == kindTimestamp {
 		return roleTime
 	}
-	if !leading && len(c.labels) == 0 {
-		return roleChannel
-	}
-	t := trendOf(l.head.values(c.index))
+	t := l.trendOf(c)
 	if r, ok := l.roleByLabels(c, t, leading); ok {
 		return r
+	}
+	if !leading && t.isSteady() {
+		return roleLateTime
 	}
 	if !leading {
 		return roleChannel
@@ -116,7 +144,7 @@ func (l *layout) roleByLabels(c *column, t trend, leading bool) (role, bool) {
 	switch {
 	case c.hasTimeName() && (leading || rises):
 		return roleTime, true
-	case c.mentionsTime() && leading && rises:
+	case c.mentionsTime() && rises && (leading || t.isSteady()):
 		return roleTime, true
 	case seconds > 0 && rises && (leading || namedLikeAxis):
 		return roleTime, true

@@ -1,6 +1,8 @@
 package csv
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -37,38 +39,62 @@ func secondsIn(word string) float64 {
 	return 0
 }
 
-// findTimeUnit sets the unit of a time column of numbers. If the column states none, it assumes
-// seconds, unless something suggests another unit: a wrong unit would give a wrong sample rate.
-func (l *layout) findTimeUnit() error {
-	c := l.axis.column
-	if l.axis.isIndex() || c.kind == kindTimestamp {
+// errUnitNotUTF8 is in an error about a unit of time that another encoding would make readable.
+var errUnitNotUTF8 = errors.New(encodingAdvice)
+
+// setTimeUnit sets the unit of the axis. An unknown unit is an error only if the rate depends
+// on it and the user wants the column, by naming it or by naming no columns at all.
+func (l *layout) setTimeUnit(userChoseTimes bool) error {
+	a := l.axis
+	if a.isIndex {
 		return nil
+	}
+	seconds, err := l.findTimeUnit(a.column)
+	switch {
+	case err == nil:
+		a.unit = cmp.Or(seconds, 1)
+		a.unitAssumed = seconds == 0
+	case l.statedHz() > 0:
+		l.note("the unit of %s is not known, so its times were only checked for gaps", a.column)
+	case l.userChoseChannels && !userChoseTimes:
+		l.note("the times give no rate: %v, or give the rate with --fs", err)
+	default:
+		return fmt.Errorf("%w, or give the rate with --fs", err)
+	}
+	return nil
+}
+
+// findTimeUnit returns the unit of a time column in seconds, or 0 if it states none and may well be in seconds.
+// It fails if something suggests another unit: a wrong unit would give a wrong sample rate.
+func (l *layout) findTimeUnit(c *column) (float64, error) {
+	if c.kind == kindTimestamp {
+		return 1, nil
 	}
 	seconds, ok := c.timeUnit()
-	if !ok {
-		return fmt.Errorf("the unit of time in %s is not known from %s; write s, ms, us, ns, min or h there",
-			c, quote(strings.Join(c.labels, " ")))
-	}
-	if seconds > 0 {
-		l.axis.unit = seconds
-		return nil
+	labels := strings.Join(c.labels, " ")
+	switch {
+	case !ok && isGarbled(labels):
+		return 0, fmt.Errorf("the unit of time in %s cannot be read: %w", c, errUnitNotUTF8)
+	case !ok:
+		return 0, fmt.Errorf("the unit of time in %s is not known from %s; write s, ms, us, ns, min or h there", c, quote(labels))
+	case seconds > 0:
+		return seconds, nil
 	}
 	// A header that does not line up with the columns may still state the unit.
 	for _, r := range lastRows(l.head.header, maxLabelRows) {
 		if unit, found := findOtherTimeUnit(r); found {
-			return fmt.Errorf("row %d mentions %q, but not as the unit of %s; write the unit in that column's name", r.line, unit, c)
+			return 0, fmt.Errorf("row %d mentions %q, but not as the unit of %s; write the unit in that column's name", r.line, unit, c)
 		}
 	}
 	// Seconds since 1970 lie between 1e9 and 1e10. Larger times are in a smaller unit.
 	// Smaller whole numbers in a "timestamp" are a logger's ticks, which may have any length.
-	t := trendOf(l.head.values(c.index))
+	t := l.trendOf(c)
 	tooLarge := math.Abs(t.first) >= 1e10
 	areTicks := t.whole && t.first < 1e9 && strings.Contains(strings.ToLower(c.name), "stamp")
 	if tooLarge || areTicks {
-		return fmt.Errorf("%s states no unit, and its times do not look like seconds; write the unit in its name, as in \"time (ms)\"", c)
+		return 0, fmt.Errorf("%s states no unit, and its times do not look like seconds; write the unit in its name, as in \"time (ms)\"", c)
 	}
-	l.note("%s was taken as time in seconds", c)
-	return nil
+	return 0, nil
 }
 
 // findOtherTimeUnit looks in a header row for a unit of time, other than seconds, that may be the time column's.
@@ -113,6 +139,8 @@ func (c *column) timeUnit() (seconds float64, ok bool) {
 				return 0, false
 			case unit > 0:
 				seconds = unit
+			case word == "\uFFFDs": // "µs" in Latin-1
+				return 0, false
 			case word == "date": // a date that is a number may count days
 				mayHaveUnknownUnit = true
 			case timeWord.MatchString(word), fillerWord.MatchString(word):

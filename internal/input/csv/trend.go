@@ -12,6 +12,7 @@ const minSteps = 7
 type trend struct {
 	steps  []float64 // sorted
 	median float64   // of the steps
+	mean   float64   // of the steps
 	first  float64   // the column's first value
 	whole  bool      // every value is a whole number
 }
@@ -27,6 +28,8 @@ func (h *head) values(index int) []float64 {
 	return values
 }
 
+func (l *layout) trendOf(c *column) trend { return trendOf(l.head.values(c.index)) }
+
 func trendOf(values []float64) trend {
 	hasFraction := func(v float64) bool { return v != math.Trunc(v) }
 	t := trend{whole: !slices.ContainsFunc(values, hasFraction)}
@@ -38,6 +41,7 @@ func trendOf(values []float64) trend {
 	}
 	slices.Sort(t.steps)
 	t.first = values[0]
+	t.mean = (values[len(values)-1] - values[0]) / float64(len(t.steps))
 	t.median = t.steps[(len(t.steps)-1)/2]
 	return t
 }
@@ -69,14 +73,29 @@ func (t trend) risesEvenly() bool {
 	return t.median > 0 && 3*regular >= 2*n && falling <= (n+12)/20
 }
 
+// isSteady is stricter than risesEvenly: most of the steps are the same, but for rounding.
+func (t trend) isSteady() bool {
+	if len(t.steps) < minSteps || !t.risesEvenly() {
+		return false
+	}
+	same := t.countSteps(0.9*t.median, 1.1*t.median)
+	return t.steps[0] > 0 && 2*same >= len(t.steps)
+}
+
+// repeats reports whether the column rises, but many rows share a value with the row before.
+func (t trend) repeats() bool {
+	repeated := t.countSteps(0, math.SmallestNonzeroFloat64)
+	return t.mean > 0 && repeated >= max(2, len(t.steps)/10)
+}
+
 // countsRows reports whether the column goes up by one in each row.
 func (t trend) countsRows() bool {
 	return t.whole && t.median == 1 && t.risesEvenly() && t.coarseResolution() == 0
 }
 
-// coarseResolution recognises times that are rounded so coarsely that their steps look like gaps
+// coarseResolution recognises times that may be rounded so coarsely that their steps look like gaps
 // or repeats. For example, 800 Hz in whole milliseconds has steps of 1 and of 2 ms. It returns
-// the value of the last printed digit, here 1 ms. For any other column it returns 0.
+// the difference between the steps, here 1 ms. For any other column it returns 0.
 func (t trend) coarseResolution() float64 {
 	n := len(t.steps)
 	if n == 0 {
@@ -87,7 +106,7 @@ func (t trend) coarseResolution() float64 {
 		return 0
 	}
 	// Rounding gives only two sizes of step. They differ by a power of ten, and both are common.
-	resolution := math.Pow(10, math.Round(math.Log10(longest-shortest)))
+	resolution := nearestPowerOfTen(longest - shortest)
 	tolerance := resolution / 100
 	short := t.countSteps(shortest, shortest+tolerance)
 	long := t.countSteps(longest-tolerance, math.Inf(1))
@@ -96,3 +115,5 @@ func (t trend) coarseResolution() float64 {
 	}
 	return resolution
 }
+
+func nearestPowerOfTen(v float64) float64 { return math.Pow(10, math.Round(math.Log10(v))) }
