@@ -29,7 +29,7 @@ type batch struct {
 
 // openBatch opens an input and creates its output files. The batch gets a copy of job.
 func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *outputFlags) (*batch, error) {
-	writer, err := newBatchWriter(out)
+	writer, err := newBatchWriter(p, out)
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +62,7 @@ func openRecording(p *program, name string, in *inputFlags) (*recording.Recordin
 	if err != nil {
 		return nil, cmp.Or(context.Cause(p.ctx), err)
 	}
-	for _, text := range samples.Notes {
-		p.note(name, text)
-	}
+	p.notes(name, samples.Notes)
 	return samples, nil
 }
 
@@ -72,6 +70,9 @@ func openRecording(p *program, name string, in *inputFlags) (*recording.Recordin
 func (b *batch) prepare(p *program, job *schema.Job, in *inputFlags) error {
 	samples := b.samples
 	fromFile := axes.Batch{Job: job, Rate: samples.Rate, Center: samples.Center, Channels: samples.Channels, Title: filepath.Base(b.name)}
+	if samples.SpectrumOf != 0 && in.FS == nil {
+		fromFile = withRateOfInverse(fromFile, samples)
+	}
 	description, err := in.describe(fromFile, samples.Array, samples.IQ, func(text string) { p.note(b.name, text) })
 	if err != nil {
 		return err
@@ -114,6 +115,9 @@ func (b *batch) send(ctx context.Context, client *producer.Producer, advance fun
 	if b.canResendWithoutShare(err) {
 		return b.resendWithoutShare(ctx, client, advance)
 	}
+	if err == nil {
+		err = b.samples.CheckUnchanged()
+	}
 	if err != nil {
 		return fileError(b.name, err)
 	}
@@ -130,6 +134,9 @@ func (b *batch) canResendWithoutShare(err error) bool {
 
 // resendWithoutShare starts the batch again. This time the producer reads the file, and sends its samples.
 func (b *batch) resendWithoutShare(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
+	if err := b.samples.CheckUnchanged(); err != nil {
+		return fileError(b.name, err)
+	}
 	reopened, err := b.reopen()
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/fftq/fftq/internal/device/simd"
+	"github.com/fftq/fftq/internal/output/atomicfile"
 	"github.com/fftq/fftq/internal/output/logs"
 	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/internal/version"
@@ -58,6 +59,7 @@ type program struct {
 	stdout io.Writer
 	stderr *console
 	log    *zap.Logger
+	files  atomicfile.Creator // of the outputs
 
 	// autoShares is set when the command's own workers read its files directly,
 	// through shares that the user did not name.
@@ -171,6 +173,12 @@ func explainUsage(parser *kong.Kong, args []string, err error) {
 // note tells the user something about a file that does not stop the command.
 func (p *program) note(name, text string) {
 	fmt.Fprintln(p.stderr, report.Printable(fmt.Sprintf("fftq: note: %s: %s", displayName(name), text)))
+}
+
+func (p *program) notes(name string, texts []string) {
+	for _, text := range texts {
+		p.note(name, text)
+	}
 }
 
 // printSummary prints a batch's summary. It returns errFlagged if any array is flagged.

@@ -32,7 +32,7 @@ func (c *collectCommand) Validate() error {
 func (c *collectCommand) Run(p *program) error {
 	cancel := c.Wait.applyTimeout(p)
 	defer cancel()
-	writer, err := newBatchWriter(&c.Output)
+	writer, err := newBatchWriter(p, &c.Output)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -18,11 +20,15 @@ const filesAtOnce = 8
 
 // runToFolder works on each input as a batch of its own. A file that fails does not stop the others.
 func (f *workFlags) runToFolder(p *program, job *schema.Job, connect connectFunc) error {
-	files, skipped, err := f.planFiles()
+	plan, err := f.planFiles()
 	if err != nil {
 		return err
 	}
-	reporter := &fileReporter{program: p, asJSON: f.Output.JSON, skipped: skipped}
+	for _, l := range plan.leftOut {
+		p.note(l.Path, "left out: "+l.Why)
+	}
+	files := plan.files
+	reporter := &fileReporter{program: p, asJSON: f.Output.JSON, skipped: plan.skipped, leftOut: len(plan.leftOut)}
 	if len(files) == 0 {
 		return reporter.printTotals()
 	}
@@ -42,6 +48,9 @@ func (f *workFlags) runToFolder(p *program, job *schema.Job, connect connectFunc
 			group.Go(func() error {
 				summary, err := f.sendFile(ctx, p, client, job, file, bar)
 				if err == nil {
+					if job.Params.Filters != nil {
+						reporter.noteRate(file.name, summary.Input.SampleRate)
+					}
 					return reporter.printDone(file.name, summary)
 				}
 				if ctx.Err() != nil {
@@ -92,6 +101,10 @@ type fileReporter struct {
 	flagged int // of those done, the files that have a flagged array
 	failed  int
 	skipped int
+	leftOut int
+
+	rates         []float64 // the different sample rates so far, with --filters
+	firstWithRate string    // the file that has the first of them
 }
 
 func (r *fileReporter) printDone(name string, summary *report.Summary) error {
@@ -108,6 +121,23 @@ func (r *fileReporter) printDone(name string, summary *report.Summary) error {
 	return summary.PrintLine(r.program.stderr.aboveBar(r.program.stdout))
 }
 
+// noteRate says when files of different sample rates share a bank of filters, which knows only bins.
+func (r *fileReporter) noteRate(name string, rate float64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	const tolerance = 1e-3 // rates that are measured from time columns differ a little
+	if rate == 0 || slices.ContainsFunc(r.rates, func(seen float64) bool { return math.Abs(rate/seen-1) <= tolerance }) {
+		return
+	}
+	r.rates = append(r.rates, rate)
+	if len(r.rates) == 1 {
+		r.firstWithRate = name
+		return
+	}
+	r.program.note(name, fmt.Sprintf("its rate is %.12g Hz and that of %s is %.12g Hz, so --filters gives them different bands; give each rate a bank of its own",
+		rate, r.firstWithRate, r.rates[0]))
+}
+
 func (r *fileReporter) printFailed(name string, failure error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -122,6 +152,9 @@ func (r *fileReporter) printFailed(name string, failure error) error {
 // printTotals prints the counts, or returns them as an error if a file failed. Call it after the last file.
 func (r *fileReporter) printTotals() error {
 	totals := fmt.Sprintf("%d files done, %d of them with flagged arrays; %d skipped; %d failed", r.done, r.flagged, r.skipped, r.failed)
+	if r.leftOut > 0 {
+		totals += fmt.Sprintf("; %d left out", r.leftOut)
+	}
 	if r.failed > 0 {
 		return errors.New(totals)
 	}

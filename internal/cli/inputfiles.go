@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fftq/fftq/internal/input/recording"
@@ -17,23 +19,28 @@ type inputFile struct {
 	outputs outputFlags
 }
 
-// planFiles lists the inputs that are still to do, and names the outputs of each.
-// It creates the output folder. skipped counts the inputs that --skip-existing leaves out.
-func (f *workFlags) planFiles() (files []inputFile, skipped int, err error) {
-	names, err := f.inputNames()
-	if err != nil {
-		return nil, 0, err
-	}
-	dir := f.Output.Output
-	if dir != "" {
-		if err := createOutputFolder(dir); err != nil {
-			return nil, 0, err
-		}
-	}
+// filePlan is the work of a command that writes to a folder.
+type filePlan struct {
+	files   []inputFile
+	skipped int // the inputs that --skip-existing leaves out
+	leftOut []recording.LeftOut
+}
 
-	stems := outputStems(names)
+// namedInput is an input, and the subfolder of the output folder that its outputs go to.
+type namedInput struct{ name, subfolder string }
+
+// planFiles lists the inputs that are still to do, and names the outputs of each. It creates the outputs' folders.
+func (f *workFlags) planFiles() (*filePlan, error) {
+	inputs, leftOut, err := f.listInputs()
+	if err != nil {
+		return nil, err
+	}
+	plan := &filePlan{leftOut: leftOut}
+	dir := f.Output.Output
+	stems := outputStems(inputs)
 	inputByStem := map[string]string{} // in lower case, since some file systems ignore case
-	for i, name := range names {
+	for i, input := range inputs {
+		name := input.name
 		file := inputFile{name: name, outputs: f.outputsFor(stems[i])}
 		if info, err := os.Stat(name); err == nil { // otherwise, opening it will report the error
 			file.bytes = int(info.Size())
@@ -41,42 +48,50 @@ func (f *workFlags) planFiles() (files []inputFile, skipped int, err error) {
 
 		key := strings.ToLower(stems[i])
 		if other, taken := inputByStem[key]; taken && dir != "" {
-			return nil, 0, fmt.Errorf("%s and %s would both be written to %s; give them in separate commands", other, name, file.outputs.Output)
+			return nil, fmt.Errorf("%s and %s would both be written to %s; give them in separate commands", other, name, file.outputs.Output)
 		}
 		inputByStem[key] = name
 		if isSameFile(name, file.outputs.Output) {
-			return nil, 0, fmt.Errorf("%s would be replaced by its own output; give another -o DIR", name)
+			return nil, fmt.Errorf("%s would be replaced by its own output; give another -o DIR", name)
 		}
 
 		if f.shouldSkip(file.outputs.Output) {
-			skipped++
+			plan.skipped++
 		} else {
-			files = append(files, file)
+			plan.files = append(plan.files, file)
 		}
 	}
-	return files, skipped, nil
+	return plan, createOutputFolders(dir, inputs)
 }
 
-func createOutputFolder(dir string) error {
+func createOutputFolders(dir string, inputs []namedInput) error {
+	if dir == "" {
+		return nil
+	}
 	looksLikeFile := export.CheckOutput(dir) == nil // as out.npy does
 	if looksLikeFile && !isFolder(dir) {
 		return fmt.Errorf("-o %s: several inputs need a folder", dir)
 	}
-	return os.MkdirAll(dir, 0o777)
+	for _, input := range inputs {
+		if err := os.MkdirAll(filepath.Join(dir, input.subfolder), 0o777); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// outputStems returns, for each input, how its outputs' names begin. That is the input's
-// name without its extension, unless two inputs share it, as a.wav and A.csv do.
-func outputStems(names []string) []string {
+// outputStems returns, for each input, how its outputs' paths begin within the output folder. That
+// is the input's name without its extension, unless two inputs share it, as a.wav and A.csv do.
+func outputStems(inputs []namedInput) []string {
+	stems := make([]string, len(inputs))
 	uses := map[string]int{}
-	for _, name := range names {
-		uses[strings.ToLower(recording.Stem(name))]++
+	for i, input := range inputs {
+		stems[i] = filepath.Join(input.subfolder, recording.Stem(input.name))
+		uses[strings.ToLower(stems[i])]++
 	}
-	stems := make([]string, len(names))
-	for i, name := range names {
-		stems[i] = recording.Stem(name)
+	for i, input := range inputs {
 		if uses[strings.ToLower(stems[i])] > 1 {
-			stems[i] = strings.ReplaceAll(filepath.Base(name), ":", "_")
+			stems[i] = filepath.Join(input.subfolder, strings.ReplaceAll(filepath.Base(input.name), ":", "_"))
 		}
 	}
 	return stems
@@ -94,50 +109,73 @@ func (f *workFlags) outputsFor(stem string) outputFlags {
 	return outputFlags{Output: path(f.OutputFormat), Plot: path(f.Output.Plot), Metrics: path(f.Output.Metrics)}
 }
 
-// inputNames lists each input once, with a folder replaced by its files.
-func (f *workFlags) inputNames() ([]string, error) {
-	var names []string
+// listInputs lists each input once, with a folder replaced by its files. It also returns what else the folders hold.
+func (f *workFlags) listInputs() (inputs []namedInput, leftOut []recording.LeftOut, err error) {
 	seen := map[string]bool{}
 	for _, argument := range f.Files {
-		expanded, err := f.expandFolder(argument)
+		found, others, err := f.expandFolder(argument)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		for _, name := range expanded {
-			key := recordingKey(name)
+		leftOut = append(leftOut, others...)
+		for _, input := range found {
+			key := recordingKey(input.name)
 			if !seen[key] {
 				seen[key] = true
-				names = append(names, name)
+				inputs = append(inputs, input)
 			}
 		}
 	}
-	return names, nil
+	for _, argument := range f.Files {
+		seen[recordingKey(argument)] = true
+	}
+	// What one argument leaves out, another may name.
+	leftOut = slices.DeleteFunc(leftOut, func(l recording.LeftOut) bool { return seen[recordingKey(l.Path)] })
+	return inputs, leftOut, nil
 }
 
 // expandFolder returns the recordings in a folder. Any other name is returned as it is.
-func (f *workFlags) expandFolder(name string) ([]string, error) {
+func (f *workFlags) expandFolder(name string) ([]namedInput, []recording.LeftOut, error) {
 	if !isFolder(name) {
-		return []string{name}, nil
+		return []namedInput{{name: name}}, nil, nil
 	}
 	if isSameFile(name, f.Output.Output) {
-		return nil, fmt.Errorf("%s holds the inputs, and its outputs would be taken for more; give another -o DIR", name)
+		return nil, nil, fmt.Errorf("%s holds the inputs, and its outputs would be taken for more; give another -o DIR", name)
 	}
-	names, err := recording.List(name)
+	listing, err := recording.List(name, recording.ListOptions{Recursive: f.Recursive, OutputFolder: f.Output.Output})
 	if err != nil {
-		return nil, err
+		return nil, nil, fileError(name, err)
 	}
-	if len(names) == 0 {
-		return nil, fmt.Errorf("%s holds no file of a format that fftq knows; name the files, with --format", name)
+	if len(listing.Recordings) == 0 {
+		return nil, nil, nothingToRead(name, listing.LeftOut)
 	}
-	return names, nil
+	inputs := make([]namedInput, len(listing.Recordings))
+	for i, path := range listing.Recordings {
+		subfolder, _ := filepath.Rel(name, filepath.Dir(path)) // the path starts with name
+		inputs[i] = namedInput{path, subfolder}
+	}
+	return inputs, listing.LeftOut, nil
+}
+
+// nothingToRead is the error for a folder with no recording. It gives one example for each cause.
+func nothingToRead(folder string, leftOut []recording.LeftOut) error {
+	text := folder + " holds no file of a format that fftq knows"
+	said := map[string]bool{}
+	for _, l := range leftOut {
+		if !said[l.Why] {
+			said[l.Why] = true
+			text += fmt.Sprintf(" (%s: %s)", l.Path, l.Why)
+		}
+	}
+	return errors.New(text)
 }
 
 // recordingKey is equal for two names of one recording, such as x.sigmf-meta and ./x.sigmf-data.
 func recordingKey(name string) string {
 	name = filepath.Clean(name)
 	pair := strings.TrimSuffix(strings.TrimSuffix(name, "-meta"), "-data")
-	if strings.HasSuffix(pair, ".sigmf") {
-		return pair
+	if strings.HasSuffix(pair, ".sigmf") && pair != name { // x.sigmf itself is an archive
+		return pair + "-meta"
 	}
 	return name
 }

@@ -68,9 +68,7 @@ func (f *jobFlags) load(p *program, maxBytes int) (*schema.Job, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--%s %s: %w (flags for inputs do not apply to this file)", flagName(spec), name, err)
 		}
-		for _, note := range r.Notes {
-			p.note(name, note)
-		}
+		p.notes(name, r.Notes)
 		param.SetField(param.Field(&job.Params, spec.Key), &r.Array)
 		job.Params.FS = cmp.Or(job.Params.FS, r.Rate)
 	}

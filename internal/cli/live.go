@@ -43,7 +43,7 @@ type pendingInterval struct {
 
 func (f *workFlags) runLive(p *program, job *schema.Job, maxBytes int, connect connectFunc) error {
 	name := f.Files[0]
-	writer, err := newBatchWriter(&f.Output)
+	writer, err := newBatchWriter(p, &f.Output)
 	if err != nil {
 		return err
 	}
@@ -53,6 +53,7 @@ func (f *workFlags) runLive(p *program, job *schema.Job, maxBytes int, connect c
 		return fileError(name, err)
 	}
 	defer input.Close()
+	p.notes(name, input.TakeNotes())
 
 	// The input's length is not known, so describe it as very long.
 	endless := input.Array
@@ -129,6 +130,7 @@ func (l *liveRun) readAndSend(ctx context.Context, client *producer.Producer, in
 	defer close(intervals)
 	for {
 		data, samples, err := l.input.Next(l.intervalSamples)
+		l.program.notes(l.name, l.input.TakeNotes())
 		whole := samples == l.intervalSamples
 		if !whole && errors.Is(err, io.EOF) {
 			if samples > 0 {

@@ -65,6 +65,10 @@ func (c *submitCommand) detach(p *program, connect connectFunc) error {
 		if err != nil {
 			return fileError(b.name, err)
 		}
+		if err := b.samples.CheckUnchanged(); err != nil {
+			_ = client.Remove(ctx, id) // if it cannot be removed, it expires
+			return fileError(b.name, err)
+		}
 		if _, err := fmt.Fprintln(p.stdout, id); err != nil {
 			// Without its id, nobody can collect the batch. If it cannot be removed, it expires.
 			_ = client.Remove(ctx, id)

@@ -14,10 +14,11 @@ import (
 
 // workFlags are what run and submit have in common.
 type workFlags struct {
-	Files  []string    `arg:"" name:"file" help:"Files of signals, a folder of them, or - for standard input."`
-	Input  inputFlags  `embed:"" group:"Input"`
-	Job    jobFlags    `embed:""`
-	Output outputFlags `embed:"" group:"Output"`
+	Files     []string    `arg:"" name:"file" help:"Files of signals, a folder of them, or - for standard input."`
+	Recursive bool        `group:"Input" help:"Read a folder's subfolders too, and mirror them in the output."`
+	Input     inputFlags  `embed:"" group:"Input"`
+	Job       jobFlags    `embed:""`
+	Output    outputFlags `embed:"" group:"Output"`
 
 	OutputFormat string `group:"Output" enum:"npy,npz,csv,bin" default:"npy" help:"For outputs in a folder: ${enum}."`
 	SkipExisting bool   `group:"Output" help:"Leave out a file whose output is there already."`

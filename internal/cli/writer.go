@@ -26,14 +26,14 @@ type batchWriter struct {
 }
 
 // newBatchWriter creates the files under temporary names, so that a bad path fails before any work is done.
-func newBatchWriter(f *outputFlags) (*batchWriter, error) {
-	files, err := export.Create(f.Output, f.Plot)
+func newBatchWriter(p *program, f *outputFlags) (*batchWriter, error) {
+	files, err := export.Create(&p.files, f.Output, f.Plot)
 	if err != nil {
 		return nil, err
 	}
 	w := &batchWriter{outputPath: f.Output, files: files}
 	if f.Metrics != "" {
-		w.metrics, err = report.CreateMetricsFile(f.Metrics)
+		w.metrics, err = report.CreateMetricsFile(&p.files, f.Metrics)
 		if err != nil {
 			w.discard()
 			return nil, err

@@ -29,7 +29,7 @@ var (
 	// Detrend is what is taken away from each frame.
 	Detrend = param.New[string](param.Spec{
 		Key: "detrend", Kind: param.Choice, Choices: []string{"constant", "linear", NoDetrend}, IfFalse: NoDetrend,
-		Group: spectraGroup, Placeholder: "NAME", Help: "What to take from each frame (raw and SigMF I/Q: nothing unless asked)",
+		Group: spectraGroup, Placeholder: "NAME", Help: "What to take from each frame (I/Q recordings: nothing unless asked)",
 	}, nil)
 
 	windowName = param.New(param.Spec{

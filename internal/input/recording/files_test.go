@@ -102,11 +102,14 @@ func examples() files {
 		"rifx.wav": "RIFX\x00\x00\x00\x00WAVEfmt \x00\x00\x00\x10\x00\x01\x00\x01\x00\x00\x00\x01\x00\x00\x00\x03\x00\x03\x00\x18data\x00\x00\x00\x06abcdef",
 		"two.sigmf-meta": meta(`"core:datatype": "cu16_be", "core:num_channels": 2, "core:trailing_bytes": 1, "core:dataset": "two.bin"`,
 			`{"core:header_bytes": 2, "core:frequency": 5}, {"core:sample_start": 1, "core:frequency": 6}`),
-		"two.bin":       "..badcjilkfehgnmpo.",
-		"UP.SIGMF-META": meta(`"core:datatype": "ri8"`, ""), "UP.SIGMF-DATA": "abc", "alone.sigmf-data": "abc",
+		"headers.sigmf-meta": meta(`"core:datatype": "ri8", "core:offset": 1.0`, `{"core:sample_start": 1, "core:global_index": 5}, {"core:sample_start": 3, "core:header_bytes": 2}`),
+		"packed.sigmf":       archiveOf(files{"a.sigmf-meta": meta(`"core:datatype": "ri8"`, ""), "a.sigmf-data": "abc"}),
+		"kiwi.wav":           wavOf(2, 3, chunk("kiwi", "0123456789"), chunk("data", "abcdef"), chunk("auxi", "x"), chunk("data", "ghijkl")),
+		"tuned.npz":          npz(zip.Store, "output", bytesNpy("ab", 2), "fs", string(npy.Header("float64", nil))+le(8.0), "freqs", string(npy.Header("float64", []int{2}))+le(0.0, 4.0)),
+		"two.bin":            "..badcjilkfehgnmpo.",
+		"UP.SIGMF-META":      meta(`"core:datatype": "ri8"`, ""), "UP.SIGMF-DATA": "abc", "alone.sigmf-data": "abc",
 		"away.sigmf-meta":  meta(`"core:datatype": "ri8", "core:dataset": "../x"`, ""),
-		"among.sigmf-meta": meta(`"core:datatype": "ri8"`, `{}, {"core:header_bytes": 2}`),
 		"many.sigmf-meta":  meta(`"core:datatype": "ri8", "core:num_channels": 1000000000000`, ""),
-		"order.sigmf-meta": meta(`"core:datatype": "ci16"`, ""),
+		"order.sigmf-meta": meta(`"core:datatype": "ci16"`, ""), "order.sigmf-data": "abcd",
 	}
 }

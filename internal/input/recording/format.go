@@ -9,37 +9,57 @@ import (
 
 // These lists are for messages.
 const (
-	rawFormats = "cu8, cs8, cs16, cf32, cf64, f32 or f64"
-	allFormats = "npy, npz, wav, sigmf, csv, or for raw samples " + rawFormats
+	rawFormats = "cu8, cs8, cu16, cs16, cs32, cf32 or cf64 for I/Q, and u8, s8, u16, s16, s32, f32 or f64 for real numbers"
+	allFormats = "npy, npz, mat, wav, flac, sigmf, csv, or a raw one: " + rawFormats
 )
 
-// formatOf returns the format that a file's extension stands for, or "".
+// extensionOf returns a file's extension, in lower case and with no dot.
+func extensionOf(path string) string {
+	return strings.TrimPrefix(strings.ToLower(filepath.Ext(path)), ".")
+}
+
+// formatOf returns the format that a file's name stands for, or "".
 func formatOf(path string) string {
-	switch ext := strings.TrimPrefix(strings.ToLower(filepath.Ext(path)), "."); ext {
-	case "npy", "npz", "cu8", "cs8", "cs16", "cf32", "cf64", "f32", "f64":
+	switch ext := extensionOf(path); ext {
+	case "npy", "npz", "mat", "flac":
 		return ext
 	case "wav", "wave", "rf64", "bwf":
 		return "wav"
-	case "sigmf-meta", "sigmf-data":
+	case "sigmf-meta", "sigmf-data", "sigmf":
 		return "sigmf"
 	case "csv", "tsv", "txt", "lvm", "dat":
 		return "csv"
-	case "sc8", "ci8":
+	// The number in URH's extensions counts the bits of I and Q together.
+	case "complex16u":
+		return "cu8"
+	case "sc8", "ci8", "c8", "complex16s":
 		return "cs8"
-	case "sc16", "ci16":
+	case "complex32u":
+		return "cu16"
+	case "sc16", "ci16", "c16", "complex32s":
 		return "cs16"
-	case "cfile", "fc32":
+	case "sc32", "ci32":
+		return "cs32"
+	case "cfile", "fc32", "complex":
 		return "cf32"
 	case "fc64":
 		return "cf64"
+	case "raw":
+		if gqrxName.MatchString(filepath.Base(path)) {
+			return "cf32"
+		}
+	default:
+		if rawType(ext) != "" {
+			return ext
+		}
 	}
 	return ""
 }
 
 // identify sets the path, the key and the format, and checks that the options suit that format.
 func (s *source) identify(name string) error {
-	s.path, s.key = splitKey(name, s.options.Format == "npz")
 	s.format = s.options.Format
+	s.path, s.key = splitKey(name, s.format == "npz" || s.format == "mat")
 	if s.format == "" {
 		s.format = formatOf(s.path)
 	}
@@ -51,11 +71,12 @@ func (s *source) identify(name string) error {
 	if _, err := isPipe(s.path); err != nil {
 		return err
 	}
+	if err := foreignFormat(s.path); err != nil {
+		return err
+	}
 	switch ext := filepath.Ext(s.path); {
-	case strings.EqualFold(ext, ".sigmf"):
-		return errors.New("a SigMF archive is not read; unpack it with tar xf, and give the .sigmf-meta file")
 	case s.forLoad:
-		return fmt.Errorf("the extension %q names no format; use .npy, .npz, .wav, .csv, or a raw one such as .f32", ext)
+		return fmt.Errorf("the extension %q names no format; use .npy, .npz, .mat, .wav, .csv, or a raw one such as .f32", ext)
 	case s.path == stdin:
 		return errors.New("standard input needs --format: " + allFormats)
 	default:
@@ -66,9 +87,10 @@ func (s *source) identify(name string) error {
 func (s *source) checkOptions() error {
 	o := s.options
 	raw := rawType(s.format) != ""
-	numpy := s.format == "npy" || s.format == "npz"
+	array := s.format == "npy" || s.format == "npz" || s.format == "mat"
+	audio := s.format == "wav" || s.format == "flac"
 	table := s.format == "csv"
-	if !raw && !numpy && !table && s.format != "wav" && s.format != "sigmf" {
+	if !raw && !array && !audio && !table && s.format != "sigmf" {
 		return fmt.Errorf("--format is %q; use %s", s.format, allFormats)
 	}
 	for _, c := range []struct {
@@ -78,11 +100,14 @@ func (s *source) checkOptions() error {
 		{"--shape", "raw samples", o.Shape != nil, raw},
 		{"--order", "raw samples", o.Order != "", raw},
 		{"--offset", "raw samples", o.Offset != 0, raw},
-		{"--axis", "NumPy arrays and raw samples", o.Axis != nil, raw || numpy},
+		{"--axis", "NumPy and MATLAB arrays and raw samples", o.Axis != nil, raw || array},
+		{"--ignore-length", "WAV files", o.IgnoreLength, s.format == "wav"},
+		{"--capture", "SigMF recordings", o.Capture != 0, s.format == "sigmf"},
 		{"--columns", "tables", len(o.Table.Columns) > 0, table},
 		{"--time-column", "tables", o.Table.TimeColumn != "", table},
 		{"--skip-rows", "tables", o.Table.SkipRows != nil, table},
-		{"a :KEY", "npz archives", s.key != "", s.format == "npz"},
+		{"--encoding", "tables", o.Table.Encoding != "", table},
+		{"a :NAME", ".npz, .mat and .sigmf files", s.key != "", s.format == "npz" || s.format == "mat" || s.format == "sigmf"},
 	} {
 		if c.given && !c.applies {
 			return fmt.Errorf("%s is for %s, and this is read as %s", c.flag, c.meantFor, s.format)

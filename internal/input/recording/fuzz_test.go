@@ -12,6 +12,19 @@ func FuzzWAV(f *testing.F)   { fuzz(f, ".wav") }
 func FuzzNpz(f *testing.F)   { fuzz(f, ".npz") }
 func FuzzSigMF(f *testing.F) { fuzz(f, ".sigmf-meta") }
 
+func FuzzFLAC(f *testing.F) {
+	f.Add(fileText(f, "testdata/flac/mono8.flac"))
+	f.Add(fileText(f, "testdata/flac/three24.flac"))
+	fuzz(f, ".flac")
+}
+
+func FuzzMAT(f *testing.F) {
+	f.Add(fileText(f, "../mat/testdata/struct.mat"))
+	fuzz(f, ".mat")
+}
+
+func FuzzSigMFArchive(f *testing.F) { fuzz(f, ".sigmf") }
+
 // fuzz checks that a file is either refused or read in full, and that Load, Open and OpenLive give the same samples.
 func fuzz(f *testing.F, ext string) {
 	for name, data := range examples() {

@@ -63,20 +63,20 @@ func (l *Live) open(name string) error {
 	case rawType(s.format) != "":
 		return l.openRawPipe()
 	}
-	return fmt.Errorf("%s cannot be read as it arrives; --every takes a pipe of --format wav, %s", s.format, rawFormats)
+	return fmt.Errorf("%s cannot be read as it arrives; --every takes a pipe of --format wav, or a raw one: %s", s.format, rawFormats)
 }
 
 func (l *Live) openWAVPipe() error {
 	s := l.source
 	pipe := s.openPipe(s.path)
-	h, err := readWAVHeader(pipe)
+	h, chunks, err := readWAVHeader(pipe, s.useRadioChunk)
 	if err != nil {
 		return err
 	}
 	s.useWAVFormat(h.format)
 	s.setInterleavedAxes(h.format.channels, 0)
-	l.pipe = io.LimitReader(pipe, h.dataBytes)
-	return nil
+	l.pipe = s.newWAVSamples(h, chunks)
+	return s.interpret()
 }
 
 func (l *Live) openRawPipe() error {
@@ -102,6 +102,9 @@ func (l *Live) openRawPipe() error {
 	timeAxis := s.axes[len(s.axes)-1]
 	if timeAxis.Len != 0 || int64(timeAxis.Stride) != bytesPerStep {
 		return errors.New("a pipe's channels must be interleaved, and its length -1: give --shape CHANNELS,-1 --order F")
+	}
+	if err := s.interpret(); err != nil {
+		return err
 	}
 	l.pipe = s.openPipe(s.path)
 	skipped, err := io.CopyN(io.Discard, l.pipe, o.Offset)
@@ -149,6 +152,9 @@ func (l *Live) nextFromFile(samples int) (data []byte, got int, err error) {
 	if _, err := io.ReadFull(strided.NewReader(s.ctx, s.file, s.start, axes, s.sampleBytes), data); err != nil {
 		return nil, 0, err
 	}
+	if err := s.checkUnchanged(); err != nil {
+		return nil, 0, err
+	}
 	s.start += int64(got * timeAxis.Stride)
 	timeAxis.Len -= got
 	return data, got, nil
@@ -163,6 +169,9 @@ func (l *Live) nextFromPipe(samples int) (data []byte, got int, err error) {
 		return nil, 0, err
 	}
 	got = l.interleaved.Len() / bytesPerStep
+	if extra := l.interleaved.Len() % bytesPerStep; extra > 0 {
+		s.note("the data ends within a sample; its last %d bytes are left out", extra)
+	}
 	data, axes := l.newInterval(got)
 	strided.Copy(data, l.interleaved.Bytes(), axes, s.sampleBytes)
 	return data, got, nil
@@ -176,6 +185,13 @@ func (l *Live) newInterval(samples int) ([]byte, []strided.Axis) {
 	axes[len(axes)-1].Len = samples
 	count := strided.Count(axes)
 	return make([]byte, count*s.sampleBytes, count*l.Array.DType.Size()), axes
+}
+
+// TakeNotes returns the notes for the user that have come up since it was last called.
+func (l *Live) TakeNotes() []string {
+	notes := l.source.recording.Notes
+	l.source.recording.Notes = nil
+	return notes
 }
 
 // Close closes the input.

@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// splitKey splits a name of the form FILE.npz:KEY, unless a file has that whole name.
-// With anyExtension, FILE need not end in .npz.
+// splitKey splits a name of the form FILE.npz:KEY, FILE.mat:NAME or FILE.sigmf:NAME, unless a file has that whole name.
+// With anyExtension, FILE may have any extension.
 func splitKey(name string, anyExtension bool) (path, key string) {
 	if _, err := os.Lstat(name); err == nil {
 		return name, ""
 	}
 	for i := range len(name) {
-		if name[i] == ':' && formatOf(name[:i]) == "npz" {
+		if name[i] == ':' && slices.Contains([]string{"npz", "mat", "sigmf"}, extensionOf(name[:i])) {
 			return name[:i], name[i+1:]
 		}
 	}
@@ -25,40 +25,16 @@ func splitKey(name string, anyExtension bool) (path, key string) {
 	return name, ""
 }
 
-// List returns the paths of a folder's files that have a known extension,
-// sorted. It leaves out hidden files and subfolders, and lists a SigMF pair only once.
-func List(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, withoutPath(err)
+// siblingOf returns a path with another extension. That is in capitals if the path's own is.
+func siblingOf(path, extension string) string {
+	own := filepath.Ext(path)
+	switch {
+	case strings.EqualFold(own, extension):
+		return path
+	case own != strings.ToLower(own) && own == strings.ToUpper(own):
+		extension = strings.ToUpper(extension)
 	}
-	var paths []string
-	for _, e := range entries {
-		path := filepath.Join(dir, e.Name())
-		if strings.HasPrefix(e.Name(), ".") || formatOf(path) == "" {
-			continue
-		}
-		// A broken link is kept, so that it is reported and not silently missed.
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-			continue
-		}
-		if isSigMFDataWithMeta(path) {
-			continue
-		}
-		paths = append(paths, path)
-	}
-	slices.Sort(paths)
-	return paths, nil
-}
-
-// isSigMFDataWithMeta reports whether path is a SigMF data file that has its metadata file beside it.
-func isSigMFDataWithMeta(path string) bool {
-	meta, _ := sigmfPair(path)
-	if formatOf(path) != "sigmf" || meta == path {
-		return false
-	}
-	_, err := os.Lstat(meta)
-	return err == nil
+	return strings.TrimSuffix(path, own) + extension
 }
 
 // Stem returns the name that an input's outputs start with. That is the input's base name without

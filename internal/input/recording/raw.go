@@ -13,8 +13,9 @@ import (
 // rawType returns the type of a raw format's samples, or "" for any other format.
 func rawType(format string) schema.DType {
 	return map[string]schema.DType{
-		"cu8": schema.CUint8, "cs8": schema.CInt8, "cs16": schema.CInt16,
+		"cu8": schema.CUint8, "cs8": schema.CInt8, "cu16": schema.CUint16, "cs16": schema.CInt16, "cs32": schema.CInt32,
 		"cf32": schema.Complex64, "cf64": schema.Complex128,
+		"u8": schema.Uint8, "s8": schema.Int8, "u16": schema.Uint16, "s16": schema.Int16, "s32": schema.Int32,
 		"f32": schema.Float32, "f64": schema.Float64,
 	}[format]
 }

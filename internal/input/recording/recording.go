@@ -1,4 +1,4 @@
-// Package recording opens NumPy, WAV, SigMF, raw and table files as streams of
+// Package recording opens NumPy, MATLAB, WAV, FLAC, SigMF, raw and table files as streams of
 // packed samples. It uses a bounded amount of memory, whatever the file's size.
 // Integers stay integers, and come with an offset and a scale for the device to apply.
 package recording
@@ -17,26 +17,33 @@ import (
 
 // Options are the flags that say how to read a file. An option that does not apply to the file's format is refused.
 type Options struct {
-	Format string // "" (by extension), npy, npz, wav, sigmf, csv, or raw cu8, cs8, cs16, cf32, cf64, f32 or f64
+	Format string // one of allFormats, or "" to go by the extension
 	Shape  []int  // raw only; one length may be -1
 	Order  string // "", C or F; raw only
 	Offset int64  // bytes to skip; raw only
-	Axis   *int   // the axis of a NumPy or raw array that is time; it is moved last, and the others keep their order
+	Axis   *int   // the axis of a NumPy, MATLAB or raw array that is time; it is moved last, and the others keep their order
 	Length int    // if not 0, splits each channel into arrays of this length: [channels..., count, Length]
 	Table  csv.Options
+
+	Rate, Center *float64 // in Hz; if not nil, they replace the file's
+	IQ           *bool    // whether to pair real channels as I and Q; nil lets the file decide
+	IgnoreLength bool     // a WAV is read to its end, whatever size it declares
+	Capture      int      // if not 0, the SigMF capture to read from, counted from 1
 }
 
 // A Recording is an open file. Its shape is [channels, samples], except that
-// NumPy arrays and raw files with a Shape keep their own.
+// NumPy and MATLAB arrays and raw files with a Shape keep their own.
 type Recording struct {
 	io.Reader              // the samples: packed, C order, little-endian
 	Array     schema.Array // without Data
-	Rate      float64      // in Hz; 0 if the file has none
-	Center    float64      // in Hz; 0 if the file has none
+	Rate      float64      // in Hz; 0 if it is not known
+	Center    float64      // in Hz; 0 if it is not known
 	Channels  []string     // names, where the file has them; else nil
-	IQ        bool         // a raw or SigMF complex recording
+	IQ        bool         // it is a radio's I and Q, and not just any complex array
 	Notes     []string     // for the user
 	Extent    *Extent      // not nil if Reader gives a range of a regular file unchanged; Reader is then an *io.SectionReader
+	// SpectrumOf, if not 0, says that the samples are fftq's own spectrum of so many points. Rate is then that of its signal.
+	SpectrumOf int
 
 	source *source
 }
@@ -47,11 +54,15 @@ type Extent struct {
 	Offset int64
 }
 
-// Open opens name, which may be FILE.npz:KEY, either file of a SigMF pair, or
+// Open opens name, which may be FILE.npz:KEY, FILE.mat:NAME, FILE.sigmf:NAME, either file of a SigMF pair, or
 // "-" for standard input. ctx must last until the samples have been read.
 func Open(ctx context.Context, name string, o Options) (*Recording, error) {
 	return open(&source{ctx: ctx, options: o}, name)
 }
+
+// CheckUnchanged returns an error if the file has changed since it was opened, other than by growing.
+// Call it once the samples have been read, by this process or by workers.
+func (r *Recording) CheckUnchanged() error { return r.source.checkUnchanged() }
 
 // Close closes the file, and frees any temporary ones.
 func (r *Recording) Close() error { return r.source.close() }
@@ -68,7 +79,7 @@ func Load(ctx context.Context, name string, maxBytes int) (*Recording, error) {
 	if _, err := io.ReadFull(r, r.Array.Data); err != nil {
 		return nil, err
 	}
-	return r, nil
+	return r, r.CheckUnchanged()
 }
 
 func open(s *source, name string) (*Recording, error) {
@@ -168,9 +179,13 @@ func (s *source) moveAxis() error {
 	if i < -rank || i >= rank {
 		return fmt.Errorf("--axis is %d; shape %v has the axes 0 to %d, or %d to -1", i, strided.Shape(s.axes), rank-1, -rank)
 	}
-	i = (i + rank) % rank
-	s.axes = slices.Concat(s.axes[:i], s.axes[i+1:], s.axes[i:i+1])
+	s.axes = withAxisLast(s.axes, (i+rank)%rank)
 	return nil
+}
+
+// withAxisLast moves axis i to the end. The others keep their order.
+func withAxisLast(axes []strided.Axis, i int) []strided.Axis {
+	return slices.Concat(axes[:i], axes[i+1:], axes[i:i+1])
 }
 
 // fullScale returns an array of type t with the offset and scale that bring its integers to ±1.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -85,10 +84,9 @@ func TestRefusals(t *testing.T) {
 		{"stereo.wav", Options{Axis: new(0)}, "--axis is for"},
 		{"cut.wav", Options{}, "cut short"},
 		{"none.wav", Options{}, "0 channels"},
-		{"x.sigmf", Options{}, "tar xf"},
+		{"x.sigmf", Options{}, "no .sigmf-meta"},
 		{"alone.sigmf-data", Options{}, "samples alone"},
 		{"away.sigmf-meta", Options{}, "no folder"},
-		{"among.sigmf-meta", Options{}, "among the samples"},
 		{"many.sigmf-meta", Options{}, "core:num_channels"},
 		{"order.sigmf-meta", Options{}, "_le or _be"},
 	} {
@@ -122,17 +120,6 @@ func TestLoad(t *testing.T) {
 	wantError(t, err, "at most 5")
 	_, err = Load(t.Context(), "stored.npz", 100)
 	wantError(t, err, "choose one")
-}
-
-func TestList(t *testing.T) {
-	t.Chdir(t.TempDir())
-	files{"b.WAV": "", "a.sigmf-meta": "", "a.sigmf-data": "", "c.sigmf-data": "", ".d.wav": "", "e.md": ""}.write(t, ".")
-	if err := os.Mkdir("f.wav", 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if got, err := List("."); err != nil || !slices.Equal(got, []string{"a.sigmf-meta", "b.WAV", "c.sigmf-data"}) {
-		t.Errorf("got %q, %v", got, err)
-	}
 }
 
 func TestStem(t *testing.T) {

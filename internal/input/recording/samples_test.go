@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"math/cmplx"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -23,6 +23,7 @@ type sample struct {
 	Channels, Samples int
 	Complex           bool
 	Rate              float64 `json:"sample_rate"`
+	HeaderRate        float64 `json:"header_rate"`
 	Center            float64 `json:"center_frequency"`
 	First             []json.RawMessage
 	RMS               []float64
@@ -52,36 +53,25 @@ func (s sample) check(t *testing.T) {
 		}
 		t.Fatalf("no words are listed for %q; got %v", s.Refuse, err)
 	case err == nil:
-		s.compare(t, r)
+		s.compare(t, r, 0)
 	case s.Flags == nil || !strings.Contains(err.Error(), "--"):
 		t.Fatal(err)
 	}
-	var o Options
-	for flag := range slices.Chunk(s.Flags, 2) {
-		switch flag[0] {
-		case "--skip-rows":
-			n, _ := strconv.Atoi(flag[1])
-			o.Table.SkipRows = &n
-		case "--time-column":
-			o.Table.TimeColumn = flag[1]
-		case "--columns":
-			o.Table.Columns = strings.Split(flag[1], ",")
-		}
-	}
-	s.compare(t, mustOpen(t, strings.Replace(path, ".sigmf-meta", ".sigmf-data", 1), o))
+	s.compare(t, mustOpen(t, strings.Replace(path, ".sigmf-meta", ".sigmf-data", 1), optionsOf(t, s.Flags)), 0)
 }
 
-func (s sample) compare(t *testing.T, r *Recording) {
+// compare returns the samples. slack is how far the first ones may be from those listed.
+func (s sample) compare(t *testing.T, r *Recording, slack float64) []complex128 {
 	x := values(t, r)
 	if s.Flagged != "" {
 		if !slices.ContainsFunc(x, cmplx.IsNaN) {
 			t.Errorf("no NaN in %v", x)
 		}
-		return
+		return x
 	}
-	shape := r.Array.Shape
+	shape, rate := r.Array.Shape, cmp.Or(s.Rate, s.HeaderRate)
 	if shape[len(shape)-1] != s.Samples || len(x) != s.Channels*s.Samples || r.Array.DType.IsComplex() != s.Complex ||
-		math.Abs(r.Rate-s.Rate) > 1e-6*s.Rate || r.Center != s.Center {
+		math.Abs(r.Rate-rate) > 1e-6*rate || r.Center != s.Center {
 		t.Fatalf("got %d of %+v, rate %v, centre %v; want %+v", len(x), r.Array, r.Rate, r.Center, s)
 	}
 	for i, text := range s.First {
@@ -89,7 +79,7 @@ func (s sample) compare(t *testing.T, r *Recording) {
 		if json.Unmarshal(text, &want) != nil && json.Unmarshal(text, &want[0]) != nil {
 			t.Fatalf("cannot read %s", text)
 		}
-		if cmplx.Abs(x[i]-complex(want[0], want[1])) > 1e-12*cmplx.Abs(x[i]) {
+		if cmplx.Abs(x[i]-complex(want[0], want[1])) > slack+1e-12*cmplx.Abs(x[i]) {
 			t.Errorf("sample %d is %v, want %v", i, x[i], want)
 		}
 	}
@@ -102,6 +92,7 @@ func (s sample) compare(t *testing.T, r *Recording) {
 			t.Errorf("channel %d has the RMS %v, want %v", c, got, want)
 		}
 	}
+	return x
 }
 
 // readAll reads and closes r, and checks its size and extent.

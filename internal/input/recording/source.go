@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,9 @@ type source struct {
 	sampleBytes  int       // as stored, before convert
 	axes         []strided.Axis
 	convert      strided.Conversion // nil if the samples need none
+	radioChunk   string             // the name of a WAV's chunk that marks I and Q, or ""
+	iqCenter     float64            // the centre frequency in that chunk, or 0
+	watches      []watch            // of the user's files that samples are still to be read from
 
 	recording Recording // the result, which describe and stream fill in
 	closers   []io.Closer
@@ -40,29 +44,55 @@ type source struct {
 
 // describe opens the file and reads everything but its samples.
 func (s *source) describe() error {
+	if err := s.describeFormat(); err != nil {
+		// A file can have the extension of one format, and be of another.
+		return cmp.Or(s.foreignContents(), err)
+	}
+	if err := s.moveAxis(); err != nil {
+		return err
+	}
+	return s.interpret()
+}
+
+func (s *source) describeFormat() error {
 	if s.format == "sigmf" {
 		return s.describeSigMF()
 	}
-	err := s.openFile(s.path)
-	if err != nil {
+	if err := s.openFile(s.path); err != nil {
 		return err
 	}
 	switch s.format {
 	case "npy":
-		err = s.describeNpy(s.file, s.fileSize)
+		return s.describeNpy(s.file, s.fileSize)
 	case "npz":
-		err = s.describeNpz()
+		return s.describeNpz()
+	case "mat":
+		return s.describeMAT()
 	case "wav":
-		err = s.describeWAV()
+		return s.describeWAV()
+	case "flac":
+		return s.describeFLAC()
 	case "csv":
-		err = s.describeTable()
-	default:
-		err = s.describeRaw()
+		return s.describeTable()
 	}
-	if err != nil {
+	return s.describeRaw()
+}
+
+// foreignContents returns an error if the file exists, and is of a format that is not read.
+func (s *source) foreignContents() error {
+	if s.file == nil {
+		return nil
+	}
+	return foreignFormat(s.path)
+}
+
+// interpret settles what the samples stand for: whether they are I and Q, their rate and their centre.
+func (s *source) interpret() error {
+	if err := s.settleIQ(); err != nil {
 		return err
 	}
-	return s.moveAxis()
+	s.settleTuning()
+	return nil
 }
 
 // openFile makes path the source's file. A pipe has no random access, so it is first copied to a temporary file.
@@ -85,6 +115,7 @@ func (s *source) openFile(path string) error {
 	}
 	s.file, s.fileSize = f, info.Size()
 	s.extentPath = path
+	s.watches = append(s.watches, newWatch(f, info))
 	return nil
 }
 

@@ -14,15 +14,19 @@ import (
 
 // describeTable parses the whole table into a temporary file of float64 samples.
 func (s *source) describeTable() error {
+	options := s.options.Table
+	if s.options.Rate != nil {
+		options.Rate = *s.options.Rate
+	}
 	var info *csv.Info
 	err := s.useTempFile(func(w io.Writer) (err error) {
-		info, err = csv.Read(s.ctx, s.file, s.fileSize, s.options.Table, w)
+		info, err = csv.Read(s.ctx, s.file, s.fileSize, options, w)
 		return err
 	})
 	if err != nil {
 		// Radio programs use the extension .dat for raw samples.
 		if s.options.Format == "" && !s.forLoad && strings.EqualFold(filepath.Ext(s.path), ".dat") {
-			return fmt.Errorf("%w (a .dat file is read as text; for raw samples give --format %s)", err, rawFormats)
+			return fmt.Errorf("%w (a .dat file is read as text; for raw samples give --format: %s)", err, rawFormats)
 		}
 		return err
 	}

@@ -26,6 +26,10 @@ func (s *source) useTempFile(fill func(io.Writer) error) error {
 	if err := buffered.Flush(); err != nil {
 		return err
 	}
+	if err := s.checkUnchanged(); err != nil {
+		return err
+	}
+	s.watches = nil
 	s.file, s.fileSize = f, int64(w.written)
 	s.start = 0
 	s.extentPath = ""
@@ -38,6 +42,16 @@ func (s *source) copyToTempFile(r io.Reader) error {
 		_, err := io.Copy(w, r)
 		return err
 	})
+}
+
+// packIntoTempFile replaces the source's file with a temporary one that has the samples in the order of its axes.
+func (s *source) packIntoTempFile() error {
+	samples, err := s.storedSamples()
+	if err != nil {
+		return err
+	}
+	s.decompressor = nil
+	return s.copyToTempFile(samples)
 }
 
 // A tempWriter writes a temporary file until its context ends or, if it is limited, the file is too large.

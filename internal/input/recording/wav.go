@@ -2,6 +2,7 @@ package recording
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,159 +11,157 @@ import (
 	"regexp"
 )
 
-// unknownSize stands for the size of samples that go on until the input ends.
-const unknownSize = math.MaxInt64
-
-// chunkHeaderBytes is the size of the name and the length that start each chunk.
-const chunkHeaderBytes = 8
-
-// A wavHeader is what comes before the samples of a WAV.
-type wavHeader struct {
-	format    wavFormat
-	dataStart int64 // the offset of the first sample
-	dataBytes int64 // the size of the samples, or unknownSize
-	hasDS64   bool  // it has RF64's chunk of 64-bit sizes
-}
-
 func (s *source) describeWAV() error {
-	h, err := readWAVHeader(bufio.NewReader(io.NewSectionReader(s.file, 0, s.fileSize)))
+	h, chunks, err := readWAVHeader(io.NewSectionReader(s.file, 0, s.fileSize), s.useRadioChunk)
 	if err != nil {
 		return err
 	}
 	s.useWAVFormat(h.format)
 
-	dataBytes := h.dataBytes
-	present := s.fileSize - h.dataStart
-	extra := present - dataBytes
-	switch {
-	case dataBytes == unknownSize:
-		dataBytes = present
-	case extra < 0:
-		return fmt.Errorf("the file is cut short: its data chunk declares %d bytes, and %d are present", dataBytes, present)
-	case !h.hasDS64 && extra > math.MaxUint32:
-		s.note("the file is too long for its header's 32-bit size, and is read to its end")
-		dataBytes = present
-	case extra > chunkHeaderBytes && !s.chunkFollowsData(h):
-		s.note("%d bytes after the %d that its header declares are no chunk, and are not read; if the recorder was cut off, mend the header",
-			extra, dataBytes)
+	dataBytes, hasMore, err := s.firstDataChunk(h, chunks.order)
+	if err != nil {
+		return err
 	}
 	s.start = h.dataStart
+	if hasMore {
+		if err := s.copyToTempFile(s.newWAVSamples(h, chunks)); err != nil {
+			return err
+		}
+		dataBytes = s.fileSize
+	}
 	s.setInterleavedAxes(h.format.channels, dataBytes)
 	return nil
 }
 
-// chunkFollowsData looks both before and after the byte that pads data of an odd size, since not every program writes it.
-func (s *source) chunkFollowsData(h wavHeader) bool {
-	end := h.dataStart + h.dataBytes
-	return s.hasChunkAt(end) || s.hasChunkAt(end+h.dataBytes%2)
-}
-
-// chunkName matches the name of a chunk, and also the tags that some programs append to a file.
-var chunkName = regexp.MustCompile(`^(\w[\w ]{3}|ID3|TAG)`)
-
-func (s *source) hasChunkAt(offset int64) bool {
-	var name [4]byte
-	_, err := s.file.ReadAt(name[:], offset)
-	return err == nil && chunkName.Match(name[:])
-}
-
-// readWAVHeader reads up to the first sample, and no further.
-func readWAVHeader(src io.Reader) (wavHeader, error) {
-	var h wavHeader
-	r := chunkReader{src: src}
-	riff, err := r.next(12)
-	if err != nil {
-		return h, err
-	}
-	var order binary.ByteOrder
-	switch string(riff[:4]) + string(riff[8:]) {
-	case "RIFFWAVE", "RF64WAVE", "BW64WAVE":
-		order = binary.LittleEndian
-	case "RIFXWAVE":
-		order = binary.BigEndian
-	default:
-		return h, fmt.Errorf("not a WAV: it starts with %q, where RIFF, RIFX or RF64 and then WAVE belong; --format names another format", riff)
-	}
-	riffBytes := int64(order.Uint32(riff[4:]))
-
-	var ds64DataBytes uint64
-	for {
-		header, err := r.next(chunkHeaderBytes)
-		if err != nil {
-			return h, err
-		}
-		name, size := string(header[:4]), int64(order.Uint32(header[4:]))
-		if name == "data" {
-			h.dataStart, h.dataBytes = r.offset, size
-			break
-		}
-		body, err := r.next(size + size%2) // a chunk is padded to an even size
-		if err != nil {
-			return h, err
-		}
-		switch {
-		case name == "fmt ":
-			h.format, err = parseWAVFormat(body[:min(size, int64(len(body)))], order)
-			if err != nil {
-				return h, err
-			}
-		case name == "ds64" && size >= 16:
-			h.hasDS64 = true
-			ds64DataBytes = order.Uint64(body[8:])
-		}
-	}
-
+// firstDataChunk returns how many bytes of samples the first data chunk really has, and whether another follows it.
+func (s *source) firstDataChunk(h wavHeader, order binary.ByteOrder) (dataBytes int64, hasMore bool, err error) {
+	present := s.fileSize - h.dataStart
 	switch {
-	case h.format.channels == 0:
-		return h, errors.New("the WAV has no fmt chunk before its data chunk")
-	case h.dataBytes == math.MaxUint32 && ds64DataBytes > 0:
-		h.dataBytes = int64(min(ds64DataBytes, unknownSize))
-	case h.hasPlaceholderSize(riffBytes):
-		h.dataBytes = unknownSize
+	case h.dataBytes == unknownSize:
+		return present, false, nil
+	case h.dataBytes > present:
+		return present, false, s.acceptShortData(h, h.dataBytes, present)
 	}
-	return h, nil
+
+	dataEnd := h.dataStart + h.dataBytes
+	rest := &chunkReader{src: bufio.NewReader(io.NewSectionReader(s.file, dataEnd, s.fileSize-dataEnd)), order: order, offset: dataEnd}
+	rest.skipPadding(h.dataBytes)
+	firstChunk := rest.offset
+	startsAnotherWAV := string(rest.peek(4)) == "RIFF"
+	_, chunksEnd, err := rest.nextData(s.useRadioChunk)
+	switch {
+	case err == nil:
+		return h.dataBytes, true, nil
+	case errors.Is(err, io.EOF):
+		return h.dataBytes, false, nil
+	case !errors.Is(err, errNoChunk):
+		return 0, false, err
+	case startsAnotherWAV || chunksEnd > firstChunk:
+		s.noteUnreadTail(s.fileSize - chunksEnd)
+	case !h.hasDS64 && present-h.dataBytes > math.MaxUint32:
+		s.note("the file is too long for its header's 32-bit size, and is read to its end")
+		return present, false, nil
+	case s.options.IgnoreLength:
+		return present, false, nil
+	default:
+		s.note("%d bytes after the %d that its header declares are no chunk, and are not read; if the recorder was cut off, --ignore-length reads them too",
+			present-h.dataBytes, h.dataBytes)
+	}
+	return h.dataBytes, false, nil
 }
 
-// hasPlaceholderSize reports whether the data's size was written before it was known, as happens
-// when a program writes to a pipe. riffBytes is the size that the header gives for the whole file.
-func (h wavHeader) hasPlaceholderSize(riffBytes int64) bool {
-	if !looksLikePlaceholder(h.dataBytes) {
-		return false
-	}
-	if riffBytes == math.MaxUint32 || (h.dataBytes == 0 && looksLikePlaceholder(riffBytes)) {
-		return true
-	}
-	// A true size may look like a placeholder. It is taken as true if the file's size shows that more chunks follow.
-	fileEnd := chunkHeaderBytes + riffBytes
-	paddedDataEnd := h.dataStart + h.dataBytes + 1
-	return fileEnd <= paddedDataEnd
+func (s *source) noteUnreadTail(bytes int64) {
+	s.note("its last %d bytes are not chunks of this WAV, and are not read", bytes)
 }
 
-// looksLikePlaceholder reports whether size is one that programs write when they
-// cannot seek back: 0, or about the largest signed or unsigned 32-bit number.
-func looksLikePlaceholder(size int64) bool {
-	const slack = 1 << 16
-	nearSignedMax := size >= 1<<31-slack && size <= 1<<31+slack
-	nearUnsignedMax := size >= 1<<32-slack
-	return size == 0 || nearSignedMax || nearUnsignedMax
+// acceptShortData returns an error unless a data chunk that lacks some bytes is to be read anyway.
+func (s *source) acceptShortData(h wavHeader, declared, present int64) error {
+	// Some programs count the header in with the samples.
+	const usualHeaderBytes = 64
+	missing := declared - present
+	isSlightlyShort := missing <= max(usualHeaderBytes, min(h.dataStart, 1<<10)) && missing < present
+	if !isSlightlyShort && !s.options.IgnoreLength {
+		return fmt.Errorf("the file is cut short: its data chunk declares %d bytes, and %d are present; --ignore-length reads those", declared, present)
+	}
+	s.note("its data chunk declares %d bytes; reading the %d that are present", declared, present)
+	return nil
 }
 
-// A chunkReader reads a WAV's header in order, so that it also works on a pipe.
-type chunkReader struct {
-	src    io.Reader
-	offset int64 // of the next byte
+// wavSamples reads the contents of all the data chunks, one after another.
+type wavSamples struct {
+	source *source
+	header wavHeader
+	chunks *chunkReader
+
+	declared, read int64 // of the current chunk
+	ended          bool
 }
 
-// next consumes n bytes. It returns at most the first extensibleFmtBytes of them, since no more of any chunk is needed.
-func (r *chunkReader) next(n int64) ([]byte, error) {
-	p := make([]byte, min(n, extensibleFmtBytes))
-	_, err := io.ReadFull(r.src, p)
-	if err == nil {
-		_, err = io.CopyN(io.Discard, r.src, n-int64(len(p)))
+// newWAVSamples returns a reader that goes on where readWAVHeader has stopped.
+func (s *source) newWAVSamples(h wavHeader, chunks *chunkReader) io.Reader {
+	return &wavSamples{source: s, header: h, chunks: chunks, declared: h.dataBytes}
+}
+
+func (w *wavSamples) Read(p []byte) (int, error) {
+	for w.read == w.declared && !w.ended {
+		if err := w.nextChunk(); err != nil {
+			return 0, err
+		}
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, errors.New("the WAV is cut short: it ends before its data chunk")
+	if w.ended {
+		return 0, io.EOF
 	}
-	r.offset += n
-	return p, err
+	n, err := w.chunks.Read(p[:min(int64(len(p)), w.declared-w.read)])
+	w.read += int64(n)
+	if !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	w.ended = true
+	if w.source.file == nil { // a live input ends when its recorder is stopped
+		return n, nil
+	}
+	return n, w.source.acceptShortData(w.header, w.declared, w.read)
+}
+
+func (w *wavSamples) nextChunk() error {
+	s := w.source
+	w.chunks.skipPadding(w.declared)
+	size, end, err := w.chunks.nextData(s.useRadioChunk)
+	w.declared, w.read = size, 0
+	w.ended = err != nil
+	switch {
+	case errors.Is(err, io.EOF):
+	case !errors.Is(err, errNoChunk):
+		return err
+	case s.file != nil:
+		s.noteUnreadTail(s.fileSize - end)
+	case s.options.IgnoreLength:
+		w.declared, w.ended = unknownSize, false
+	default:
+		s.note("more follows the samples that its header declares, and is not read; --ignore-length reads on")
+	}
+	return nil
+}
+
+// xmlCenter finds the centre frequency in the auxi chunk of SDR Console.
+var xmlCenter = regexp.MustCompile(`RadioCenterFreq="([\d.]+)"`)
+
+// useRadioChunk takes note of the chunks that radio programs put in an I/Q recording.
+func (s *source) useRadioChunk(name string, body []byte) {
+	if name != "auxi" && name != "kiwi" {
+		return
+	}
+	s.radioChunk = name
+	// Most programs write two times of 16 bytes each, and then the centre frequency. SDR Console writes XML, often as UTF-16.
+	const centerOffset = 32
+	text := bytes.ReplaceAll(body, []byte{0}, nil)
+	switch {
+	case name == "kiwi":
+	case bytes.Contains(text, []byte("<?xml")) || xmlCenter.Match(text):
+		if match := xmlCenter.FindSubmatch(text); match != nil {
+			s.iqCenter = positiveHertz(string(match[1]))
+		}
+	case len(body) >= centerOffset+4:
+		s.iqCenter = float64(binary.LittleEndian.Uint32(body[centerOffset:]))
+	}
 }

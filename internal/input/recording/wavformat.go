@@ -41,7 +41,7 @@ func parseWAVFormat(p []byte, order binary.ByteOrder) (wavFormat, error) {
 		tag = uint32(order.Uint16(p[24:]) | order.Uint16(p[26:]))
 	}
 	if tag != wavInteger && tag != wavFloat {
-		return wavFormat{}, fmt.Errorf("the samples are coded as %s (format tag %d); integer PCM and float are read, so convert the file first", codecName(tag), tag)
+		return wavFormat{}, fmt.Errorf("the samples are coded as %s (format tag %d); integer PCM and float are read, so convert it with `ffmpeg -i FILE x.wav`", codecName(tag), tag)
 	}
 	channels := int(order.Uint16(p[2:]))
 	block := int(order.Uint16(p[12:])) // bytes for one sample of every channel

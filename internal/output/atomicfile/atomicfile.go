@@ -32,15 +32,18 @@ type File struct {
 // a symbolic link. It fails now, before any work is done, if path's folder is
 // missing or unwritable, or if path is anything but a regular file.
 // The file gets the permissions of the one it replaces, or else the umask's.
-func Create(path string) (*File, error) {
-	f, err := create(path)
+func Create(path string) (*File, error) { return new(Creator).Create(path) }
+
+// Create is the function Create, for a command that writes many files.
+func (c *Creator) Create(path string) (*File, error) {
+	f, err := c.create(path)
 	if err != nil {
 		return nil, cannotWrite(path, err)
 	}
 	return f, nil
 }
 
-func create(path string) (*File, error) {
+func (c *Creator) create(path string) (*File, error) {
 	perm := fs.FileMode(0o666)
 	old, err := os.Stat(path)
 	replaces := err == nil
@@ -66,7 +69,7 @@ func create(path string) (*File, error) {
 	}
 	// The hidden name holds a hash of the real one, which may be too long to add anything to.
 	prefix := fmt.Sprintf(".fftq-%.6x-", sha256.Sum256([]byte(name)))
-	removeAbandoned(dir, prefix)
+	c.removeAbandoned(dir, prefix)
 	hiddenPath := dir + prefix + rand.Text()[:12] + ".tmp"
 	file, err := os.OpenFile(hiddenPath, os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -83,17 +86,6 @@ func create(path string) (*File, error) {
 	// locked, so no other command removes it, and workers refuse to write it.
 	_ = LockShared(file)
 	return &File{File: file, path: path, target: target}, nil
-}
-
-// removeAbandoned removes the hidden files that killed commands left for the same output.
-func removeAbandoned(dir, prefix string) {
-	entries, _ := os.ReadDir(dir + ".") // if this fails, creating the file will report the error
-	for _, entry := range entries {
-		path := dir + entry.Name()
-		if strings.HasPrefix(entry.Name(), prefix) && entry.Type().IsRegular() && !isLocked(path) {
-			_ = os.Remove(path) // it may belong to another user
-		}
-	}
 }
 
 // followLinks differs from filepath.EvalSymlinks in that the target need not

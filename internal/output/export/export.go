@@ -60,23 +60,23 @@ type Files struct {
 }
 
 // Create starts the files, either of whose paths may be "". It fails at once if a path cannot be written.
-func Create(outputPath, plotPath string) (*Files, error) {
+func Create(creator *atomicfile.Creator, outputPath, plotPath string) (*Files, error) {
 	f := &Files{format: extension(outputPath), plotFormat: extension(plotPath)}
 	f.writing.SetLimit(min(max(runtime.GOMAXPROCS(0)/coresPerWrite, 1), 4))
-	if err := f.create(outputPath, plotPath); err != nil {
+	if err := f.create(creator, outputPath, plotPath); err != nil {
 		f.Discard()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *Files) create(outputPath, plotPath string) error {
+func (f *Files) create(creator *atomicfile.Creator, outputPath, plotPath string) error {
 	var err error
-	f.output, err = createIfNamed(outputPath, CheckOutput)
+	f.output, err = createIfNamed(creator, outputPath, CheckOutput)
 	if err != nil {
 		return err
 	}
-	f.plot, err = createIfNamed(plotPath, CheckPlot)
+	f.plot, err = createIfNamed(creator, plotPath, CheckPlot)
 	if err != nil {
 		return err
 	}
@@ -85,20 +85,20 @@ func (f *Files) create(outputPath, plotPath string) error {
 		f.packed = f.output
 	case f.output != nil || f.plot != nil:
 		// It goes beside them, since the system's temporary folder may be small, or in memory.
-		f.packed, err = atomicfile.Create(cmp.Or(outputPath, plotPath))
+		f.packed, err = creator.Create(cmp.Or(outputPath, plotPath))
 	}
 	return err
 }
 
 // createIfNamed returns nil for an empty path.
-func createIfNamed(path string, checkName func(string) error) (*atomicfile.File, error) {
+func createIfNamed(creator *atomicfile.Creator, path string, checkName func(string) error) (*atomicfile.File, error) {
 	if path == "" {
 		return nil, nil
 	}
 	if err := checkName(path); err != nil {
 		return nil, err
 	}
-	return atomicfile.Create(path)
+	return creator.Create(path)
 }
 
 // Begin says what the output is. It refuses one that the format or a plot cannot hold.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/fftq/fftq/internal/input/npy"
+	"github.com/fftq/fftq/internal/output/atomicfile"
 	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/schema"
 )
@@ -38,7 +39,7 @@ func export(t *testing.T, name string, b *axes.Batch, intervals int, data []byte
 	t.Helper()
 	dir := t.TempDir()
 	half := len(data) / 2
-	f, err := Create(filepath.Join(dir, name), filepath.Join(dir, "plot.SVG"))
+	f, err := Create(new(atomicfile.Creator), filepath.Join(dir, name), filepath.Join(dir, "plot.SVG"))
 	must(t, err)
 	must(t, f.Begin(b))
 	must(t, f.WriteAt(data[half:], int64(half)))
@@ -100,7 +101,7 @@ func TestRefusalsLeaveNothing(t *testing.T) {
 		"only 0 bytes arrived":  job(schema.FFT, schema.Params{}, 2),
 	} {
 		dir := t.TempDir()
-		f, err := Create(filepath.Join(dir, "x.csv"), filepath.Join(dir, "x.png"))
+		f, err := Create(new(atomicfile.Creator), filepath.Join(dir, "x.csv"), filepath.Join(dir, "x.png"))
 		must(t, err)
 		err = f.Begin(&axes.Batch{Job: j})
 		if err == nil {

@@ -40,6 +40,9 @@ func writeNPZ(w io.Writer, o *axes.Output, data *io.SectionReader) error {
 			return err
 		}
 	}
+	if err := writeTuning(archive, o); err != nil {
+		return err
+	}
 	if o.Named() {
 		if err := writeStrings(archive, "channels", o.Channels); err != nil {
 			return err
@@ -84,6 +87,29 @@ func writeAxis(archive *zip.Writer, key string, axis *op.Axis) error {
 		}
 	}
 	return w.Flush()
+}
+
+// writeTuning writes the input's sample rate and centre frequency, so that a second command can read them.
+func writeTuning(archive *zip.Writer, o *axes.Output) error {
+	kind := o.Last().Kind
+	if o.Rate == 0 || (kind != op.Time && kind != op.Lag && kind != op.Frequency) {
+		return nil
+	}
+	if err := writeScalar(archive, "fs", o.Rate); err != nil {
+		return err
+	}
+	if o.Center == 0 {
+		return nil
+	}
+	return writeScalar(archive, "fc", o.Center)
+}
+
+func writeScalar(archive *zip.Writer, key string, x float64) error {
+	member, err := createMember(archive, key, npy.Header("float64", nil))
+	if err != nil {
+		return err
+	}
+	return binary.Write(member, binary.LittleEndian, x)
 }
 
 // writeStrings writes an array of NumPy's str: UTF-32, with each string padded to the longest.

@@ -29,12 +29,12 @@ const (
 )
 
 // CreateMetricsFile starts the file. Call Add for each part, then Finish and Commit.
-func CreateMetricsFile(path string) (*MetricsFile, error) {
-	csv, err := atomicfile.Create(path)
+func CreateMetricsFile(creator *atomicfile.Creator, path string) (*MetricsFile, error) {
+	csv, err := creator.Create(path)
 	if err != nil {
 		return nil, err
 	}
-	records, err := atomicfile.Create(path)
+	records, err := creator.Create(path)
 	if err != nil {
 		csv.Discard()
 		return nil, err

@@ -114,7 +114,7 @@ func TestDeviceFlag(t *testing.T) {
 	}
 	m.run(1, "run", "in.npy", "--device", "2", "--engine", "cuda").says("GPU 2: .*fell off the bus")
 	m.run(1, "run", "in.npy", "--device", "3").says("--device 3: .*last is 2")
-	if p := m.run(0, "run", "in.npy", "--json", "--engine", "cpu"); p.summary().Workers[0].Engine != "cpu" || p.stderr.String() != "" {
+	if p := m.run(0, "run", "in.npy", "--fs", "1", "--json", "--engine", "cpu"); p.summary().Workers[0].Engine != "cpu" || p.stderr.String() != "" {
 		t.Errorf("want the CPU, with no warning: %s", p)
 	}
 }

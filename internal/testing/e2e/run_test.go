@@ -151,7 +151,7 @@ func TestClosedOutputLeavesNoTemporaryFiles(t *testing.T) {
 	reader, writer, err := os.Pipe()
 	must(t, cmp.Or(err, reader.Close()))
 	defer writer.Close()
-	cmd := m.command("run", "in.npy", "--metrics", "m.csv", "--engine", "cpu")
+	cmd := m.command("run", "in.npy", "--fs", "1", "--metrics", "m.csv", "--engine", "cpu")
 	cmd.Stdout = writer
 	if p := m.launch(cmd).wait(1); p.stderr.String() != "" || m.files() != "in.npy m.csv" {
 		t.Errorf("got the files %q from %s", m.files(), p)

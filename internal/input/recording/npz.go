@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/fftq/fftq/internal/input/npy"
@@ -31,6 +30,9 @@ func (s *source) describeNpy(r io.ReaderAt, size int64) error {
 	s.sampleBytes = info.Size
 	s.axes = info.Axes
 	s.convert = info.Convert
+	if extra := size - info.Start - int64(strided.Count(info.Axes)*info.Size); extra > 0 {
+		s.note("%d bytes follow the array, and are not read; if they are more arrays, save each to a file of its own", extra)
+	}
 	return nil
 }
 
@@ -43,6 +45,7 @@ func (s *source) describeNpz() error {
 	if err != nil {
 		return err
 	}
+	s.useNpzTuning(archive.File, member)
 	start, err := member.DataOffset()
 	if err != nil {
 		return archiveDamaged(err)
@@ -88,33 +91,43 @@ func (s *source) describeCompressed(member *zip.File) error {
 
 // chooseMember returns the array that the key names or, with no key, the first.
 func (s *source) chooseMember(files []*zip.File) (*zip.File, error) {
-	var keys []string
-	var arrays []*zip.File
+	var keys, signals []string
+	arrays := map[string]*zip.File{}
 	for _, f := range files {
-		if key, ok := strings.CutSuffix(f.Name, ".npy"); ok {
-			keys = append(keys, key)
-			arrays = append(arrays, f)
+		key, isArray := strings.CutSuffix(f.Name, ".npy")
+		if !isArray || arrays[key] != nil {
+			continue
+		}
+		keys = append(keys, key)
+		arrays[key] = f
+		if key != rateKey && key != centerKey {
+			signals = append(signals, key)
 		}
 	}
-	if len(keys) == 0 {
+	switch {
+	case s.key != "" && arrays[s.key] != nil:
+		return arrays[s.key], nil
+	case len(keys) == 0:
 		return nil, errors.New("the archive holds no arrays; one from numpy.savez would work")
+	case s.key != "":
+		return nil, fmt.Errorf("the archive has no array %q; it holds %s", s.key, listOfKeys(keys))
+	case len(signals) == 0:
+		return arrays[keys[0]], nil
+	case len(signals) > 1 && s.forLoad:
+		return nil, fmt.Errorf("the archive holds %s; choose one with FILE.npz:KEY", listOfKeys(keys))
+	case len(signals) > 1:
+		s.note("reading the first of the arrays %s; FILE.npz:KEY chooses another", listOfKeys(signals))
 	}
+	return arrays[signals[0]], nil
+}
+
+// listOfKeys formats the names in an archive for a message.
+func listOfKeys(keys []string) string {
 	list := fmt.Sprintf("%.60q", keys[:min(len(keys), maxKeysShown)])
 	if len(keys) > maxKeysShown {
 		list += fmt.Sprintf(" and %d more", len(keys)-maxKeysShown)
 	}
-	switch {
-	case s.key != "":
-		if i := slices.Index(keys, s.key); i >= 0 {
-			return arrays[i], nil
-		}
-		return nil, fmt.Errorf("the archive has no array %q; it holds %s", s.key, list)
-	case len(keys) > 1 && s.forLoad:
-		return nil, fmt.Errorf("the archive holds %s; choose one with FILE.npz:KEY", list)
-	case len(keys) > 1:
-		s.note("reading the first of the arrays %s; FILE.npz:KEY chooses another", list)
-	}
-	return arrays[0], nil
+	return list
 }
 
 // decompressToTempFile gives random access to compressed samples. It does nothing if they are not compressed.
@@ -122,7 +135,9 @@ func (s *source) decompressToTempFile() error {
 	if s.decompressor == nil {
 		return nil
 	}
-	return s.copyToTempFile(s.decompressor)
+	samples := s.decompressor
+	s.decompressor = nil
+	return s.copyToTempFile(samples)
 }
 
 // A memberReader gives an exact number of bytes from a compressed member of an archive.
