@@ -42,7 +42,7 @@ type spacing interface {
 // chooseSpacing decides from the head how the times are to be checked.
 func (l *layout) chooseSpacing() spacing {
 	t := trendOf(l.axis.valuesIn(l.head))
-	even := l.newEvenSpacing(t)
+	even := l.newEvenSpacing(l.axis, t)
 	if even.resolution == 0 && t.repeats() && !l.axis.isIndex && l.statedHz() > 0 {
 		return l.newPacketSpacing(t)
 	}

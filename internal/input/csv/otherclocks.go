@@ -6,11 +6,15 @@ import (
 	"slices"
 )
 
-// An otherClock is a further column of times in numbers, which is compared with the axis row by row.
+// An otherClock is a further column of times, which is compared with the axis row by row.
 type otherClock struct {
 	column    *column
 	scale     float64 // turns its times into the axis's unit
 	tolerance float64 // in the axis's unit
+
+	// Only for a column of timestamps.
+	dateColumn *column
+	timestamps timestampReader
 
 	offset      float64 // from the axis, in the first row
 	differsFrom int     // the first line where it does not agree, or 0
@@ -51,10 +55,10 @@ func (l *layout) addOtherClocks(times []*column) {
 	step := trendOf(l.axis.valuesIn(l.head)).mean
 	axisUnit, _ := l.findTimeUnit(l.axis.column)
 	for _, c := range times {
-		if c == l.axis.column || c.kind != kindNumber {
+		if c == l.axis.column || (c.kind == kindTimestamp && !l.stampsOwnChannels(c, times)) {
 			continue
 		}
-		other := &otherClock{column: c, scale: 1, tolerance: maxOffsetRatio * step}
+		other := &otherClock{column: c, dateColumn: l.dateColumnOf(c), scale: 1, tolerance: maxOffsetRatio * step}
 		unit, _ := l.findTimeUnit(c)
 		switch {
 		case unit > 0 && axisUnit > 0:
@@ -66,11 +70,27 @@ func (l *layout) addOtherClocks(times []*column) {
 	}
 }
 
+// stampsOwnChannels reports whether c, a column of timestamps, is a second one like the axis, with channels of its own.
+// Other timestamps tell the date, or when a row was logged, and need not agree with the axis.
+func (l *layout) stampsOwnChannels(c *column, times []*column) bool {
+	alone := axis{column: c, dateColumn: l.dateColumnOf(c)}
+	isLikeAxis := c.name == l.axis.column.name || trendOf(alone.valuesIn(l.head)).isSteady()
+	return l.axis.column.kind == kindTimestamp && isLikeAxis && l.startsGroup(c, times)
+}
+
+func (o *otherClock) read(r row) (float64, bool) {
+	if o.column.kind != kindTimestamp {
+		return parseNumber(r.cell(o.column.index))
+	}
+	t, err := o.timestamps.read(r, o.column, o.dateColumn)
+	return t, err == nil
+}
+
 func (o *otherClock) compare(r row, now tick) {
 	if o.differsFrom > 0 {
 		return
 	}
-	t, ok := parseNumber(r.cell(o.column.index))
+	t, ok := o.read(r)
 	offset := t*o.scale - now.time
 	if now.index == 0 {
 		o.offset = offset
@@ -93,8 +113,8 @@ func (l *layout) finishOtherClocks() error {
 		found := fmt.Sprintf("the times in %s differ from those in %s by row %d", c, l.axis.column, other.differsFrom)
 		next := slices.IndexFunc(l.channels, func(channel *column) bool { return channel.index > c.index })
 		if next > 0 && !l.userChoseChannels {
-			return fmt.Errorf("%s; read each time column with its own channels, as in --time-column %d --columns %d",
-				found, c.index+1, l.channels[next].index+1)
+			return fmt.Errorf("%s; read each time column with its own channels, as in --time-column %d --columns %d; "+
+				"if it is a channel, name it in --columns", found, c.index+1, l.channels[next].index+1)
 		}
 		l.note("%s, and were left out; to use them, give --time-column %d", found, c.index+1)
 	}

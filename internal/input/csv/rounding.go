@@ -15,8 +15,7 @@ var (
 
 // isRounding reports whether rounding explains the two sizes of step in t, which differ by resolution.
 // Steps of 1 and 2 ms may be 800 Hz in whole milliseconds, or 1 kHz with every fifth row missing.
-func (l *layout) isRounding(t trend, resolution float64) bool {
-	a := l.axis
+func (l *layout) isRounding(a *axis, t trend, resolution float64) bool {
 	shortStep := t.steps[0]
 	switch {
 	case a.isIndex:

@@ -60,11 +60,11 @@ func newFineSpacing(usualStep float64) *evenSpacing {
 }
 
 // newEvenSpacing works out the limits from the steps in the head.
-func (l *layout) newEvenSpacing(t trend) *evenSpacing {
+func (l *layout) newEvenSpacing(a *axis, t trend) *evenSpacing {
 	s := newFineSpacing(t.median)
 	resolution := t.coarseResolution()
 	switch {
-	case resolution > 0 && l.isRounding(t, resolution):
+	case resolution > 0 && l.isRounding(a, t, resolution):
 		// Accept both sizes of step that the rounding gives.
 		s.resolution = resolution
 		s.minStep = t.steps[0] - resolution/2
@@ -73,9 +73,9 @@ func (l *layout) newEvenSpacing(t trend) *evenSpacing {
 	case resolution > 0 && t.steps[0] > 0:
 		s = newFineSpacing(t.steps[0]) // the longer steps are gaps, however many they are
 	}
-	s.mayWrap = l.axis.isIndex
+	s.mayWrap = a.isIndex
 	s.advice.gap = l.gapAdvice()
-	s.advice.uneven = l.unevenAdvice(t)
+	s.advice.uneven = l.unevenAdvice(a, t)
 	if t.repeats() || t.countSteps(math.Inf(-1), s.minStep) > 1 {
 		s.advice.gap = s.advice.uneven // with short steps about, a long one is no sign of a gap
 	}
@@ -83,13 +83,13 @@ func (l *layout) newEvenSpacing(t trend) *evenSpacing {
 }
 
 // unevenAdvice returns what to do about steps that vary.
-func (l *layout) unevenAdvice(t trend) string {
+func (l *layout) unevenAdvice(a *axis, t trend) string {
 	const resample = "resample the table at even steps, as numpy.interp does"
 	// A computer's clock tells when samples arrived, which may be uneven though they were taken evenly.
-	c := l.axis.column
+	c := a.column
 	mayBeArrivals := c.kind == kindTimestamp || t.first >= 1e9 || strings.Contains(strings.ToLower(c.name), "stamp")
 	switch {
-	case l.axis.isIndex:
+	case a.isIndex:
 		return l.gapAdvice()
 	case t.repeats() && l.statedHz() == 0:
 		return "if the rows are evenly spaced samples that share timestamps, give their rate with --fs; if not, " + resample

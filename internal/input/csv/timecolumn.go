@@ -50,8 +50,8 @@ func (l *layout) findAxis(key string) (notChannels []*column, err error) {
 		return nil, nil
 	}
 	notChannels = append(indexes, l.axis.column)
-	if i := l.axis.column.index; i > 0 && l.holdsDatesForNext(l.columns[i-1]) {
-		l.axis.dateColumn = l.columns[i-1]
+	l.axis.dateColumn = l.dateColumnOf(l.axis.column)
+	if l.axis.dateColumn != nil {
 		notChannels = append(notChannels, l.axis.dateColumn)
 	}
 	userChoseAll := key != "" && l.userChoseChannels
@@ -71,6 +71,7 @@ func (l *layout) findTimesAndIndexes(chosen *column) (times, indexes []*column, 
 		times = append(times, chosen)
 	}
 	var lateTimes []*column
+	var unclear *column
 	candidates := slices.DeleteFunc(slices.Clone(l.columns), func(c *column) bool { return !c.kind.isValue() })
 	for i, c := range candidates {
 		// A table's only column of values has to be the signal.
@@ -82,27 +83,57 @@ func (l *layout) findTimesAndIndexes(chosen *column) (times, indexes []*column, 
 		switch l.roleOf(c, leading) {
 		case roleIndex:
 			indexes = append(indexes, c)
-			l.note("%s counts the rows, so it is not a channel", c)
 		case roleTime:
 			times = append(times, c)
 		case roleLateTime:
-			if len(times) == 0 {
-				lateTimes = append(lateTimes, c)
-			} else if l.repeatsTimes(c, times) {
+			if len(times) > 0 && l.repeatsTimes(c, times) {
 				times = append(times, c)
+			} else {
+				lateTimes = append(lateTimes, c)
 			}
 		case roleUnclear:
-			if !l.userChoseChannels {
-				return nil, nil, fmt.Errorf("%s rises like a time, but may be a channel; give --time-column %d or --time-column none, "+
-					"or leave it out with --columns", c, c.index+1)
-			}
+			unclear = c
 		}
 	}
+
 	hasOtherColumn := len(candidates) > len(indexes)+len(lateTimes)
-	if len(times) == 0 && len(lateTimes) > 0 && hasOtherColumn {
+	switch {
+	case len(times) > 0:
+		if unclear != nil {
+			lateTimes = slices.Insert(lateTimes, 0, unclear)
+		}
+		// pandas gives its index no name, and keeps the old numbers when rows are filtered out.
+		if len(lateTimes) > 0 && l.isUnnamedIndex(lateTimes[0], times[0]) {
+			indexes = append(indexes, lateTimes[0])
+			lateTimes = lateTimes[1:]
+		}
+		if len(lateTimes) > 0 && chosen == nil {
+			l.noteNotTimes(lateTimes[0])
+		}
+	case unclear != nil && !l.userChoseChannels:
+		return nil, nil, fmt.Errorf("%s rises like a time, but may be a channel; give --time-column %d if it is a time, "+
+			"with --fs if its unit is not seconds and its name does not say so; if not, give --time-column none, "+
+			"or leave it out with --columns", unclear, unclear.index+1)
+	case len(lateTimes) > 0 && hasOtherColumn:
 		times, err = l.confirmLateTimes(lateTimes)
 	}
+	for _, c := range indexes {
+		l.note("%s counts the rows, so it is not a channel", c)
+	}
 	return times, indexes, err
+}
+
+// isUnnamedIndex reports whether c, which rises, numbers the rows of a table whose time column has a name.
+func (l *layout) isUnnamedIndex(c, timeColumn *column) bool {
+	return c.index == 0 && c.name == "" && timeColumn.name != "" && l.trendOf(c).whole
+}
+
+// dateColumnOf returns the column of dates that goes with a column of times of day, or nil.
+func (l *layout) dateColumnOf(c *column) *column {
+	if c.index > 0 && l.holdsDatesForNext(l.columns[c.index-1]) {
+		return l.columns[c.index-1]
+	}
+	return nil
 }
 
 // holdsDatesForNext reports whether c holds dates, and the next column the times of day that go with them.
@@ -126,7 +157,7 @@ func (l *layout) roleOf(c *column, leading bool) role {
 	if r, ok := l.roleByLabels(c, t, leading); ok {
 		return r
 	}
-	if !leading && t.isSteady() {
+	if !leading && len(t.steps) >= minSteps && t.risesEvenly() {
 		return roleLateTime
 	}
 	if !leading {

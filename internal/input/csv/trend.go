@@ -73,13 +73,14 @@ func (t trend) risesEvenly() bool {
 	return t.median > 0 && 3*regular >= 2*n && falling <= (n+12)/20
 }
 
-// isSteady is stricter than risesEvenly: most of the steps are the same, but for rounding.
+// isSteady is stricter than risesEvenly: most of the steps are the same but for rounding, and hardly any is 0 or less.
 func (t trend) isSteady() bool {
 	if len(t.steps) < minSteps || !t.risesEvenly() {
 		return false
 	}
 	same := t.countSteps(0.9*t.median, 1.1*t.median)
-	return t.steps[0] > 0 && 2*same >= len(t.steps)
+	notRising := t.countSteps(math.Inf(-1), math.SmallestNonzeroFloat64)
+	return notRising <= len(t.steps)/100 && 2*same >= len(t.steps)
 }
 
 // repeats reports whether the column rises, but many rows share a value with the row before.
