@@ -57,6 +57,9 @@ func (l *layout) copySamples(dst io.Writer) (int, error) {
 	if err := l.numbers.checkThousands(l.head.separator); err != nil {
 		return 0, err
 	}
+	if err := l.checkThousandsInTimes(); err != nil {
+		return 0, err
+	}
 	if l.numbers.mark == ',' {
 		l.note("commas in numbers were read as decimal commas")
 	}

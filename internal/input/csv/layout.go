@@ -17,6 +17,7 @@ type layout struct {
 	axis        *axis // nil without a time or index column
 	otherClocks []*otherClock
 	headerRate  statedRate
+	headerUnit  unitSetting
 	userRate    float64
 
 	numbers    numberReader
@@ -47,7 +48,8 @@ func newLayout(h *head, o Options, openRows func() (*rowReader, error)) (*layout
 		}
 		l.channels = append(l.channels, c)
 	}
-	l.headerRate = h.findStatedRate()
+	l.headerUnit = h.findUnitSetting()
+	l.headerRate = h.findStatedRate(l.headerUnit)
 	notChannels, err := l.findAxis(o.TimeColumn)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,8 @@ import (
 var (
 	brackets  = regexp.MustCompile(`[(\[{（【]([^)\]}）】]*)[)\]}）】]`)
 	camelCase = regexp.MustCompile(`(\p{Ll}{2})(\p{Lu})`)
+	// joinedUnit matches a word for time that runs into its unit, as in "timems".
+	joinedUnit = regexp.MustCompile(`(?i)\b(time|timestamp|zeit)([mµμun]s|[mµμun]?secs?)\b`)
 
 	// timeWord matches a word for time, in lower case.
 	timeWord = regexp.MustCompile(`^(time|times|timestamp|datetime|date|elapsed|epoch|zeit|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間|時刻|시간)\d*$`)
@@ -27,6 +29,7 @@ var (
 // in its word, so that "µs" in Latin-1 is not read as "s".
 func words(label string) []string {
 	spaced := camelCase.ReplaceAllString(label, "$1 $2")
+	spaced = joinedUnit.ReplaceAllString(spaced, "$1 $2")
 	return strings.FieldsFunc(strings.ToLower(spaced), func(c rune) bool {
 		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != unicode.ReplacementChar
 	})

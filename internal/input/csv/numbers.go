@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -69,6 +70,26 @@ func (n *numberReader) checkThousands(separator rune) error {
 		return fmt.Errorf("row %d has %s, and no cell shows whether %q marks decimals or thousands; "+
 			"save the table without thousands separators, or with another number of decimals", n.firstLine, quote(n.firstCell), n.mark)
 	}
+	return nil
+}
+
+// checkThousandsInTimes is called after the last row. It refuses times such as "1.010" in milliseconds or
+// less, where no cell shows that the mark is decimal. Read wrongly, they give a rate that is 1000 times too high.
+func (l *layout) checkThousandsInTimes() error {
+	a, n := l.axis, &l.numbers
+	if a == nil || n.markIsDecimal || !mayBeThousands.MatchString(a.last.cell) {
+		return nil
+	}
+	hasUsualPoint := n.mark == '.' && l.head.separator == ','
+	if hasUsualPoint || l.userRate > 0 || a.rate() == 0 || ratesAgree(a.rate(), l.headerRate.hz) {
+		return nil
+	}
+	doubt := fmt.Sprintf("row %d has %s in %s, and no cell shows whether %q marks decimals or thousands; "+
+		"give --fs %.9g for decimals, or --fs %.9g for thousands", a.last.line, quote(a.last.cell), a.column, n.mark, a.rate(), a.rate()/1000)
+	if a.unit < 1 {
+		return errors.New(doubt)
+	}
+	l.note("the times were read with decimals, but %s", doubt)
 	return nil
 }
 

@@ -38,11 +38,11 @@ type statedRate struct {
 }
 
 // findStatedRate searches the settings above the data and beside it. It gives a rate only if all that they say agrees.
-func (h *head) findStatedRate() statedRate {
+func (h *head) findStatedRate(timeUnit unitSetting) statedRate {
 	rows := slices.Concat(h.skipped, h.header[h.skippedLabels:])
 	headerRows := len(rows)
 	rows = append(rows, h.data[:min(len(h.data), maxSettingRows)]...)
-	mark := h.decimalMark()
+	style := settingStyle{mark: h.decimalMark(), separator: h.separator, timeUnit: timeUnit}
 
 	var found statedRate
 	for i, r := range rows {
@@ -51,7 +51,7 @@ func (h *head) findStatedRate() statedRate {
 			below = rows[i+1]
 		}
 		for _, s := range h.statementsIn(r, below) {
-			next := s.rate(mark)
+			next := s.rate(style)
 			switch {
 			case next.hz > 0 && found.hz > 0 && !ratesAgree(next.hz, found.hz):
 				return statedRate{doubt: fmt.Sprintf("%s and %s give different rates, so neither was taken; give --fs", found.source, next.source)}

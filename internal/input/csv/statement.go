@@ -25,8 +25,15 @@ type statement struct {
 	value string // "8 kHz. More words."
 }
 
-// rate works out the rate that s states. mark is the decimal mark of the table's data, or 0.
-func (s statement) rate(mark byte) statedRate {
+// A settingStyle is what the rest of a table shows of how to read a statement.
+type settingStyle struct {
+	mark      byte // the decimal mark of the data, or 0
+	separator rune
+	timeUnit  unitSetting
+}
+
+// rate works out the rate that s states.
+func (s statement) rate(style settingStyle) statedRate {
 	parts := quantity.FindStringSubmatch(strings.ReplaceAll(s.value, " per ", "/"))
 	if parts == nil {
 		return statedRate{}
@@ -42,11 +49,20 @@ func (s statement) rate(mark byte) statedRate {
 	written := strings.TrimSpace(s.label + " " + parts[1] + " " + unit)
 	source := fmt.Sprintf("%s in row %d", quote(written), s.line)
 
-	number := parseSetting(parts[1], mark)
+	number := parseSetting(parts[1], style.mark)
+	// Where decimal commas are usual, "44.100 Hz" may have thousands, unless the data has decimal points.
+	expectsCommas := style.separator == ';' || strings.HasPrefix(strings.ToLower(s.label), "abtast")
+	inHertz := labelOfRate.MatchString(s.label) && (unit == "" || hertzIn(unit) == 1)
+	if style.mark == 0 && expectsCommas && inHertz && mayBeThousands.MatchString(parts[1]) {
+		number = 0
+	}
 	var hz float64
 	switch {
 	case unit == "" && labelOfRate.MatchString(s.label):
 		hz = number
+	case unit == "" && style.timeUnit.unit != "":
+		hz = 1 / (number * secondsIn(style.timeUnit.unit))
+		source += fmt.Sprintf(", with the unit %q from row %d", style.timeUnit.unit, style.timeUnit.line)
 	case unit == "":
 		hz = 1 / number
 		source += ", read as seconds"

@@ -17,21 +17,21 @@ func secondsIn(word string) float64 {
 		word = strings.TrimSuffix(word, "s") // a plural
 	}
 	switch word {
-	case "s", "sec", "second", "sek", "sekunden", "秒":
+	case "s", "sec", "second", "sek", "sekunde", "sekunden", "秒":
 		return 1
-	case "ms", "msec", "milli", "millisec", "millisecond":
+	case "ms", "msec", "milli", "millisec", "millisecond", "millisekunden":
 		return 1e-3
-	case "us", "µs", "μs", "usec", "µsec", "μsec", "micro", "microsec", "microsecond":
+	case "us", "µs", "μs", "usec", "µsec", "μsec", "micro", "microsec", "microsecond", "mikrosekunden":
 		return 1e-6
-	case "ns", "nsec", "nano", "nanosec", "nanosecond":
+	case "ns", "nsec", "nano", "nanosec", "nanosecond", "nanosekunden":
 		return 1e-9
 	case "ps", "psec", "picosecond":
 		return 1e-12
 	case "fs", "femtosecond":
 		return 1e-15
-	case "min", "minute":
+	case "min", "minute", "minuten":
 		return 60
-	case "h", "hr", "hrs", "hour":
+	case "h", "hr", "hrs", "hour", "stunden":
 		return 3600
 	case "d", "day":
 		return 86400
@@ -54,6 +54,9 @@ func (l *layout) setTimeUnit(userChoseTimes bool) error {
 	case err == nil:
 		a.unit = cmp.Or(seconds, 1)
 		a.unitAssumed = seconds == 0
+		if own, _ := a.column.timeUnit(); own == 0 && a.unit != 1 {
+			l.note("the unit of %s, %q, was taken from row %d", a.column, l.headerUnit.unit, l.headerUnit.line)
+		}
 	case l.statedHz() > 0:
 		l.note("the unit of %s is not known, so its times were only checked for gaps", a.column)
 	case l.userChoseChannels && !userChoseTimes:
@@ -79,6 +82,8 @@ func (l *layout) findTimeUnit(c *column) (float64, error) {
 		return 0, fmt.Errorf("the unit of time in %s is not known from %s; write s, ms, us, ns, min or h there", c, quote(labels))
 	case seconds > 0:
 		return seconds, nil
+	case l.headerUnit.unit != "":
+		return secondsIn(l.headerUnit.unit), nil
 	}
 	// A header that does not line up with the columns may still state the unit.
 	for _, r := range lastRows(l.head.header, maxLabelRows) {
