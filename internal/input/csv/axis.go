@@ -82,6 +82,11 @@ func (l *layout) addTimes(r row) error {
 	} else if err := a.spacing.step(a.last, now); err != nil {
 		return fmt.Errorf("%s %w: %w", a.column, errUneven, err)
 	}
+	for _, w := range l.witnesses {
+		if err := w.check(r); err != nil {
+			return fmt.Errorf("%s %w: %w; %s", a.column, errUneven, err, l.gapAdvice())
+		}
+	}
 	a.last = now
 	a.rows++
 	for _, other := range l.otherClocks {

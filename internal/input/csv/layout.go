@@ -16,6 +16,8 @@ type layout struct {
 
 	axis        *axis // nil without a time or index column
 	otherClocks []*otherClock
+	counters    []*column // the columns that number the rows
+	witnesses   []witness
 	headerRate  statedRate
 	headerUnit  unitSetting
 	userRate    float64
@@ -66,6 +68,7 @@ func newLayout(h *head, o Options, openRows func() (*rowReader, error)) (*layout
 		return nil, err
 	}
 	l.axis.spacing = l.chooseSpacing()
+	l.addWitnesses()
 	return l, nil
 }
 

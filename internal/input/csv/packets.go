@@ -3,6 +3,7 @@ package csv
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // catchUpPackets is how many packets after a pause may show that it was only a delay.
@@ -22,6 +23,39 @@ type packetSpacing struct {
 	// The longest step so far, and the least that the rows soon after it are behind the row before it.
 	pauseFrom, pauseTo tick
 	lagAfterPause      float64
+
+	origin tick
+	starts packetStarts
+}
+
+// packetStarts follows how far the first row of each packet lags behind the stated rate.
+// The table may begin and end within a packet, so only these rows show the pace exactly.
+type packetStarts struct {
+	count       int
+	first, last [3]float64 // the lags of the first and the last packets; one packet alone may have been delayed
+	previous    float64
+	changes     float64 // the sum of the sizes of the changes from one lag to the next
+}
+
+func (p *packetStarts) add(lag float64) {
+	if p.count > 0 {
+		p.changes += math.Abs(lag - p.previous)
+	}
+	if p.count < len(p.first) {
+		p.first[p.count] = lag
+	}
+	p.last[p.count%len(p.last)] = lag
+	p.previous = lag
+	p.count++
+}
+
+// slip returns how much of the change in lag, from the first packets to the last, jitter does not explain.
+func (p *packetStarts) slip() float64 {
+	if p.count <= len(p.first) {
+		return 0
+	}
+	jitter := 4 * p.changes / float64(p.count-1)
+	return math.Abs(slices.Min(p.last[:])-slices.Min(p.first[:])) - jitter
 }
 
 func (l *layout) newPacketSpacing(t trend) *packetSpacing {
@@ -51,6 +85,12 @@ func (s *packetSpacing) step(from, to tick) error {
 	if step < -s.packetStep {
 		return fmt.Errorf("row %d goes back from %s to %s; %s", to.line, quote(from.cell), quote(to.cell), s.advice)
 	}
+	if from.index == 0 {
+		s.origin = from
+	}
+	if step > s.packetStep/2 {
+		s.starts.add(s.lag(s.origin, to))
+	}
 	if step > s.pause() {
 		s.pauseFrom = from
 		s.pauseTo = to
@@ -69,13 +109,14 @@ func (s *packetSpacing) finish(first, last tick) (string, error) {
 			s.pauseTo.line, quote(s.pauseFrom.cell), quote(s.pauseTo.cell), s.hz, s.advice)
 	}
 	due := s.due(first, last)
-	keepsPace := math.Abs(s.lag(first, last)) <= 2*s.packetStep+rateTolerance*due
+	slack := rateTolerance * due
+	keepsPace := math.Abs(s.lag(first, last)) <= 2*s.packetStep+slack && s.starts.slip() <= 2*s.rowStep+slack
 	if !keepsPace {
-		meanHz := s.hz * due / (last.time - first.time)
-		return "", fmt.Errorf("its times repeat, and the rows come at about %.4g Hz, not the stated %.9g Hz; "+
-			"give the true rate with --fs; if rows are missing, %s", meanHz, s.hz, s.advice)
+		meanHz := s.hz * (due + s.rowStep) / (last.time - first.time + s.packetStep)
+		return "", fmt.Errorf("its times repeat, and up to row %d the rows come at about %.4g Hz, not the stated %.9g Hz; "+
+			"if no row is missing, give the true rate with --fs; if rows are missing, %s", last.line, meanHz, s.hz, s.advice)
 	}
-	note := fmt.Sprintf("repeat, so the rows were taken as evenly spaced at the stated %.9g Hz", s.hz)
+	note := fmt.Sprintf("repeat, so the rows were taken as evenly spaced at the stated %.9g Hz, and a few missing rows would not show", s.hz)
 	if isLongPause {
 		note += fmt.Sprintf("; their longest pause, at row %d, was taken for a delay and not a gap", s.pauseTo.line)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 )
 
 // timedTable returns a table whose row i has the time at(i), printed in the given format.
@@ -100,4 +101,42 @@ func TestTimesAfterAChannel(t *testing.T) {
 	wantRate(t, table("a,position\n", even), "", 0, "--time-column 2")
 	// A slow triangle rises evenly all through the head.
 	wantRate(t, table("", func(i float64) float64 { return even(min(i, 5000-i)) }), "", 0, "")
+}
+
+func TestMissingRowsAmongRepeatedTimestamps(t *testing.T) {
+	table := func(rows int, isMissing func(i int) bool) string {
+		return tableOf("Sample Rate: 100 Hz\ntimestamp,v\n", rows, func(i int) string {
+			if isMissing(i) {
+				return ""
+			}
+			return stamp(i/100, time.DateTime) + "," + wave(i)
+		})
+	}
+	wantRefusal(t, table(1000, func(i int) bool { return i%5 == 4 }), "", "about 80 Hz", "rows are missing")
+	wantRefusal(t, table(3000, func(i int) bool { return i >= 1010 && i < 1090 }), "", "rows are missing")
+	beginsWithinASecond := table(2950, func(i int) bool { return i < 70 })
+	wantRate(t, beginsWithinASecond, "", 100, "missing rows would not show")
+	wantRefusal(t, beginsWithinASecond, "--fs 105", "not the stated 105 Hz")
+
+	lateAtRandom := timedTable(300, "%.3f", func(i float64) float64 {
+		packet := math.Floor(i / 10)
+		return packet/25 + 0.008*math.Sin(packet*packet)
+	})
+	wantShape(t, lateAtRandom, "--fs 250", 1, 300)
+}
+
+func TestACounterShowsGapsThatCoarseTimesHide(t *testing.T) {
+	table := func(count func(i int) int) string {
+		return tableOf("n,time,v\n", 400, func(i int) string { return fmt.Sprintf("%d,0.%03d,%s", count(i), i+i/4, wave(i)) })
+	}
+	wantRefusal(t, table(func(i int) int { return i + i/4 }), "", "row 6 goes from 3 to 5", "rows are missing")
+	wantRate(t, table(func(i int) int { return i % 100 }), "", 801, "")
+}
+
+func TestAnAmbiguousDateChangesOnlyAtMidnight(t *testing.T) {
+	table := func(gap int) string {
+		return tableOf("Date,Time,v\n", 30, func(i int) string { return stamp(3600*i+gap*(i/20), "01/02/2006,15:04:05,") + wave(i) })
+	}
+	wantRate(t, table(0), "", 1.0/3600, "")
+	wantRefusal(t, table(86400), "", "row 22", "03/07/2024")
 }

@@ -57,6 +57,7 @@ func (l *layout) findAxis(key string) (notChannels []*column, err error) {
 	userChoseAll := key != "" && l.userChoseChannels
 	if !userChoseAll {
 		l.addOtherClocks(times)
+		l.counters = indexes
 	}
 	for _, other := range l.otherClocks {
 		notChannels = append(notChannels, other.column)
@@ -179,7 +180,7 @@ func (l *layout) roleByLabels(c *column, t trend, leading bool) (role, bool) {
 		return roleTime, true
 	case seconds > 0 && rises && (leading || namedLikeAxis):
 		return roleTime, true
-	case c.hasLabel(indexName) && t.whole && t.risesEvenly() && (leading || t.countsRows()):
+	case c.hasLabel(indexName) && t.whole && t.risesEvenly() && (leading || t.median == 1):
 		return roleIndex, true
 	case !namedLikeAxis:
 		return roleChannel, false
