@@ -28,6 +28,10 @@ type evenSpacing struct {
 	maxOffset        float64 // how far a time may be from a straight line
 	resolution       float64 // the last digit of times that are rounded too coarsely to show every gap; else 0
 
+	meanStep   float64    // in the head
+	precision  *precision // nil unless the times are numbers
+	lostDigits bool       // some step was accepted only because the times had lost decimals
+
 	mayWrap bool // the column is a counter, which may start again
 	advice  struct{ gap, uneven string }
 
@@ -74,6 +78,10 @@ func (l *layout) newEvenSpacing(a *axis, t trend) *evenSpacing {
 		s = newFineSpacing(t.steps[0]) // the longer steps are gaps, however many they are
 	}
 	s.mayWrap = a.isIndex
+	s.meanStep = t.mean
+	if a.column.kind == kindNumber && !a.isIndex {
+		s.precision = &precision{}
+	}
 	s.advice.gap = l.gapAdvice()
 	s.advice.uneven = l.unevenAdvice(a, t)
 	if t.repeats() || t.countSteps(math.Inf(-1), s.minStep) > 1 {
@@ -110,6 +118,15 @@ func (s *evenSpacing) step(from, to tick) error {
 
 	step := to.time - from.time
 	withinLimits := step > s.minStep && step < s.maxStep
+	var coarseDigit float64
+	if s.precision != nil {
+		coarseDigit = s.precision.coarseDigit(to.cell)
+	}
+	// Rounding changes a step by less than the last digit. A change of a whole digit is a gap.
+	if !withinLimits && math.Abs(step-s.meanStep) < coarseDigit-s.meanStep/100 && step >= 0 {
+		withinLimits = true
+		s.lostDigits = true
+	}
 	if !withinLimits {
 		advice := s.advice.uneven
 		if step >= s.maxStep {
@@ -120,13 +137,13 @@ func (s *evenSpacing) step(from, to tick) error {
 	}
 
 	// A small change of rate keeps each step within its limits, but soon no straight line fits all the times.
-	s.whole.add(to, s.maxOffset)
-	s.stretches.add(to, s.maxOffset)
+	s.whole.add(to, s.maxOffset+coarseDigit/2)
+	s.stretches.add(to, s.maxOffset+coarseDigit/2)
 	if to.index%stretchRows == 0 {
 		s.stretches.origin = to
 	}
 	// In coarse times, what looks like drift may be missing rows.
-	driftsLittle := s.resolution == 0 && s.stretches.low <= s.stretches.high*(1+maxDrift)
+	driftsLittle := !s.isCoarse() && s.stretches.low <= s.stretches.high*(1+maxDrift)
 	if s.drifts() && !driftsLittle {
 		return fmt.Errorf("by row %d, at %s, its step has changed; %s", to.line, quote(to.cell), s.advice.uneven)
 	}
@@ -138,11 +155,13 @@ func (s *evenSpacing) startAt(origin tick) {
 	s.stretches = s.whole
 }
 
+func (s *evenSpacing) isCoarse() bool { return s.resolution > 0 || s.lostDigits }
+
 func (s *evenSpacing) drifts() bool { return s.whole.low > s.whole.high }
 
 func (s *evenSpacing) finish(_, _ tick) (string, error) {
 	switch {
-	case s.resolution > 0:
+	case s.isCoarse():
 		return "are rounded too coarsely to show every missing row; if rows are missing, the rate is too low", nil
 	case s.drifts():
 		return "drift a little; their mean rate is used, which may widen a narrow peak by up to 1 %", nil

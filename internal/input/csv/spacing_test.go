@@ -30,9 +30,6 @@ func wantRate(t *testing.T, table, flags string, rate float64, words string) {
 func TestRoundedTimes(t *testing.T) {
 	for _, format := range []string{"%.4f", "%.5f", "%.6f", "%.6g", "%.4e"} {
 		for _, rate := range []float64{8000, 44100, 48000} {
-			if format == "%.4e" && rate == 8000 {
-				continue // from 1 s on, these times are too coarse for the step, and may be refused
-			}
 			wantRate(t, timedTable(9000, format, func(i float64) float64 { return i / rate }), "", rate, "")
 		}
 	}
@@ -139,4 +136,24 @@ func TestAnAmbiguousDateChangesOnlyAtMidnight(t *testing.T) {
 	}
 	wantRate(t, table(0), "", 1.0/3600, "")
 	wantRefusal(t, table(86400), "", "row 22", "03/07/2024")
+}
+
+func TestTimesWithTooFewDigits(t *testing.T) {
+	at := func(rate float64) func(float64) float64 { return func(i float64) float64 { return i / rate } }
+	wantRate(t, timedTable(3000, "%.3f", at(990)), "", 990, "too coarsely")
+	wantRate(t, timedTable(3000, "%.3f", at(1010)), "", 1010, "too coarsely")
+	wantRate(t, timedTable(9000, "%.4e", at(8000)), "", 8000, "too coarsely")
+	wantRate(t, timedTable(9000, "%.4g", at(4800)), "", 4800, "too coarsely")
+
+	// Gaps still show where the digits allow it.
+	lacks := func(rows, from, rate float64) func(float64) float64 {
+		return func(i float64) float64 { return (i + rows*math.Floor(i/from)) / rate }
+	}
+	wantRefusal(t, timedTable(9000, "%.4e", lacks(2, 8500, 8000)), "", "row 8502")
+	wantRefusal(t, timedTable(11000, "%.4e", lacks(1, 10500, 1000)), "", "row 10502")
+	wantRefusal(t, timedTable(11000, "%.3f", lacks(1, 10500, 1000)), "", "row 10502")
+	wantRefusal(t, timedTable(11000, "%g", lacks(9, 10001, 1000)), "", "not evenly spaced")
+
+	staircase := tableOf("temperature,v\n", 2000, func(i int) string { return fmt.Sprintf("%.1f,%s", 20+float64(i)/1000, wave(i)) })
+	wantShape(t, staircase, "", 2, 2000)
 }

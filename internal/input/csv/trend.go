@@ -106,12 +106,13 @@ func (t trend) coarseResolution() float64 {
 	if shortest < 0 || longest == 0 || longest < maxStepRatio*shortest {
 		return 0
 	}
-	// Rounding gives only two sizes of step. They differ by a power of ten, and both are common.
+	// Rounding gives only two sizes of step. They differ by a power of ten, and neither is a rare accident.
 	resolution := nearestPowerOfTen(longest - shortest)
 	tolerance := resolution / 100
 	short := t.countSteps(shortest, shortest+tolerance)
 	long := t.countSteps(longest-tolerance, math.Inf(1))
-	if math.Abs(longest-shortest-resolution) > tolerance || short+long != n || min(short, long) < max(8, n/50) {
+	isStaircase := shortest == 0 && long < n/50 // as a slowly rising channel is
+	if math.Abs(longest-shortest-resolution) > tolerance || short+long != n || min(short, long) < 8 || isStaircase {
 		return 0
 	}
 	return resolution
