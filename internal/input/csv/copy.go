@@ -33,16 +33,22 @@ func (l *layout) copySamples(dst io.Writer) (int, error) {
 		if r.line < l.head.data[0].line {
 			continue
 		}
+		if l.headerRows.has(r) {
+			err := l.skipRepeatedHeader(r)
+			if err == nil {
+				continue
+			}
+			if count > 1 && l.skipFooter(r, rows) {
+				break
+			}
+			return 0, err
+		}
 		samples, err = l.appendSamples(samples[:0], r)
 		if err != nil {
 			if count > 1 && l.skipFooter(r, rows) {
 				break
 			}
-			isAboutSpacing := errors.Is(err, errUneven)
-			if count < 3 && !isAboutSpacing {
-				err = fmt.Errorf("%w; if the data begins lower down, give --skip-rows", err)
-			}
-			return 0, err
+			return 0, l.withPlaceAdvice(err, count, previousLine)
 		}
 		if _, err := out.Write(samples); err != nil {
 			return 0, err
@@ -68,6 +74,18 @@ func (l *layout) copySamples(dst io.Writer) (int, error) {
 		l.note("empty rows within the data were skipped, the first at row %d", firstEmptyLine)
 	}
 	return count, out.Flush()
+}
+
+// withPlaceAdvice adds advice to the error of a row that stands just below a header. count rows of data came before it.
+func (l *layout) withPlaceAdvice(err error, count, previousLine int) error {
+	isAboutSpacing := errors.Is(err, errUneven)
+	switch {
+	case isAboutSpacing && l.lastHeaderLine > previousLine:
+		return fmt.Errorf("a new segment begins below row %d, so save each segment as a file of its own: %w", l.lastHeaderLine, err)
+	case !isAboutSpacing && count < 3:
+		return fmt.Errorf("%w; if the data begins lower down, give --skip-rows", err)
+	}
+	return err
 }
 
 // appendSamples checks one row, and appends its sample of each channel.

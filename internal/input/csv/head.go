@@ -61,7 +61,7 @@ func dataStart(rows []row) int {
 	}
 	start := slices.IndexFunc(rows, func(r row) bool { return r.pattern() == usual })
 	// Damaged rows at the top of the data count as data, so that they are refused and not silently lost.
-	for start > 0 && rows[start-1].mayBeData(usual) && !endsInNames(rows[:start], usual) {
+	for start > 0 && rows[start-1].mayBeData(usual) && !endsInNames(rows[:start], usual) && !endsInSetting(rows[:start], rows[start:]) {
 		start--
 	}
 	// If there are several rows of data further up, the last rows were a footer.
@@ -83,6 +83,19 @@ func endsInNames(rows []row, usual string) bool {
 	// Several such rows are data with units in its cells.
 	followsData := last > 0 && rows[last-1].mayBeData(usual)
 	return rows[last].hasNamesAt(usual) && !followsData
+}
+
+// endsInSetting reports whether the last row above the data is one of several like "Gain,10",
+// where the data leaves its first column empty.
+func endsInSetting(above, data []row) bool {
+	last := len(above) - 1
+	isSetting := func(r row) bool { return isText(r.cells[0]) && strings.HasPrefix(r.pattern(), "tv") }
+	if !strings.HasPrefix(data[0].pattern(), " v") || !isSetting(above[last]) {
+		return false
+	}
+	// Text further down shows that the column holds marks. The last rows may be a footer.
+	hasMarks := slices.ContainsFunc(data[:len(data)/2], func(r row) bool { return r.cells[0] != "" })
+	return !hasMarks && slices.ContainsFunc(above[:last], isSetting)
 }
 
 // hasNamesAt reports whether r has a name, such as "3.3V" or "0 (Unit: V)", wherever the usual pattern has a value.

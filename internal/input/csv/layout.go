@@ -7,8 +7,9 @@ import (
 
 // A layout says what each column of a table is for.
 type layout struct {
-	head     *head
-	openRows func() (*rowReader, error) // starts a pass over the table
+	head       *head
+	headerRows headerRows
+	openRows   func() (*rowReader, error) // starts a pass over the table
 
 	columns           []*column // all of them
 	channels          []*column
@@ -22,23 +23,31 @@ type layout struct {
 	headerUnit  unitSetting
 	userRate    float64
 
-	numbers    numberReader
-	notes      []string
-	notedStray bool
+	numbers        numberReader
+	notes          []string
+	notedStray     bool
+	lastHeaderLine int // the latest line within the data that repeats the header, or 0
 }
 
 func newLayout(h *head, o Options, openRows func() (*rowReader, error)) (*layout, error) {
+	headerRows := h.findHeaderRows()
+	if data := slices.DeleteFunc(slices.Clone(h.data), headerRows.has); len(data) > 1 {
+		h.data = data
+	}
 	l := &layout{
 		head:              h,
+		headerRows:        headerRows,
 		openRows:          openRows,
 		columns:           h.findColumns(),
 		userChoseChannels: len(o.Columns) > 0,
 		userRate:          o.Rate,
 	}
 
+	if o.SkipRows == nil && !l.hasNames() {
+		l.checkNumberNames()
+	}
 	// One row of names is the usual thing, and needs no note.
-	hasNames := slices.ContainsFunc(l.columns, func(c *column) bool { return c.name != "" })
-	onlyNamesAbove := len(h.header) == 1 && hasNames
+	onlyNamesAbove := len(h.header) == 1 && l.hasNames()
 	if len(h.header) > 0 && !onlyNamesAbove && o.SkipRows == nil {
 		l.note("the data was taken to begin at row %d", h.data[0].line)
 	}
@@ -70,6 +79,10 @@ func newLayout(h *head, o Options, openRows func() (*rowReader, error)) (*layout
 	l.axis.spacing = l.chooseSpacing()
 	l.addWitnesses()
 	return l, nil
+}
+
+func (l *layout) hasNames() bool {
+	return slices.ContainsFunc(l.columns, func(c *column) bool { return c.name != "" })
 }
 
 func (l *layout) note(format string, args ...any) {

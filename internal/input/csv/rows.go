@@ -60,7 +60,11 @@ type rowReader struct {
 
 // open returns a reader that is past the rows to skip.
 func (in input) open(ctx context.Context, separator rune) (*rowReader, error) {
-	r := &rowReader{ctx: ctx, limit: &io.LimitedReader{R: in.text()}, skipRows: in.skipRows}
+	text := in.text()
+	if in.allowsStrayQuotes {
+		text = &strayQuoteReader{text: bufio.NewReaderSize(text, readAhead)}
+	}
+	r := &rowReader{ctx: ctx, limit: &io.LimitedReader{R: text}, skipRows: in.skipRows}
 	lines := bufio.NewReaderSize(r.limit, readAhead)
 	for r.line < in.skipRows {
 		r.limit.N = maxLine + readAhead
@@ -110,7 +114,8 @@ func (r *rowReader) next() (row, error) {
 		line, _ := r.csv.FieldPos(0)
 		r.line = r.skipRows + line
 		if slices.ContainsFunc(cells, containsDataRows) {
-			return row{}, fmt.Errorf("row %d opens a quote that it does not close; mend it, or pass it with --skip-rows", r.line)
+			return row{}, fmt.Errorf("row %d opens a quote that it does not close; mend it, or leave its column out with --columns, "+
+				"or give --skip-rows if it is above the data", r.line)
 		}
 		cells = trimCells(cells)
 		if len(cells) > maxColumns {

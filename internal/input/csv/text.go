@@ -26,13 +26,15 @@ type input struct {
 	size     int64
 	encoding encoding.Encoding
 	skipRows int
+	// allowsStrayQuotes is set if the user chose the columns, because the others must not cause a refusal.
+	allowsStrayQuotes bool
 
 	start     []byte // the first of the decoded text
 	linesInCR bool   // lines end in CR alone
 }
 
 func newInput(file io.ReaderAt, size int64, o Options) (input, error) {
-	in := input{file: file, size: size, encoding: encoding.Nop}
+	in := input{file: file, size: size, encoding: encoding.Nop, allowsStrayQuotes: len(o.Columns) > 0}
 	if o.SkipRows != nil {
 		in.skipRows = *o.SkipRows
 	}

@@ -60,6 +60,8 @@ func (t trend) rises() bool {
 	return t.risesEvenly() || (neverFalls && risingSteps >= minSteps)
 }
 
+func (t trend) risesInEveryRow() bool { return len(t.steps) > 0 && t.steps[0] > 0 }
+
 // risesEvenly allows some odd steps. That way a time column with gaps is still
 // recognised, and then refused, and is not taken for a channel.
 func (t trend) risesEvenly() bool {
