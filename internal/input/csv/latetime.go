@@ -38,6 +38,16 @@ func (l *layout) noteNotTimes(c *column) {
 	l.note("%s begins by rising evenly, but was not taken for the times; if it holds them, give --time-column %d", c, c.index+1)
 }
 
+// noteBesideTimes notes a column that rises evenly, in a table whose times are in another.
+func (l *layout) noteBesideTimes(c *column, times []*column) {
+	switch {
+	case l.startsGroup(c, append(slices.Clone(times), c)) && !l.trendOf(c).countsRows():
+		l.noteNotTimes(c)
+	case !l.userChoseChannels:
+		l.note("%s rises evenly, but was read as a channel; if it is a clock or a counter, leave it out with --columns", c)
+	}
+}
+
 // mayBeLateTime is true of a column that is labelled with a second or a part of one.
 // It is also true of one with fractions, unless its name suggests something else.
 func (l *layout) mayBeLateTime(c *column) bool {

@@ -109,7 +109,7 @@ func (l *layout) findTimesAndIndexes(chosen *column) (times, indexes []*column, 
 			lateTimes = lateTimes[1:]
 		}
 		if len(lateTimes) > 0 && chosen == nil {
-			l.noteNotTimes(lateTimes[0])
+			l.noteBesideTimes(lateTimes[0], times)
 		}
 	case unclear != nil && !l.userChoseChannels:
 		return nil, nil, fmt.Errorf("%s rises like a time, but may be a channel; give --time-column %d if it is a time, "+
