@@ -112,7 +112,10 @@ func (l *layout) finishOtherClocks() error {
 		}
 		found := fmt.Sprintf("the times in %s differ from those in %s by row %d", c, l.axis.column, other.differsFrom)
 		next := slices.IndexFunc(l.channels, func(channel *column) bool { return channel.index > c.index })
-		if next > 0 && !l.userChoseChannels {
+		hasEarlier := slices.ContainsFunc(l.channels, func(channel *column) bool { return channel.index < c.index })
+		// A column that the user left out matters only if it is named like the axis, as in "t,a,t,b".
+		matters := !l.userChoseChannels || c.name == l.axis.column.name
+		if next >= 0 && hasEarlier && matters {
 			return fmt.Errorf("%s; read each time column with its own channels, as in --time-column %d --columns %d; "+
 				"if it is a channel, name it in --columns", found, c.index+1, l.channels[next].index+1)
 		}

@@ -32,6 +32,8 @@ func TestEachChannelHasItsOwnTimes(t *testing.T) {
 		})
 	}
 	wantRefusal(t, pairs("", 200), "", "--time-column 3 --columns 4")
+	wantRefusal(t, pairs("", 200), "--columns 4,2", "--time-column 3 --columns 4")
+	wantShape(t, pairs("", 200), "--columns 2,4 --time-column 1", 2, 50)
 	wantRate(t, pairs("", 200), "--columns 4", 200, "")
 	wantShape(t, pairs("", 200), "--columns 2,3,4", 3, 50)
 	wantShape(t, pairs("", 1), "", 3, 50) // the third column counts the rows
