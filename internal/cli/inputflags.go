@@ -2,7 +2,10 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/fftq/fftq/internal/input/csv"
 	"github.com/fftq/fftq/internal/input/recording"
@@ -15,7 +18,7 @@ type inputFlags struct {
 	Length count  `placeholder:"N" help:"Cut each channel into a batch of arrays of N samples."`
 	Format string `placeholder:"NAME" help:"npy, npz, mat, wav, flac, sigmf, csv, or raw: cu8, cs8, cu16, cs16, cs32, cf32, cf64, u8, s8, u16, s16, s32, f32 or f64 (default: by the extension)."`
 	Axis   *int   `placeholder:"N" help:"The axis of an array that is time (default: the last, and for MATLAB the first)."`
-	Shape  []int  `placeholder:"N" help:"The shape of a raw file."`
+	Shape  shape  `placeholder:"N,..." help:"The shape of a raw file; one length may be -1."`
 	Order  string `enum:",C,F" default:"" placeholder:"C|F" help:"Its order (default: C)."`
 	Offset int64  `placeholder:"BYTES" help:"What to skip at its start."`
 
@@ -35,6 +38,20 @@ func (h *hertz) UnmarshalText(text []byte) error {
 	value, err := recording.ParseHertz(string(text))
 	*h = hertz(value)
 	return err
+}
+
+// shape is a list of lengths, written as 2,-1. In a plain []int, kong would take the -1 for a flag.
+type shape []int
+
+func (s *shape) UnmarshalText(text []byte) error {
+	for field := range strings.SplitSeq(string(text), ",") {
+		length, err := strconv.Atoi(field)
+		if err != nil {
+			return fmt.Errorf("%q is not a shape like 23,256 or 2,-1", text)
+		}
+		*s = append(*s, length)
+	}
+	return nil
 }
 
 // Validate negates its comparisons so that they refuse NaN too.
