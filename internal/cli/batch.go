@@ -23,17 +23,24 @@ type batch struct {
 	description *axes.Batch // its job, and what its axes need
 	writer      *batchWriter
 
-	// reopen opens the same file afresh. It is nil unless the program has autoShares.
-	reopen func() (*batch, error)
+	// newWriter creates the output files afresh. It is nil unless the program has autoShares.
+	newWriter func() (*batchWriter, error)
 }
 
 // openBatch opens an input and creates its output files. The batch gets a copy of job.
 func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *outputFlags) (*batch, error) {
-	writer, err := newBatchWriter(p, out)
+	newWriter := func() (*batchWriter, error) {
+		writer, err := newBatchWriter(p, out)
+		if err != nil {
+			return nil, err
+		}
+		writer.whyStored = p.whyStored
+		return writer, nil
+	}
+	writer, err := newWriter()
 	if err != nil {
 		return nil, err
 	}
-	writer.whyStored = p.whyStored
 	samples, err := openRecording(p, name, in)
 	if err != nil {
 		writer.discard()
@@ -41,7 +48,7 @@ func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *ou
 	}
 	b := &batch{name: name, samples: samples, writer: writer}
 	if p.autoShares {
-		b.reopen = func() (*batch, error) { return openBatch(p, name, job, in, out) }
+		b.newWriter = newWriter
 	}
 	if err := b.prepare(p, job, in); err != nil {
 		b.close()
@@ -78,7 +85,12 @@ func (b *batch) prepare(p *program, job *schema.Job, in *inputFlags) error {
 		return err
 	}
 	b.description = description
-	if err := b.writer.begin(description); err != nil {
+	return b.beginOutput()
+}
+
+// beginOutput gets the output files ready for the job.
+func (b *batch) beginOutput() error {
+	if err := b.writer.begin(b.description); err != nil {
 		return err
 	}
 	return b.setFileLocations()
@@ -129,20 +141,25 @@ func (b *batch) send(ctx context.Context, client *producer.Producer, advance fun
 // recording that is still being made.
 func (b *batch) canResendWithoutShare(err error) bool {
 	jobErr, ok := errors.AsType[*schema.Error](err)
-	return ok && jobErr.Code == schema.NotFound && b.reopen != nil && b.description.Job.Input.File != nil
+	return ok && jobErr.Code == schema.NotFound && b.newWriter != nil && b.description.Job.Input.File != nil
 }
 
 // resendWithoutShare starts the batch again. This time the producer reads the file, and sends its samples.
+// The file stays open, so it is read only as far as it went at first.
 func (b *batch) resendWithoutShare(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
 	if err := b.samples.CheckUnchanged(); err != nil {
 		return fileError(b.name, err)
 	}
-	reopened, err := b.reopen()
+	writer, err := b.newWriter()
 	if err != nil {
 		return err
 	}
-	b.close()
-	*b = *reopened
+	b.writer.discard()
+	b.writer = writer
+	if err := b.beginOutput(); err != nil {
+		return fileError(b.name, err)
+	}
+	b.samples.Rewind()
 	b.description.Job.Input.File = nil
 	return b.send(ctx, client, advance)
 }

@@ -43,3 +43,15 @@ func TestAChangedFileIsNoticedUnlessItOnlyGrew(t *testing.T) {
 		})
 	}
 }
+
+func TestRewindStopsWhereTheFileFirstEnded(t *testing.T) {
+	r := openBytes(t, "x.cu8", "..abcd", Options{Offset: 2})
+	if _, err := r.Read(make([]byte, 2)); err != nil {
+		t.Fatal(err)
+	}
+	files{"x.cu8": "..abcdefgh"}.write(t, ".")
+	r.Rewind()
+	if got := string(readAll(t, r)); got != "abcd" {
+		t.Errorf("got %q", got)
+	}
+}
