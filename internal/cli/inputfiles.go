@@ -142,7 +142,7 @@ func (f *workFlags) expandFolder(name string) ([]namedInput, []recording.LeftOut
 	if isSameFile(name, f.Output.Output) {
 		return nil, nil, fmt.Errorf("%s holds the inputs, and its outputs would be taken for more; give another -o DIR", name)
 	}
-	listing, err := recording.List(name, recording.ListOptions{Recursive: f.Recursive, OutputFolder: f.Output.Output})
+	listing, err := recording.List(name, recording.ListOptions{Recursive: f.Recursive, OutputFolder: f.Output.Output, Format: f.Input.Format})
 	if err != nil {
 		return nil, nil, fileError(name, err)
 	}

@@ -33,3 +33,13 @@ func TestListNamesEverythingOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestListWithAFormatTakesFilesOfNoOtherFormat(t *testing.T) {
+	t.Chdir(t.TempDir())
+	files{"a.iq": "", "b.wav": "", "c.cfile": "", "d.dat": "", "e.mp3": ""}.write(t, ".")
+	got, err := List(".", ListOptions{Format: "cf32"})
+	if err != nil || !slices.Equal(got.Recordings, []string{"a.iq", "c.cfile", "d.dat"}) || len(got.LeftOut) != 2 {
+		t.Fatalf("got %q and %v", got, err)
+	}
+	wantNote(t, []string{got.LeftOut[0].Why}, "its extension says wav")
+}

@@ -2,6 +2,7 @@ package recording
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,11 +23,12 @@ type LeftOut struct{ Path, Why string }
 type ListOptions struct {
 	Recursive    bool
 	OutputFolder string // is never entered; may be ""
+	Format       string // as in Options; if it is set, only files of that format or of no known one are recordings
 }
 
 // List returns the recordings in a folder, and everything else that is there.
 func List(dir string, o ListOptions) (*Listing, error) {
-	l := &lister{recursive: o.Recursive}
+	l := &lister{recursive: o.Recursive, format: o.Format}
 	l.output, _ = os.Stat(o.OutputFolder) // if it does not exist yet, it cannot be met
 	info, err := os.Stat(dir)
 	if err == nil {
@@ -38,6 +40,7 @@ func List(dir string, o ListOptions) (*Listing, error) {
 type lister struct {
 	Listing
 	recursive bool
+	format    string
 	output    fs.FileInfo // may be nil
 }
 
@@ -76,14 +79,29 @@ func (l *lister) addEntry(path string, within []fs.FileInfo) {
 		l.addSubfolder(path, info, within)
 	case err == nil && !info.Mode().IsRegular():
 		l.leaveOut(path, "it is a pipe, a socket or a device")
-	case formatOf(path) != "":
-		l.Recordings = append(l.Recordings, path)
 	default:
-		why := "its extension names no format; to read it, name it and give --format"
-		if foreign := foreignFormat(path); foreign != nil {
-			why = foreign.Error()
-		}
-		l.leaveOut(path, why)
+		l.addFile(path)
+	}
+}
+
+func (l *lister) addFile(path string) {
+	own := formatOf(path)
+	if l.format != "" && extensionOf(path) == "dat" { // programs use it for text and for raw samples alike
+		own = ""
+	}
+	var foreign error
+	if own == "" {
+		foreign = foreignFormat(path)
+	}
+	switch {
+	case foreign != nil:
+		l.leaveOut(path, foreign.Error())
+	case own == "" && l.format == "":
+		l.leaveOut(path, "its extension names no format; to read it, give --format")
+	case own != "" && l.format != "" && own != l.format:
+		l.leaveOut(path, fmt.Sprintf("its extension says %s; to read it as %s, name the file itself", own, l.format))
+	default:
+		l.Recordings = append(l.Recordings, path)
 	}
 }
 
