@@ -35,6 +35,9 @@ func foreignKinds() []foreignKind {
 		{"an Ogg file", []string{"ogg", "oga", "opus"}, "OggS", convertAudio},
 		{"an MPEG-4 audio file", []string{"m4a", "aac"}, "", convertAudio},
 		{"an AIFF file", []string{"aif", "aiff", "aifc"}, "", "convert it with `sox FILE x.wav`"},
+		{"a Wave64 file", []string{"w64"}, "riff\x2e\x91\xcf\x11", convertAudio},
+		{"a Core Audio file", []string{"caf"}, "caff\x00\x01", convertAudio},
+		{"a Sun audio file", []string{"au", "snd"}, ".snd\x00", convertAudio},
 		{"a spreadsheet", []string{"xlsx", "xls", "ods"}, "", "save the sheet as CSV"},
 		{"a compressed file", []string{"gz", "tgz", "xz", "bz2", "zst", "zip"}, "", unpack},
 	}
@@ -50,6 +53,11 @@ func foreignFormat(path string) error {
 		}
 	}
 	return nil
+}
+
+// hasForeignExtension reports whether a file's extension is that of a format that is not read.
+func hasForeignExtension(path string) bool {
+	return slices.ContainsFunc(foreignKinds(), func(kind foreignKind) bool { return slices.Contains(kind.extensions, extensionOf(path)) })
 }
 
 // startOf returns the first bytes of a regular file. It returns "" for a pipe, and if they cannot be read.

@@ -8,14 +8,18 @@ import (
 )
 
 // splitKey splits a name of the form FILE.npz:KEY, FILE.mat:NAME or FILE.sigmf:NAME, unless a file has that whole name.
-// With anyExtension, FILE may have any extension.
+// It also splits a name such as FILE.h5:NAME, so that the refusal can name the format. With anyExtension, FILE may have any extension.
 func splitKey(name string, anyExtension bool) (path, key string) {
 	if _, err := os.Lstat(name); err == nil {
 		return name, ""
 	}
 	for i := range len(name) {
-		if name[i] == ':' && slices.Contains([]string{"npz", "mat", "sigmf"}, extensionOf(name[:i])) {
-			return name[:i], name[i+1:]
+		if name[i] != ':' {
+			continue
+		}
+		path = name[:i]
+		if slices.Contains([]string{"npz", "mat", "sigmf"}, extensionOf(path)) || hasForeignExtension(path) {
+			return path, name[i+1:]
 		}
 	}
 	colon := strings.LastIndexByte(name, ':')

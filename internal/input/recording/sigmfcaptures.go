@@ -16,11 +16,20 @@ func (s *source) useCaptures(m *sigmfMeta, data span) error {
 	if len(captures) == 0 {
 		captures = []sigmfCapture{{}}
 	}
-	first, end, err := s.chooseCaptures(captures)
+	spans, err := s.captureSpans(m, captures, data)
 	if err != nil {
 		return err
 	}
-	spans, err := s.captureSpans(m, captures, data)
+	// The metadata of a file that was trimmed may describe captures that it no longer has.
+	present := len(spans)
+	for present > 1 && spans[present-1].start == spans[present-1].end {
+		present--
+	}
+	if present < len(captures) {
+		s.note("the data file ends before capture %d of %d", present+1, len(captures))
+		captures = captures[:present]
+	}
+	first, end, err := s.chooseCaptures(captures)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,11 @@ func (s *source) describeWAV() error {
 
 // firstDataChunk returns how many bytes of samples the first data chunk really has, and whether another follows it.
 func (s *source) firstDataChunk(h wavHeader, order binary.ByteOrder) (dataBytes int64, hasMore bool, err error) {
-	present := s.fileSize - h.dataStart
+	metadataBytes, err := s.trailingMetadataBytes(h.dataStart, order)
+	if err != nil {
+		return 0, false, err
+	}
+	present := s.fileSize - h.dataStart - metadataBytes
 	switch {
 	case h.dataBytes == unknownSize:
 		return present, false, nil

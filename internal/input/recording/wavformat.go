@@ -46,8 +46,12 @@ func parseWAVFormat(p []byte, order binary.ByteOrder) (wavFormat, error) {
 	channels := int(order.Uint16(p[2:]))
 	block := int(order.Uint16(p[12:])) // bytes for one sample of every channel
 	bits := int(order.Uint16(p[14:]))
-	if channels == 0 || bits == 0 || block%channels != 0 || 8*block < channels*bits {
-		return wavFormat{}, fmt.Errorf("the header is inconsistent: a block size of %d bytes for %d channels of %d bits", block, channels, bits)
+	if channels == 0 || bits == 0 {
+		return wavFormat{}, fmt.Errorf("the header is damaged: it states %d channels of %d bits; record or copy the file again", channels, bits)
+	}
+	if block%channels != 0 || 8*block < channels*bits {
+		return wavFormat{}, fmt.Errorf("the header is inconsistent: a block size of %d bytes for %d channels of %d bits; "+
+			"if only the block size is wrong, rewrite it from Python with soundfile.write('x.wav', *soundfile.read(FILE), 'DOUBLE')", block, channels, bits)
 	}
 	f := wavFormat{
 		channels:    channels,

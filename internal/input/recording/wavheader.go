@@ -41,7 +41,8 @@ func (r *chunkReader) wavHeader(visit func(name string, body []byte)) (h wavHead
 	case "RIFXWAVE":
 		r.order = binary.BigEndian
 	default:
-		return h, fmt.Errorf("not a WAV: it starts with %q, where RIFF, RIFX or RF64 and then WAVE belong; --format names another format", riff)
+		return h, fmt.Errorf("not a WAV: it starts with %q, where RIFF, RIFX or RF64 and then WAVE belong; "+
+			"--format names another format, and if it is other audio such as MP3, %s", riff, convertAudio)
 	}
 	riffBytes := int64(r.order.Uint32(riff[4:]))
 
