@@ -90,19 +90,18 @@ func (f *file) leaves(variables []*variable) ([]*variable, error) {
 }
 
 func (f *file) chooseLargest(variables []*variable) (choice, error) {
-	if !slices.ContainsFunc(variables, isArray) {
-		var err error
-		variables, err = f.leaves(variables)
-		if err != nil {
-			return choice{}, err
-		}
+	// A struct that cannot be listed does not keep an array beside it from being read.
+	leaves, err := f.leaves(variables)
+	if err == nil {
+		variables = leaves
+	} else if !slices.ContainsFunc(variables, isArray) {
+		return choice{}, err
 	}
 	arrays := filter(variables, isArray)
 	if len(arrays) == 0 {
 		return choice{}, refuseNoArray(variables)
 	}
-	// MaxFunc returns the first of equals.
-	largest := slices.MaxFunc(arrays, func(a, b *variable) int { return a.count() - b.count() })
+	largest := largestSignal(arrays)
 
 	c := choice{variable: largest, several: len(arrays) > 1}
 	if c.several {
@@ -115,6 +114,18 @@ func (f *file) chooseLargest(variables []*variable) (choice, error) {
 		c.notes = append(c.notes, note)
 	}
 	return c, nil
+}
+
+// largestSignal returns the first of the largest arrays. An array of times counts as half
+// its size, so that it loses to its signal, but not to a few settings.
+func largestSignal(arrays []*variable) *variable {
+	size := func(v *variable) int {
+		if NamesTimes(v.ownName()) {
+			return v.count() / 2
+		}
+		return v.count()
+	}
+	return slices.MaxFunc(arrays, func(a, b *variable) int { return size(a) - size(b) })
 }
 
 func isArray(v *variable) bool { return v.class.isNumeric() && v.count() > 1 }

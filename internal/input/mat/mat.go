@@ -28,7 +28,7 @@ type Info struct {
 // Complex parts are interleaved, and complex integers come as complex64 or complex128.
 //
 // name may reach into 1×1 structs, as in "s.x". If it is empty, Read takes the largest numeric array
-// of more than one element, and looks into structs only if there is none outside them.
+// of more than one element, in a struct or not. It passes over the times that lie beside a signal.
 //
 // After an error, what was written must be thrown away. The error is never io.EOF.
 func Read(ctx context.Context, r io.ReaderAt, size int64, name string, w io.Writer) (*Info, error) {
@@ -53,11 +53,7 @@ func Read(ctx context.Context, r io.ReaderAt, size int64, name string, w io.Writ
 	if v.complex && (v.class.dtype() == sample.Int64 || v.class.dtype() == sample.Uint64) {
 		info.Notes = append(info.Notes, "complex 64-bit integers are read as complex128, which rounds those beyond 2^53")
 	}
-	neighbours := variables
-	if v.parent != nil {
-		neighbours = v.parent.fields
-	}
-	rate, note := findRate(neighbours)
+	rate, note := nearestRate(v, variables)
 	info.Rate = rate
 	if note != "" {
 		info.Notes = append(info.Notes, note)

@@ -145,7 +145,8 @@ func TestChoiceAndRate(t *testing.T) {
 		{b.file(b.row("a", 1, 2), x, b.row("b", 1, 2, 3)), 0, true, `"x", and not "a", "b"; FILE.mat:NAME chooses`},
 		{b.file(b.row("x", 1, 2), x), 0, false, ""},
 		{b.file(x, b.row("", 1, 2, 3, 4)), 0, false, ""},
-		{b.file(x, b.oneField("s", b.row("", 1, 2, 3, 4))), 0, false, `not looking into "s"`},
+		{b.file(x, b.matrix("s", structClass, 0, []int32{1, 1})), 0, false, `not looking into "s"`},
+		{b.file(b.row("t", 0, 1, 2, 3), x, b.row("fs", 8)), 8, true, `"x", and not "t"`},
 		{b.file(x, b.row("SRATE", 0.5)), 0.5, false, `0.5 Hz, is from the variable "SRATE"`},
 		{b.file(b.row("fs", 8), x, b.row("sr", 8)), 8, false, `from the variable "fs"`},
 		{b.file(b.row("fs", 8), x, b.row("Fs", 9)), 0, false, `"fs" is 8 and "Fs" is 9`},
@@ -158,6 +159,14 @@ func TestChoiceAndRate(t *testing.T) {
 		if info.Name != "x" || info.Shape[1] != 3 || info.Rate != c.rate || info.Several != c.several || !notesAgree {
 			t.Errorf("got %+v, want rate %v, several %v and the note %q", *info, c.rate, c.several, c.note)
 		}
+	}
+}
+
+func TestFieldWinsOverASmallerArrayAndTakesTheFilesRate(t *testing.T) {
+	b := builder{binary.LittleEndian}
+	info, _ := mustRead(t, b.file(b.row("range", 0, 1), b.oneField("s", b.row("", 1, 2, 3)), b.row("fs", 8)), "")
+	if info.Name != "s.x" || info.Rate != 8 {
+		t.Errorf("got %+v", *info)
 	}
 }
 

@@ -3,21 +3,13 @@ package mat
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/fftq/fftq/internal/sample"
 )
 
 // isRate reports whether v is a real scalar with the name of a sample rate.
 func (v *variable) isRate() bool {
-	if !v.class.isNumeric() || v.complex || v.logical || v.count() != 1 {
-		return false
-	}
-	switch strings.ToLower(v.ownName()) {
-	case "fs", "sample_rate", "samplerate", "sampling_rate", "sr", "srate":
-		return true
-	}
-	return false
+	return v.class.isNumeric() && !v.complex && !v.logical && v.count() == 1 && NamesRate(v.ownName())
 }
 
 // readRate sets v.rate from a stream that has just read v's header.
@@ -32,6 +24,16 @@ func (s *stream) readRate(v *variable) error {
 	}
 	v.rate = loadNumber(value, sample.Float64)
 	return nil
+}
+
+// nearestRate is findRate for the innermost struct around v that states a rate, or else for the file's own variables.
+func nearestRate(v *variable, variables []*variable) (rate float64, note string) {
+	for owner := v.parent; owner != nil; owner = owner.parent {
+		if rate, note := findRate(owner.fields); note != "" {
+			return rate, note
+		}
+	}
+	return findRate(variables)
 }
 
 // findRate returns the sample rate that the variables state, or 0, and a note if they state any.
