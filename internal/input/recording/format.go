@@ -56,6 +56,9 @@ func formatOf(path string) string {
 	return ""
 }
 
+// isArrayFormat reports whether a format's files state a shape, and not which axis is time.
+func isArrayFormat(format string) bool { return format == "npy" || format == "npz" || format == "mat" }
+
 // identify sets the path, the key and the format, and checks that the options suit that format.
 func (s *source) identify(name string) error {
 	s.format = s.options.Format
@@ -87,7 +90,7 @@ func (s *source) identify(name string) error {
 func (s *source) checkOptions() error {
 	o := s.options
 	raw := rawType(s.format) != ""
-	array := s.format == "npy" || s.format == "npz" || s.format == "mat"
+	array := isArrayFormat(s.format)
 	audio := s.format == "wav" || s.format == "flac"
 	table := s.format == "csv"
 	if !raw && !array && !audio && !table && s.format != "sigmf" {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -24,8 +25,9 @@ func (s *source) settleIQ() error {
 	case asked != nil && !*asked:
 		return nil
 	case asked == nil && sign == "":
-		if s.channels() == 2 && s.options.Center != nil {
-			s.note("--fc is applied to two real channels; if they are I and Q, give --iq")
+		hasCenter := s.options.Center != nil || r.Center != 0
+		if s.channels() == 2 && hasCenter && r.SpectrumOf == 0 {
+			s.note("the centre frequency is applied to two real channels; if they are I and Q, give --iq")
 		}
 		return nil
 	case asked == nil:
@@ -37,7 +39,36 @@ func (s *source) settleIQ() error {
 			s.note("taking a centre frequency of %.12g Hz from its auxi chunk", r.Center)
 		}
 	}
+	if err := s.findTimeAxis(); err != nil {
+		return err
+	}
 	return s.pairChannels()
+}
+
+// findTimeAxis keeps --iq from pairing neighbours in time, in an array that has more channels than samples.
+func (s *source) findTimeAxis() error {
+	last := len(s.axes) - 1
+	samples := s.axes[last].Len
+	isArray := isArrayFormat(s.format) || rawType(s.format) != ""
+	isLive := s.file == nil // its length is not known
+	if !isArray || isLive || s.options.Axis != nil || s.channels() <= max(samples, 2) {
+		return nil
+	}
+	longAxis := last - 1 // as --axis counts
+	if s.format == "mat" {
+		longAxis = last
+	}
+	if samples != 2 {
+		return fmt.Errorf("--iq would pair %d channels of only %d samples; say which axis is time, as with --axis %d", s.channels(), samples, longAxis)
+	}
+	s.axes = withAxisLast(s.axes, last-1)
+	s.note("taking axis %d for time, and the axis of length 2 for I and Q", longAxis)
+	return nil
+}
+
+// mustPair reports whether --iq is given for real samples.
+func (s *source) mustPair() bool {
+	return s.options.IQ != nil && *s.options.IQ && !s.recording.Array.DType.IsComplex()
 }
 
 // channels returns the length of the axis before time, or 1 if there is none.
@@ -57,15 +88,15 @@ var (
 // signOfIQ returns why the file's channels seem to be I and Q, or "".
 func (s *source) signOfIQ() string {
 	names := s.recording.Channels
-	_, hasRadioName := tuningInName(s.path)
+	_, hasRadioName := tuningInName(s.path, s.format)
 	switch {
-	case s.channels()%2 != 0 || audioName.MatchString(s.path):
+	case s.channels()%2 != 0 || audioName.MatchString(filepath.Base(s.path)):
 		return ""
 	case s.radioChunk != "":
 		return fmt.Sprintf("it has a radio's %s chunk", s.radioChunk)
 	case s.channels() == 2 && hasRadioName && (s.format == "wav" || s.format == "flac"):
 		return "its name is that of a radio's recording"
-	case len(names) == 2 && inPhaseName.MatchString(names[0]) && quadratureName.MatchString(names[1]):
+	case s.format == "csv" && len(names) == 2 && inPhaseName.MatchString(names[0]) && quadratureName.MatchString(names[1]):
 		return "its columns are named so"
 	}
 	return ""
@@ -105,14 +136,18 @@ func (s *source) pairChannels() error {
 }
 
 func (s *source) unpairable() error {
-	remedy := "leave it out"
+	remedy := "if the channels are real signals, leave it out"
 	switch {
 	case s.format == "csv":
 		remedy = "name I and Q with --columns"
 	case rawType(s.format) != "" && len(s.options.Shape) == 0:
 		remedy = "for I and Q by turns, give --shape 2,-1 --order F too"
-	case s.axes[len(s.axes)-1].Len == 2:
-		remedy = "if I and Q lie along the last axis, give --axis 0 too"
+	case rawType(s.format) != "":
+		remedy = "give a --shape that has them in pairs"
+	case s.format == "mat":
+		remedy = "save one complex array: complex(I, Q), or complex(x(1:2:end), x(2:2:end)) if I and Q come by turns"
+	case isArrayFormat(s.format):
+		remedy = "save one complex array: I + 1j*Q, or x[..., 0::2] + 1j*x[..., 1::2] if I and Q come by turns"
 	}
 	return fmt.Errorf("--iq needs channels in pairs, and there are %d; %s", s.channels(), remedy)
 }

@@ -42,7 +42,7 @@ func (s *source) moveMATLABTimeAxis() {
 
 	// SciPy and many instruments save a channel in each row.
 	isWideMatrix := len(shape) == 2 && timeAxis == 0 && shape[1] > shape[0]
-	if isWideMatrix && !s.forLoad {
+	if isWideMatrix && !s.forLoad && !s.mustPair() { // findTimeAxis deals with one that is to be paired
 		s.note("reading its %d columns as channels of %d samples; if its rows are the channels, give --axis 1", shape[1], shape[0])
 	}
 }

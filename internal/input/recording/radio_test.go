@@ -3,6 +3,8 @@ package recording
 import (
 	"archive/zip"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -41,12 +43,14 @@ func TestTuningInNames(t *testing.T) {
 		"SDRSharp_20240102_030405Z_137100000Hz_AF.wav":           {},
 		"audio_137100000Hz_03-04-05_02-01-2024.wav":              {},
 		"gqrx_20240102_030405_100000000.wav":                     {},
+		"g001_433.92M_250k (1).cf32":                             {250e3, 433.92e6},
+		"speaker_1M_48k.wav":                                     {},
 		"tone_1kHz.wav":                                          {},
 		"noise_10k.cf32":                                         {},
 		"g001_433.92M_250k/plain.cu8":                            {},
 		"RTL-SDR-20240102_030405-433_92MHz-2_4MSps-2MHz.complex": {},
 	} {
-		if got, isRadio := tuningInName(name); got != want || isRadio != (want != tuning{}) {
+		if got, isRadio := tuningInName(name, formatOf(name)); got != want || isRadio != (want != tuning{}) {
 			t.Errorf("%s gives %v, want %v", name, got, want)
 		}
 	}
@@ -138,6 +142,8 @@ func TestIQPairsChannelsOfEveryTypeAndLayout(t *testing.T) {
 		{"x.npz", npz(zip.Deflate, "x", planar), Options{}, "complex64[1 2]", one},
 		{"x.npz", npz(zip.Deflate, "x", planar), Options{Axis: new(0)}, "complex64[1 2]", []complex128{0.5 - 0.5i, -0.25 + 0.125i}},
 		{"x.npy", string(npy.Header("int64", []int{2, 1})) + le(int64(-3), int64(4)), Options{}, "complex128[1 1]", []complex128{-3 + 4i}},
+		{"x.npy", string(npy.Header("float32", []int{3, 2})) + le([]float32{1, 2, 3, 4, 5, 6}), Options{}, "complex64[1 3]", []complex128{1 + 2i, 3 + 4i, 5 + 6i}},
+		{"x.s8", "\x40\xe0\xc0\x10\x40\xe0\xc0\x10", Options{Shape: []int{-1, 2}}, "cint8[1 4]", slices.Concat(one, one)},
 		{"x.csv", "a,b\n0.5,-0.25\n-0.5,0.125\n", Options{}, "complex128[1 2]", one},
 		{"x.s8", "\x40\xe0\xc0\x10", Options{Shape: []int{2, -1}, Order: "F"}, "cint8[1 2]", one},
 	} {
@@ -150,12 +156,16 @@ func TestIQPairsChannelsOfEveryTypeAndLayout(t *testing.T) {
 	}
 }
 
-func TestIQRefusesAnOddNumberOfChannels(t *testing.T) {
+func TestIQRefusesWhatItCannotPair(t *testing.T) {
+	vector := fileText(t, "../mat/testdata/struct.mat")
 	t.Chdir(t.TempDir())
 	for name, c := range map[string]struct{ data, words string }{
-		"x.s8":  {"abcd", "--shape 2,-1 --order F"},
-		"x.csv": {"a,b,c\n1,5,2\n0,1,7\n", "--columns"},
-		"x.npy": {bytesNpy("abcdef", 3, 2), "--axis 0"},
+		"x.s8":     {"abcd", "--shape 2,-1 --order F"},
+		"x.csv":    {"a,b,c\n1,5,2\n0,1,7\n", "--columns"},
+		"tall.npy": {bytesNpy(strings.Repeat("abcd", 6), 6, 4), "--axis 0"},
+		"flat.npy": {bytesNpy("abcd", 4), "x[..., 0::2] + 1j*x[..., 1::2]"},
+		"two.npz":  {npz(zip.Store, "I", bytesNpy("abc", 3), "Q", bytesNpy("def", 3)), "I + 1j*Q"},
+		"x.mat":    {vector, "complex(I, Q)"},
 	} {
 		files{name: c.data}.write(t, ".")
 		_, err := Open(t.Context(), name, Options{IQ: new(true)})
@@ -163,11 +173,24 @@ func TestIQRefusesAnOddNumberOfChannels(t *testing.T) {
 	}
 }
 
-func TestNpzGivesItsRateAndCentre(t *testing.T) {
-	scalar := func(dtype string, x any) string { return string(npy.Header(dtype, nil)) + le(x) }
-	r := openBytes(t, "x.npz", npz(zip.Deflate, "fs", scalar("int64", int64(48000)), "x", bytesNpy("abc", 3), "fc", scalar("float32", float32(5))), Options{})
-	if data := readAll(t, r); string(data) != "abc" || r.Rate != 48000 || r.Center != 5 {
-		t.Errorf("got %q at %v and %v", data, r.Rate, r.Center)
+func TestAFoldersNameSaysNothingOfItsFiles(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "HDSDR_7100kHz_AF")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
 	}
-	wantNote(t, r.Notes, "from its arrays fs and fc")
+	const name = "HDSDR_20240102_030405Z_7100kHz_RF.wav"
+	files{name: wavOf(2, 2, chunk("data", "abcd"))}.write(t, dir)
+	r := mustOpen(t, filepath.Join(dir, name), Options{})
+	defer r.Close()
+	if !r.IQ || r.Center != 7.1e6 {
+		t.Errorf("got %s at %v Hz", r.Array.DType, r.Center)
+	}
+}
+
+func TestTwoRealChannelsWithACentreGetAHint(t *testing.T) {
+	t.Chdir(t.TempDir())
+	files{"x.sigmf-meta": meta(`"core:datatype": "ri8", "core:num_channels": 2`, `{"core:frequency": 5}`), "x.sigmf-data": "abcd"}.write(t, ".")
+	r := mustOpen(t, "x.sigmf-meta", Options{})
+	defer r.Close()
+	wantNote(t, r.Notes, "give --iq")
 }

@@ -14,25 +14,32 @@ import (
 // A tuning is a sample rate and a centre frequency, in Hz. Either is 0 if it is not known.
 type tuning struct{ rate, center float64 }
 
-var gqrxName = regexp.MustCompile(`gqrx_\d{8}_\d{6}_(?P<center>\d+)_(?P<rate>\d+)_fc`)
+var (
+	gqrxName   = regexp.MustCompile(`gqrx_\d{8}_\d{6}_(?P<center>\d+)_(?P<rate>\d+)_fc`)
+	rtl433Name = regexp.MustCompile(`(?:^|_)(?P<center>[\d.]+[MG])(?:Hz)?_(?P<rate>[\d.]+(?:k|ksps|Msps))(?:\b|_)`)
+)
 
 // radioNames match the names that radio programs give to I/Q recordings. A bare "1kHz"
 // or "10k" in a name could mean anything, so only these forms count.
 var radioNames = []*regexp.Regexp{
 	gqrxName,
-	regexp.MustCompile(`(?:^|_)(?P<center>[\d.]+[MG])(?:Hz)?_(?P<rate>[\d.]+(?:k|ksps|Msps))[_.]`), // rtl_433
-	regexp.MustCompile(`-f(?P<center>[\d.]+(?:e\+?\d+)?)-s(?P<rate>[\d.]+(?:e\+?\d+)?)-t\d`),       // osmocom_fft
-	regexp.MustCompile(`_(?P<center>[\d.]+[kM]?)Hz_(?:IQ|RF|IF)(?:\b|_)`),                          // SDR# and HDSDR
-	regexp.MustCompile(`baseband_(?P<center>\d+)Hz`),                                               // SDR++
-	regexp.MustCompile(`^\d{8}T\d{6}Z_(?P<center>\d+)_(?:.*_)?iq\.`),                               // kiwirecorder
+	rtl433Name,
+	regexp.MustCompile(`-f(?P<center>[\d.]+(?:e\+?\d+)?)-s(?P<rate>[\d.]+(?:e\+?\d+)?)-t\d`), // osmocom_fft
+	regexp.MustCompile(`_(?P<center>[\d.]+[kM]?)Hz_(?:IQ|RF|IF)(?:\b|_)`),                    // SDR# and HDSDR
+	regexp.MustCompile(`baseband_(?P<center>\d+)Hz`),                                         // SDR++
+	regexp.MustCompile(`^\d{8}T\d{6}Z_(?P<center>\d+)_(?:.*_)?iq\.`),                         // kiwirecorder
 }
 
 // audioName matches the names that SDR# and HDSDR give to what they have demodulated.
 var audioName = regexp.MustCompile(`Hz_AF(?:\b|_)`)
 
 // tuningInName returns what a radio program has put in a file's name, and whether one has.
-func tuningInName(path string) (t tuning, isRadio bool) {
+func tuningInName(path, format string) (t tuning, isRadio bool) {
 	for _, pattern := range radioNames {
+		// rtl_433 writes only raw files, and other files have such names by chance.
+		if pattern == rtl433Name && rawType(format) == "" {
+			continue
+		}
 		match := pattern.FindStringSubmatch(filepath.Base(path))
 		if match == nil {
 			continue
@@ -92,7 +99,7 @@ func (s *source) settleTuning() {
 	if path, t := portaPackSettings(s.path); path != "" {
 		outside, where = t, fmt.Sprintf("%q", filepath.Base(path))
 	} else {
-		outside, _ = tuningInName(s.path)
+		outside, _ = tuningInName(s.path, s.format)
 	}
 	if !r.Array.DType.IsComplex() { // a radio's centre is that of its I/Q samples
 		outside.center = 0
