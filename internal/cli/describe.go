@@ -39,6 +39,7 @@ func (f *inputFlags) describe(b axes.Batch, input schema.Array, isIQ bool, note 
 	}
 	noteShortFrames(job, note)
 	b.Job = job
+	b.IQ = isIQ
 	noteMissingRate(&b, unusedCenter, note)
 	return &b, nil
 }

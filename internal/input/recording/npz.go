@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 
 	"github.com/fftq/fftq/internal/input/npy"
 	"github.com/fftq/fftq/internal/input/strided"
@@ -37,15 +37,23 @@ func (s *source) describeNpy(r io.ReaderAt, size int64) error {
 }
 
 func (s *source) describeNpz() error {
-	archive, err := zip.NewReader(s.file, s.fileSize)
+	zipped, err := zip.NewReader(s.file, s.fileSize)
 	if err != nil {
 		return fmt.Errorf("not a .npz file, or one that is cut short: %s", err.Error())
 	}
-	member, err := s.chooseMember(archive.File)
+	archive := newNpzArchive(zipped.File)
+	key, err := s.chooseKey(archive)
 	if err != nil {
 		return err
 	}
-	s.useNpzTuning(archive.File, member)
+	if err := s.describeMember(archive.members[key]); err != nil {
+		return err
+	}
+	s.useSideArrays(archive, key)
+	return nil
+}
+
+func (s *source) describeMember(member *zip.File) error {
 	start, err := member.DataOffset()
 	if err != nil {
 		return archiveDamaged(err)
@@ -89,36 +97,32 @@ func (s *source) describeCompressed(member *zip.File) error {
 	return nil
 }
 
-// chooseMember returns the array that the key names or, with no key, the first.
-func (s *source) chooseMember(files []*zip.File) (*zip.File, error) {
-	var keys, signals []string
-	arrays := map[string]*zip.File{}
-	for _, f := range files {
-		key, isArray := strings.CutSuffix(f.Name, ".npy")
-		if !isArray || arrays[key] != nil {
-			continue
-		}
-		keys = append(keys, key)
-		arrays[key] = f
-		if key != rateKey && key != centerKey {
-			signals = append(signals, key)
-		}
+// chooseKey returns the key that the user gave or, with none, that of the first signal.
+func (s *source) chooseKey(a npzArchive) (string, error) {
+	switch {
+	case len(a.keys) == 0:
+		return "", errors.New("the archive holds no arrays; one from numpy.savez would work")
+	case s.key != "" && a.members[s.key] == nil:
+		return "", fmt.Errorf("the archive has no array %q; it holds %s", s.key, listOfKeys(a.keys))
+	case s.key != "":
+		return s.key, nil
+	}
+	arrays := slices.DeleteFunc(slices.Clone(a.keys), a.isSetting)
+	signals := slices.DeleteFunc(slices.Clone(arrays), a.isAxis)
+	if len(signals) == 0 {
+		signals = arrays
 	}
 	switch {
-	case s.key != "" && arrays[s.key] != nil:
-		return arrays[s.key], nil
-	case len(keys) == 0:
-		return nil, errors.New("the archive holds no arrays; one from numpy.savez would work")
-	case s.key != "":
-		return nil, fmt.Errorf("the archive has no array %q; it holds %s", s.key, listOfKeys(keys))
 	case len(signals) == 0:
-		return arrays[keys[0]], nil
+		return a.keys[0], nil
 	case len(signals) > 1 && s.forLoad:
-		return nil, fmt.Errorf("the archive holds %s; choose one with FILE.npz:KEY", listOfKeys(keys))
+		return "", fmt.Errorf("the archive holds %s; choose one with FILE.npz:KEY", listOfKeys(a.keys))
 	case len(signals) > 1:
 		s.note("reading the first of the arrays %s; FILE.npz:KEY chooses another", listOfKeys(signals))
+	case len(arrays) > 1 && signals[0] != outputKey:
+		s.note("reading %.60q of the arrays %s; FILE.npz:KEY chooses another", signals[0], listOfKeys(arrays))
 	}
-	return arrays[signals[0]], nil
+	return signals[0], nil
 }
 
 // listOfKeys formats the names in an archive for a message.

@@ -15,6 +15,7 @@ type Batch struct {
 	Job      *schema.Job
 	Rate     float64  // 0 if unknown: frequencies are then in cycles per sample, times in samples
 	Center   float64  // added to frequencies
+	IQ       bool     // the input is a radio's I and Q
 	Channels []string // names along the first batch axis; may be nil or hold ""
 	Title    string   // the input's name
 	Every    float64  // if not 0, the output has one more leading axis, of intervals of so many seconds; Job is one interval's

@@ -43,6 +43,9 @@ func writeNPZ(w io.Writer, o *axes.Output, data *io.SectionReader) error {
 	if err := writeTuning(archive, o); err != nil {
 		return err
 	}
+	if err := writeIQMark(archive, o); err != nil {
+		return err
+	}
 	if o.Named() {
 		if err := writeStrings(archive, "channels", o.Channels); err != nil {
 			return err
@@ -102,6 +105,18 @@ func writeTuning(archive *zip.Writer, o *axes.Output) error {
 		return nil
 	}
 	return writeScalar(archive, "fc", o.Center)
+}
+
+// writeIQMark marks the complex output of I/Q samples, so that a second command keeps a carrier at the centre.
+func writeIQMark(archive *zip.Writer, o *axes.Output) error {
+	if !o.IQ || !o.Sizes.OutType.IsComplex() {
+		return nil
+	}
+	member, err := createMember(archive, "is_iq", npy.Header("bool", nil))
+	if err != nil {
+		return err
+	}
+	return binary.Write(member, binary.LittleEndian, true)
 }
 
 func writeScalar(archive *zip.Writer, key string, x float64) error {

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -51,6 +53,32 @@ func TestOurArchivesKeepTheirTuning(t *testing.T) {
 	m.run(0, "run", "finer.npz", "--op", "psd", "--json").wantTuning(500e3, 433.92e6)
 	// A spectrum is no signal of that rate.
 	m.run(0, "run", "spectrum.npz", "--op", "psd", "--json").wantTuning(0, 0)
+}
+
+func TestOurArchivesKeepACarrierAtTheCentre(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.write("x.cu8", tone(1000, 0))
+	m.write("taps.npy", noise("<f4", 1).npy())
+	m.run(0, "run", "x.cu8", "--op", "convolve", "--kernel", "taps.npy", "-o", "filtered.npz")
+	m.run(0, "run", "filtered.npz", "--op", "psd", "-o", "default.npy")
+	m.run(0, "run", "filtered.npz", "--op", "psd", "--detrend", "none", "-o", "kept.npy")
+	if !bytes.Equal(m.read("default.npy"), m.read("kept.npy")) {
+		t.Error("the carrier was detrended away")
+	}
+}
+
+func TestFlagsTakeNegativeNumbers(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.write("x.u8", tone(100, 0.1))
+	for _, flags := range []string{"--shape 2,-1 --order F --axis -1", "--shape -1,2"} {
+		p := m.run(0, strings.Fields("run x.u8 --iq --fs 48k --fc -5k --json "+flags)...)
+		p.wantTuning(48e3, -5e3)
+		if shape := p.summary().Input.Shape; !slices.Equal(shape, []int{1, 100}) {
+			t.Errorf("%s gives the shape %v", flags, shape)
+		}
+	}
 }
 
 func TestRecursiveMirrorsAFolderAndNamesWhatIsLeftOut(t *testing.T) {
