@@ -132,6 +132,15 @@ def test_closing_fails_a_call_under_way(relay, noise, skips_loop):
         closing.join()
 
 
+@pytest.fixture
+def interruptible():
+    """A process that a shell starts in the background ignores SIGINT."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_the_reply_to_an_interrupted_call_is_not_taken_for_the_next(relay, noise, skips_loop):
     def interrupt():
         assert relay.is_holding.wait(TIMEOUT)
