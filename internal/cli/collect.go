@@ -78,12 +78,13 @@ func (c *collectCommand) collect(ctx context.Context, p *program, client *produc
 // stored as a detached batch's meta, so later releases must be able to read them.
 type labels struct {
 	Center   float64  `msgpack:"fc,omitempty"`
+	IQ       bool     `msgpack:"iq,omitempty"`
 	Channels []string `msgpack:"channels,omitempty"`
 	Title    string   `msgpack:"title,omitempty"`
 }
 
 func encodeLabels(b *axes.Batch) []byte {
-	meta, _ := msgpack.Marshal(labels{Center: b.Center, Channels: b.Channels, Title: b.Title}) // these types always encode
+	meta, _ := msgpack.Marshal(labels{Center: b.Center, IQ: b.IQ, Channels: b.Channels, Title: b.Title}) // these types always encode
 	return meta
 }
 
@@ -91,5 +92,5 @@ func encodeLabels(b *axes.Batch) []byte {
 func describeDetached(job *schema.Job) *axes.Batch {
 	var l labels
 	_ = msgpack.Unmarshal(job.Meta, &l) // a batch from a library client has another meta or none, and so no labels
-	return &axes.Batch{Job: job, Rate: job.Params.FS, Center: l.Center, Channels: l.Channels, Title: l.Title}
+	return &axes.Batch{Job: job, Rate: job.Params.FS, Center: l.Center, IQ: l.IQ, Channels: l.Channels, Title: l.Title}
 }
