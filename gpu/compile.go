@@ -87,6 +87,8 @@ func (c *compiler) step(step device.Step) error {
 		c.cross(s)
 	case device.MatMul:
 		return c.matMul(s)
+	case device.Resample:
+		return c.resample(s)
 	case device.Pick:
 		c.pick(s)
 	case device.Compare:

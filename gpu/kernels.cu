@@ -395,6 +395,27 @@ extern "C" __global__ void multiply(i64 rows, i64 points, void *dst, const void 
   }
 }
 
+// resample is device.Resample on rows of src_points. Each output has one thread, or one whole warp.
+extern "C" __global__ void resample(i64 rows, i64 outputs, void *dst, const void *src, i64 type, i64 src_points,
+                                    const void *phases, i64 phases_type, i64 up, i64 down, i64 offset, i64 taps,
+                                    i64 threads_per_output) {
+  i64 thread = (i64)blockIdx.x * blockDim.x + threadIdx.x;
+  i64 output = thread / threads_per_output;
+  if (output >= rows * outputs) return;
+  i64 position = output % outputs * down + offset;
+  i64 first_sample = output / outputs * src_points + position / up;
+  i64 first_tap = position % up * taps;
+  double2 sum = {};
+  for (i64 j = thread % threads_per_output; j < taps; j += threads_per_output) {
+    double2 v = get(src, type, first_sample + j);
+    double tap = get_float(phases, phases_type, first_tap + j);
+    sum.x += tap * v.x;
+    sum.y += tap * v.y;
+  }
+  if (threads_per_output > 1) sum = make_double2(warp_sum(sum.x), warp_sum(sum.y));
+  if (thread % threads_per_output == 0) put(dst, type, output, sum);
+}
+
 // As device.Value.
 enum Value { SAME, MAGNITUDE, POWER, PHASE };
 

@@ -43,6 +43,27 @@ func (c *compiler) matMul(s device.MatMul) error {
 	return nil
 }
 
+func (c *compiler) resample(s device.Resample) error {
+	phases, err := c.constantAddress(s.Phases)
+	if err != nil {
+		return err
+	}
+	dst, src := c.buffers[s.Dst], c.buffers[s.Src]
+	// A long filter has few outputs, so a warp shares each of them.
+	const warpSize = 32
+	threadsPerOutput := 1
+	if s.Taps >= 2*warpSize {
+		threadsPerOutput = warpSize
+	}
+	outputs := dst.shape.Points()
+	blocks := divideUp(c.rows*outputs*threadsPerOutput, warpSize*warpsPerBlock)
+	c.add(func() error {
+		return c.card.kernel("resample", blocks, c.rows, outputs, c.address(dst), c.address(src), typeCode(src.dtype), src.shape.Points(),
+			phases, typeCode(src.dtype.Part()), s.Up, s.Down, s.Offset, s.Taps, threadsPerOutput)
+	})
+	return nil
+}
+
 func (c *compiler) pick(s device.Pick) {
 	dst, src := c.buffers[s.Dst], c.buffers[s.Src]
 	c.addKernel("pick", dst.shape.Points(), func() []int {

@@ -19,7 +19,7 @@ type assembly struct {
 	ahead   map[int]int // the units of each answered job beyond that, by its first
 
 	signals map[int]*signal // by array
-	average *split.Average  // nil unless the pieces are averaged
+	merger  split.Merger    // nil if pieces are parts of the output as they are
 }
 
 // signal is an array of which some pieces have come.
@@ -29,11 +29,14 @@ type signal struct {
 }
 
 func newAssembly(p *split.Plan) *assembly {
-	a := &assembly{plan: p, ahead: map[int]int{}, signals: map[int]*signal{}}
-	if p.AveragesPieces() {
-		a.average = split.NewAverage(p)
+	return &assembly{plan: p, ahead: map[int]int{}, signals: map[int]*signal{}, merger: split.NewMerger(p)}
+}
+
+// close frees what unfinished arrays hold.
+func (a *assembly) close() {
+	if a.merger != nil {
+		a.merger.Close()
 	}
-	return a
 }
 
 func (a *assembly) whole() bool { return a.done == a.plan.Units() }
@@ -84,20 +87,16 @@ func (a *assembly) addPiece(planned *split.Job, part *Part) error {
 	s.add(part.Metrics)
 	part.Metrics = schema.Metrics{}
 	part.InputBytes = a.inputShare(s.pieces) - a.inputShare(s.pieces-1)
-	if a.average != nil {
-		a.average.Add(planned, part.Output.Data)
-		part.Output = schema.Array{}
+	if a.merger != nil {
+		if err := a.merge(planned, part, s); err != nil {
+			return err
+		}
 	}
-	if s.pieces < a.plan.Pieces() {
-		return nil
+	if s.pieces == a.plan.Pieces() {
+		delete(a.signals, planned.FirstArray)
+		part.Metrics = s.metrics
 	}
-
-	delete(a.signals, planned.FirstArray)
-	part.Metrics = s.metrics
-	if a.average == nil {
-		return nil
-	}
-	return a.finishAverage(planned.FirstArray, part)
+	return nil
 }
 
 // inputShare returns the bytes of an array that so many pieces stand for. Pieces overlap, so their own bytes add up to more.
@@ -106,18 +105,20 @@ func (a *assembly) inputShare(pieces int) int {
 	return int(fraction * float64(a.plan.Task.InBytes()))
 }
 
-func (a *assembly) finishAverage(array int, part *Part) error {
-	data, finite, err := a.average.Finish(array)
+// merge replaces a piece's output by what it completes of the array's, which may be nothing.
+func (a *assembly) merge(planned *split.Job, part *Part, s *signal) error {
+	merged, err := a.merger.Add(planned, part.Output.Data)
 	if refusal, ok := errors.AsType[*op.Error](err); ok {
 		return &schema.Error{Code: schema.Code(refusal.Code), Message: refusal.Message}
 	}
-	if err != nil {
+	part.Output = schema.Array{}
+	if merged == nil || err != nil {
 		return err
 	}
-	task := a.plan.Task
-	part.Output = schema.Array{DType: schema.DType(task.OutType), Shape: append([]int{1}, task.Out...), Data: data}
-	if !finite {
-		part.Metrics.Status[0] = op.WorseStatus(part.Metrics.Status[0], schema.Overflowed)
+	part.Offset = merged.Offset
+	part.Output = schema.Array{DType: schema.DType(merged.Output.DType), Shape: merged.Output.Shape, Data: merged.Output.Data}
+	if merged.Overflowed {
+		s.metrics.Status[0] = op.WorseStatus(s.metrics.Status[0], schema.Overflowed)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/peaks"
 	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/internal/transport/flow"
 	"github.com/fftq/fftq/internal/transport/place"
@@ -47,8 +48,9 @@ func (s *sender) largestBundle(first *schema.Sizes) int {
 	if first.Arrays == 0 {
 		return 1
 	}
-	moved := max(1, s.inputBytes(), first.Arrays*first.OutBytes)
-	onWorker := max(moved, slices.Max(s.plan.split.MaxInputBytes()), first.Arrays*op.TaskOf(first).PaddedBytes)
+	task := op.TaskOf(first)
+	moved := max(1, s.inputBytes(), first.Arrays*first.OutBytes, first.Arrays*task.InterimBytes/4)
+	onWorker := max(moved, slices.Max(s.plan.split.MaxInputBytes()), first.Arrays*max(task.PaddedBytes, task.InterimBytes))
 	metricsCapacity := min(s.limits.Result-s.overheadBytes, smallBytes)
 	return max(1, min(maxBundleBytes/moved, s.producer.maxJobBytes/onWorker, metricsCapacity/(first.Arrays*first.MetricBytes)))
 }
@@ -128,17 +130,21 @@ func (s *sender) directJobOf(b *bundle) *directJob {
 
 // pieceOf returns the answer to one of a bundle's pieces, which is one array of the bundle's part.
 // The first piece gets the bundle's launches.
-func pieceOf(whole Part, index int) Part {
+func pieceOf(whole Part, index int, isTable bool) Part {
 	part := whole
 	if index > 0 {
 		part.Run.Launches = 0
 		part.Run.ComputeMS = 0
 	}
-	pieces := whole.Output.Shape[0]
+	pieces := len(whole.Metrics.Status)
 	part.Output.Shape = append([]int{1}, whole.Output.Shape[1:]...)
-	if file := whole.Output.File; file != nil {
+	switch file := whole.Output.File; {
+	case isTable:
+		table := peaks.Table{}.With(0, 0, peaks.TableOf(whole.Output.Data).Of(index)...)
+		part.Output.Shape, part.Output.Data = table.Shape(), table.Bytes()
+	case file != nil:
 		part.Output.File = rangeOf(file, index*file.Bytes/pieces, file.Bytes/pieces)
-	} else {
+	default:
 		bytes := len(whole.Output.Data) / pieces
 		part.Output.Data = whole.Output.Data[index*bytes:][:bytes:bytes]
 	}

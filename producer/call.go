@@ -24,7 +24,10 @@ func (s *sender) fitsCall() bool {
 }
 
 // callBytes returns the larger of a call's samples and its result's.
-func (s *sender) callBytes() int { return max(s.inputBytes()+s.params.inlineBytes, s.output.maxBytes) }
+func (s *sender) callBytes() int {
+	task := s.plan.split.Task
+	return max(s.inputBytes()+s.params.inlineBytes, task.Arrays*(task.MaxResultBytes()+task.MetricBytes()))
+}
 
 // call sends a batch that is in memory to a worker as one request, and returns the result of its one job.
 // It returns neither a result nor an error if the batch has to go another way.

@@ -26,6 +26,9 @@ func (p *Producer) Collect(ctx context.Context, id string, begin func(*schema.Jo
 	defer cancel(nil)
 	c := &collection{producer: p, queue: p.queue, tag: tag, scanner: p.queue.ScanResults(tag), begin: begin, deliver: deliver}
 	err = c.run(ctx)
+	if c.delivered != nil {
+		c.delivered.close()
+	}
 	if err == nil {
 		return nil
 	}

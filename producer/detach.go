@@ -121,9 +121,8 @@ func describeBatch(job *schema.Job) ([]byte, error) {
 		return nil, err
 	}
 	task := op.TaskOf(sizes)
-	deferred := task.Deferred() // Collect takes these steps, and so needs their arrays
 	for key, value := range task.Params {
-		if array, isArray := value.(*sample.Array); isArray && deferred[key] == nil {
+		if array, isArray := value.(*sample.Array); isArray && !task.NeedsSamplesOf(key) { // Collect takes the deferred steps
 			param.SetField(param.Field(&described.Params, key), &schema.Array{DType: schema.DType(array.DType), Shape: array.Shape})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/flow"
 	"github.com/fftq/fftq/schema"
@@ -98,7 +99,15 @@ func (b *batch) tryDirectly(ctx context.Context, bundle *bundle) error {
 	return b.deliverBundle(ctx, bundle, d, part)
 }
 
-func (d *directAttempt) outputBytes() int { return d.sizes.Arrays * d.sizes.OutBytes }
+// outputBytes returns the range of the output's size. Only a table of peaks has more than one.
+func (d *directAttempt) outputBytes() (least, most int) {
+	task := op.TaskOf(d.sizes)
+	most = task.Arrays * task.MaxResultBytes()
+	if task.Peaks != nil {
+		return 0, most
+	}
+	return most, most
+}
 
 // announce stores the job, without its samples.
 func (b *batch) announce(ctx context.Context, d *directAttempt) error {
@@ -156,7 +165,8 @@ func (b *batch) exchange(ctx context.Context, d *directAttempt, offer *direct.Of
 	err = d.sendInputs(ctx, e, offer.Address)
 	if err == nil {
 		d.announced.DoneWithin(announcedTime)
-		d.output, err = e.Receive(d.outputBytes(), func() []byte { return b.sender.outputMemory(d) })
+		least, most := d.outputBytes()
+		d.output, err = e.Receive(least, most, func(bytes int) []byte { return b.sender.outputMemory(d, bytes) })
 	}
 	if err != nil && !errors.Is(err, direct.ErrNoOutput) {
 		return &notDirectError{why: fmt.Sprintf("a transfer with the worker at %s broke: %v", offer.Address, err)}
@@ -179,11 +189,11 @@ func (d *directAttempt) sendInputs(ctx context.Context, e *direct.Exchange, addr
 }
 
 // outputMemory returns the memory that a direct output is read into. A caller may keep a part's output, so none is reused.
-func (s *sender) outputMemory(d *directAttempt) []byte {
+func (s *sender) outputMemory(d *directAttempt, bytes int) []byte {
 	if s.destination != nil && !s.plan.split.AveragesPieces() {
-		return s.destination(&d.job.planned, d.outputBytes())
+		return s.destination(&d.job.planned, bytes)
 	}
-	return make([]byte, d.outputBytes())
+	return make([]byte, bytes)
 }
 
 // awaitPart waits for the result, and joins it with the output that has been received.
@@ -208,7 +218,7 @@ func (d *directAttempt) awaitPart(ctx context.Context, offer *direct.Offer) (Par
 	part := Part{Output: result.Output, Metrics: result.Metrics, Run: result.Run, Way: wayDirect}
 	part.Output.Data = d.output
 	part.Output.Direct = false
-	return part, nil
+	return part, checkPeaks(&d.job.job, &part)
 }
 
 // deliverBundle delivers whole arrays as one part, and pieces as one part each.
@@ -219,7 +229,7 @@ func (b *batch) deliverBundle(ctx context.Context, bundle *bundle, d *directAtte
 		return b.deliverLocked(ctx, &d.job.planned, part)
 	}
 	for i, out := range bundle.jobs {
-		if err := b.deliverLocked(ctx, &out.planned, pieceOf(part, i)); err != nil {
+		if err := b.deliverLocked(ctx, &out.planned, pieceOf(part, i, op.TaskOf(d.sizes).Peaks != nil)); err != nil {
 			return err
 		}
 	}

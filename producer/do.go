@@ -5,8 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"slices"
 
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/peaks"
 	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/schema"
 )
@@ -33,7 +37,7 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 	if err != nil {
 		return nil, err
 	}
-	arrayBytes := max(sizes.InBytes, sizes.OutBytes+sizes.MetricBytes)
+	arrayBytes := max(sizes.InBytes, op.TaskOf(sizes).MaxResultBytes()+sizes.MetricBytes)
 	if sizes.Arrays > maxDoBytes/arrayBytes {
 		return nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
 			"%d arrays of %d bytes are more than Do holds in memory; use Stream", sizes.Arrays, arrayBytes)}
@@ -47,22 +51,17 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 	if reply != nil {
 		reply.ID = job.ID
 		reply.Meta = job.Meta
-		reply.Output.Shape = sizes.OutShape()
+		if op.TaskOf(sizes).Peaks == nil {
+			reply.Output.Shape = sizes.OutShape()
+		}
 		return reply, nil
 	}
 
-	whole := &schema.Result{
-		ID:      job.ID,
-		Meta:    job.Meta,
-		Output:  schema.Array{DType: sizes.OutType, Shape: sizes.OutShape(), Data: make([]byte, sizes.Arrays*sizes.OutBytes)},
-		Metrics: schema.Metrics{Status: make([]schema.ArrayStatus, sizes.Arrays)},
-	}
-	s.destination = func(from *split.Job, bytes int) []byte {
-		return whole.Output.Data[from.FirstArray*sizes.OutBytes+from.OutOffset:][:bytes]
-	}
+	whole := &schema.Result{ID: job.ID, Meta: job.Meta, Metrics: schema.Metrics{Status: make([]schema.ArrayStatus, sizes.Arrays)}}
+	output := s.newWholeOutput()
 	input := io.NewSectionReader(bytes.NewReader(samples), 0, int64(len(samples)))
 	err = s.stream(ctx, input, func(part Part) error {
-		copy(whole.Output.Data[part.First*sizes.OutBytes+part.Offset:], part.Output.Data) // unless it is there already
+		output.add(part)
 		copyMetrics(&whole.Metrics, part.First, part.Metrics)
 		whole.Run = addRuns(whole.Run, part.Run)
 		return nil
@@ -70,8 +69,54 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 	if err != nil {
 		return nil, err
 	}
+	whole.Output = output.array()
 	whole.Status = statusOf(whole.Metrics.Status)
 	return whole, nil
+}
+
+// wholeOutput puts a batch's output together in memory.
+type wholeOutput struct {
+	sizes *schema.Sizes
+	data  []byte
+	peaks map[int][]peaks.Peak // by array; nil unless the batch finds peaks
+}
+
+// newWholeOutput also has the sender receive direct outputs into their places.
+func (s *sender) newWholeOutput() *wholeOutput {
+	o := &wholeOutput{sizes: &s.plan.sizes}
+	if s.plan.split.Task.Peaks != nil {
+		o.peaks = map[int][]peaks.Peak{}
+		return o
+	}
+	o.data = make([]byte, o.sizes.Arrays*o.sizes.OutBytes)
+	s.destination = func(from *split.Job, bytes int) []byte {
+		return o.data[from.FirstArray*o.sizes.OutBytes+from.OutOffset:][:bytes]
+	}
+	return o
+}
+
+func (o *wholeOutput) add(part Part) {
+	if o.peaks == nil {
+		copy(o.data[part.First*o.sizes.OutBytes+part.Offset:], part.Output.Data) // unless it is there already
+		return
+	}
+	table := peaks.TableOf(part.Output.Data)
+	for row := range table.Len() {
+		array, peak := table.Row(row)
+		o.peaks[part.First+array] = append(o.peaks[part.First+array], peak)
+	}
+}
+
+func (o *wholeOutput) array() schema.Array {
+	if o.peaks == nil {
+		return schema.Array{DType: o.sizes.OutType, Shape: o.sizes.OutShape(), Data: o.data}
+	}
+	table := peaks.Table{}
+	for _, array := range slices.Sorted(maps.Keys(o.peaks)) {
+		slices.SortFunc(o.peaks[array], op.TaskOf(o.sizes).ComparePeaks)
+		table = table.With(array, 0, o.peaks[array]...)
+	}
+	return schema.Array{DType: schema.Float64, Shape: table.Shape(), Data: table.Bytes()}
 }
 
 // copyMetrics puts a part's metrics among the batch's, from array first on.

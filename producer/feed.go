@@ -2,6 +2,7 @@ package producer
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -200,6 +201,12 @@ func (f *feeder) readPaired(ctx context.Context, out *outgoingJob) error {
 			samples, err := f.reader.readChannel(ctx, samplesAt)
 			if err != nil {
 				return err
+			}
+			array.Data = samples
+		case s.localFiles[paired.Name] != nil:
+			samples, err := readLocalFile(s.localFiles[paired.Name], samplesAt)
+			if err != nil {
+				return fmt.Errorf("reading the %s: %w", paired.Name, err)
 			}
 			array.Data = samples
 		default:

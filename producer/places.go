@@ -51,13 +51,20 @@ func choosePlace(places place.Set, a *schema.Array, maxBytes, freeBytes int) pla
 	return placement{place: chosen, maxBytes: maxBytes}
 }
 
-// locateFiles gives the job's files their names in a share. It drops those
-// that lie in none, whose samples then travel through the server.
-func locateFiles(shares share.Set, job *schema.Job) {
+// locateFiles gives the job's files their names in a share. It drops those that lie in none, whose samples then
+// travel another way. Of those, it returns the ones that the producer has to read: other inputs that have no Data.
+func locateFiles(shares share.Set, job *schema.Job) (local map[string]*schema.File) {
+	local = map[string]*schema.File{}
+	for name, input := range job.Inputs {
+		if input != nil && input.File != nil && input.Data == nil && locateFile(shares, input.File, false) == nil {
+			local[name] = input.File
+		}
+	}
 	for _, input := range place.Inputs(job) {
 		input.File = locateFile(shares, input.File, false)
 	}
 	job.Output = locateFile(shares, job.Output, true)
+	return local
 }
 
 func locateFile(shares share.Set, local *schema.File, write bool) *schema.File {
@@ -126,13 +133,16 @@ func standIn(a *schema.Array) {
 }
 
 // validateBatch validates a whole batch, of any size. Its main input is yet to be read, and so are its files.
-func validateBatch(job *schema.Job) (schema.Sizes, error) {
+func validateBatch(job *schema.Job, localFiles map[string]*schema.File) (schema.Sizes, error) {
 	job = place.CopyJob(job)
 	job.Output = nil // the caller need not give the length of its range
 	for _, input := range place.Inputs(job) {
 		if input == &job.Input || input.File != nil {
 			standIn(input)
 		}
+	}
+	for name := range localFiles {
+		standIn(job.Inputs[name])
 	}
 	return job.Validate(math.MaxInt)
 }

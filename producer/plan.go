@@ -25,8 +25,10 @@ func newPlan(job *schema.Job, sizes schema.Sizes, splitPlan *split.Plan) *plan {
 		p.params = sizes.Params // a piece is shorter than its signal, and would get other defaults
 	}
 	if splitPlan.AveragesPieces() {
+		name, omitted := task.TermJob()
+		p.job.Op = schema.Op(name)
 		p.job.Output = nil
-		for key := range task.Deferred() {
+		for _, key := range omitted {
 			param.Field(&p.params, key).SetZero()
 		}
 	}
@@ -34,6 +36,19 @@ func newPlan(job *schema.Job, sizes schema.Sizes, splitPlan *split.Plan) *plan {
 		param.Field(&p.params, paired.Channel.Key).SetZero() // each job carries the channel's samples instead
 	}
 	return p
+}
+
+// limitPeaks bounds each job's table of peaks, if nothing else does. The
+// results of a detached batch must all fit in their stream, or workers would wait for ever.
+func (p *plan) limitPeaks() {
+	_, first := p.jobAt(0)
+	sizes, err := first.Sizes()
+	if err != nil { // the caller finds that too
+		return
+	}
+	if task := op.TaskOf(sizes); task.Peaks != nil && !task.HasFewPeaks() && p.params.PeakLimit == 0 {
+		p.params.PeakLimit = max(usualPeaks, op.MaxPeaks/max(1, p.split.Jobs()))
+	}
 }
 
 // jobAt returns the job that begins at a unit, without its inputs' samples.
@@ -48,6 +63,7 @@ func (p *plan) jobOf(planned *split.Job) schema.Job {
 	job.Params = p.params
 	if planned.Span != nil {
 		job.Params.Span = (*schema.Span)(planned.Span)
+		job.Params.Position = planned.Position
 	}
 	job.Input = sliceOf(&p.job.Input, planned.Inputs[0])
 	job.Output = rangeOf(p.job.Output, planned.FirstArray*p.sizes.OutBytes+planned.OutOffset, planned.OutBytes)

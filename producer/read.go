@@ -10,6 +10,7 @@ import (
 
 	"github.com/fftq/fftq/internal/input/strided"
 	"github.com/fftq/fftq/internal/op/split"
+	"github.com/fftq/fftq/schema"
 )
 
 // sampleReader reads the samples of a batch's jobs. The pieces of a long array may overlap, or leave gaps between them.
@@ -48,6 +49,9 @@ func (r *sampleReader) read(samplesAt split.Range, samples []byte) error {
 		}
 		return nil
 	}
+	if r.plan.Task.ComparesAllPairs() { // every channel is a reference, and so has been kept
+		return strided.ReadFull(r.channels, samples, int64(samplesAt.Offset))
+	}
 	unread := samples
 	if gap := samplesAt.Offset - r.position; gap > 0 {
 		if _, err := io.CopyN(io.Discard, r.input, int64(gap)); err != nil {
@@ -65,7 +69,7 @@ func (r *sampleReader) read(samplesAt split.Range, samples []byte) error {
 
 	if task := r.plan.Task; r.plan.FramesPerPiece > 0 {
 		// Pieces overlap by at most a frame, and one more sample for a reflection.
-		maxOverlap := (task.Grid.Length + 1) * task.Input.DType.Size()
+		maxOverlap := (task.Grid.Length + 1) * task.SampleElements() * task.Input.DType.Size()
 		r.tail = append(r.tail[:0], samples[max(0, len(samples)-maxOverlap):]...)
 	}
 	return nil
@@ -100,7 +104,7 @@ func (r *sampleReader) keepChannels(ctx context.Context) (err error) {
 	task, end := r.plan.Task, 0
 	for _, paired := range task.Paired {
 		if paired.IsChannel {
-			end = max(end, (paired.FirstArray+task.Period)*task.InBytes())
+			end = max(end, (task.PairedArray(paired, task.Arrays-1)+1)*task.InBytes())
 		}
 	}
 	if r.channels, err = strided.Scratch(); err != nil {
@@ -123,6 +127,17 @@ func (r *sampleReader) keepChannels(ctx context.Context) (err error) {
 	return nil
 }
 
+// readLocalFile returns a job's range of an input whose samples are in a file on this machine.
+func readLocalFile(local *schema.File, samplesAt split.Range) ([]byte, error) {
+	file, err := os.Open(local.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	samples := make([]byte, samplesAt.Bytes)
+	return samples, strided.ReadFull(file, samples, int64(local.Offset+samplesAt.Offset))
+}
+
 // close removes the temporary file. It leaves any input after what has been read, where the caller's next batch may begin.
 func (r *sampleReader) close() {
 	if section, ok := r.input.(*io.SectionReader); ok {
@@ -139,5 +154,5 @@ func (r *sampleReader) explain(err error, position int) error {
 		err = io.ErrUnexpectedEOF
 	}
 	task := r.plan.Task
-	return fmt.Errorf("reading array %d of %d: %w", position/task.InBytes(), task.Arrays, err)
+	return fmt.Errorf("reading array %d of %d: %w", position/task.InBytes(), task.InputArrays, err)
 }

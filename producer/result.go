@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/peaks"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
@@ -13,7 +15,10 @@ import (
 //
 // A spectrum or a convolution of a long signal comes in pieces. Each has its
 // stretch of Output, and the last to come has the whole array's Metrics. Of an
-// average, such as a psd, only the last has an Output.
+// average, such as a psd, only the piece that completes it has an Output.
+//
+// If the job finds peaks, Output is some rows of their table, or has no shape. The arrays' numbers in it
+// count from First, and its indexes from the start of an array. An array's peaks may come in several parts.
 type Part struct {
 	First   int          // the number of the first array, the batch counted in C order
 	Offset  int          // where Output begins in that array's output, in bytes
@@ -53,7 +58,32 @@ func loadPart(ctx context.Context, q *queue.Queue, tag string, job *schema.Job, 
 	}
 	part := Part{Output: result.Output, Metrics: result.Metrics, Run: result.Run}
 	err := outputPlaces(q, tag).Of(&part.Output).Load(ctx, &part.Output)
+	if err == nil {
+		err = checkPeaks(job, &part)
+	}
 	return part, err
+}
+
+// checkPeaks refuses a table of peaks that lacks rows, or that names an array or a value which the job does not have.
+func checkPeaks(job *schema.Job, part *Part) error {
+	if job.Params.Peaks == 0 && job.Params.Threshold == nil {
+		return nil
+	}
+	sizes, err := job.Sizes()
+	if err != nil {
+		return err
+	}
+	table := peaks.TableOf(part.Output.Data)
+	fits := len(part.Output.Data) == part.Output.Shape[0]*peaks.RowBytes
+	for row := 0; fits && row < table.Len(); row++ {
+		array, peak := table.Row(row)
+		// A piece's candidates also name the places just outside it.
+		fits = array >= 0 && array < sizes.Arrays && peak.Index >= -1 && peak.Index <= sizes.OutBytes/sizes.OutType.Size()
+	}
+	if !fits {
+		return fmt.Errorf("worker %q sent a table of peaks that does not fit the job", part.Run.Worker)
+	}
+	return nil
 }
 
 // checkResult returns the error of a job that failed, or says how the result is not what the job asks for.
@@ -71,9 +101,16 @@ func checkResult(job *schema.Job, result *schema.Result) error {
 		return fmt.Errorf("worker %q sent a result with status %q, which its arrays do not explain", worker, result.Status)
 	}
 	output := &result.Output
-	if output.DType != sizes.OutType || !slices.Equal(output.Shape, sizes.OutShape()) || len(statuses) != sizes.Arrays {
+	dtype, shape := sizes.OutType, sizes.OutShape()
+	if task := op.TaskOf(sizes); task.Peaks != nil {
+		dtype, shape = schema.Float64, []int{sizes.Arrays * task.MaxResultBytes() / peaks.RowBytes, peaks.Columns}
+		if len(output.Shape) > 0 { // it may have fewer rows
+			shape[0] = min(shape[0], output.Shape[0])
+		}
+	}
+	if output.DType != dtype || !slices.Equal(output.Shape, shape) || len(statuses) != sizes.Arrays {
 		return fmt.Errorf("worker %q sent %v of %s with %d statuses; the job asks for %v of %s",
-			worker, output.Shape, output.DType, len(statuses), sizes.OutShape(), sizes.OutType)
+			worker, output.Shape, output.DType, len(statuses), shape, dtype)
 	}
 	return checkOutputPlace(job, result)
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/peaks"
 	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
@@ -34,6 +35,8 @@ type sender struct {
 	output placement   // what workers are expected to choose; its bytes include the metrics
 	params *paramStore
 
+	localFiles map[string]*schema.File // by name, those of the batch's other inputs that the producer reads
+
 	maxBundle int // the most jobs in a bundle
 	// destination, if not nil, returns the memory in which the caller wants so many bytes of output, from a job's on.
 	destination func(from *split.Job, bytes int) []byte
@@ -49,17 +52,17 @@ type sender struct {
 func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) (*sender, error) {
 	job = place.CopyJob(job)
 	job.AllowBlob = true
-	locateFiles(p.shares, job)
+	localFiles := locateFiles(p.shares, job)
 	if job.Layout != nil || job.Direct || choosesPlace(job) {
 		return nil, &schema.Error{Code: schema.BadJob, Message: "a streamed batch is packed, with no layout, no blob and nothing direct; only Do takes a layout"}
 	}
-	sizes, err := validateBatch(job)
+	sizes, err := validateBatch(job, localFiles)
 	if err != nil {
 		return nil, err
 	}
 
 	task := op.TaskOf(sizes)
-	s := &sender{producer: p, tag: tag, routes: p.routes}
+	s := &sender{producer: p, tag: tag, routes: p.routes, localFiles: localFiles}
 	s.limits, s.windowBytes = leastLimits(p.routes)
 	s.overheadBytes = queue.Envelope + descriptionBytes + keysBytes + fileNameBytes(job, task)
 	splitPlan := split.NewPlan(task, split.Limits{
@@ -71,6 +74,9 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 	})
 	s.plan = newPlan(job, sizes, splitPlan)
 	s.params = newParamStore(p.queue, tag, &job.Params, splitPlan)
+	if descriptionBytes > 0 {
+		s.plan.limitPeaks()
+	}
 
 	_, first := s.plan.jobAt(0)
 	firstSizes, err := validateUnread(&first, p.maxJobBytes)
@@ -109,9 +115,22 @@ func (s *sender) placeArrays(job *schema.Job, sizes *schema.Sizes) {
 
 	resultBytes := sizes.Arrays * sizes.MetricBytes
 	if job.Output == nil { // an output that stays in its file leaves only its metrics to the message
-		resultBytes += sizes.Arrays * sizes.OutBytes
+		resultBytes += expectedOutputBytes(sizes)
 	}
 	s.output = choosePlace(outputPlaces(q, s.tag), &schema.Array{}, resultBytes, s.limits.Result-s.overheadBytes)
+}
+
+// usualPeaks is how many peaks or candidates a job is expected to find, if no parameter bounds them.
+const usualPeaks = 2048
+
+// expectedOutputBytes returns the size of a job's output. A table of peaks may turn out larger, unless the job has a limit.
+func expectedOutputBytes(sizes *schema.Sizes) int {
+	task := op.TaskOf(sizes)
+	most := sizes.Arrays * task.MaxResultBytes()
+	if task.Peaks == nil || task.HasFewPeaks() {
+		return most
+	}
+	return min(most, max(usualPeaks, sizes.Params.PeakLimit)*peaks.RowBytes)
 }
 
 // inputBytes returns the most bytes that one job's inputs send through the server.

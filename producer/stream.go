@@ -27,7 +27,8 @@ const streamKeep = 300 * time.Second
 // used. Likewise they write to job.Output, which must be a file of the output's
 // size, named .fftq-*.tmp, if it lies in a writable share; see Part.
 //
-// The arrays in job.Inputs have their samples in Data, or name a File as job.Input does.
+// The arrays in job.Inputs have their samples in Data, or name a File as job.Input does. If
+// such an array has no Data, and its file lies in no share, Stream reads the file and sends the samples.
 // An operation that compares channels reads one of them many times. Unless
 // workers read its file or input is an *io.SectionReader, Stream copies input up to the end of that channel to a temporary file.
 //
@@ -55,6 +56,7 @@ func (s *sender) stream(ctx context.Context, input io.Reader, deliver func(Part)
 	running, fail := s.producer.whileAlive(ctx)
 	defer fail(nil)
 	b := &batch{sender: s, fail: fail, attempts: map[int]*attempt{}, deliver: deliver, delivered: newAssembly(s.plan.split)}
+	defer b.delivered.close()
 	b.bundleSize = s.producer.bundleSizeFor(s.plan.split)
 	s.producer.batches.Store(s.tag, b)
 	defer s.producer.batches.Delete(s.tag)

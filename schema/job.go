@@ -18,12 +18,17 @@ const (
 	IRFFT Op = "irfft"
 )
 
-// The operations that take Params, along the input's last axis.
+// The operations that take Params, along the input's last axis. Convolve and Correlate also take a Rank of 2.
 const (
 	PSD         Op = "psd"         // scipy.signal.welch
 	Spectrogram Op = "spectrogram" // scipy.signal.spectrogram, as [frames, bins]
 	STFT        Op = "stft"        // the unscaled transform of each windowed frame, as [frames, bins]
+	ISTFT       Op = "istft"       // the inverse of STFT, from [frames, bins]
 	CSD         Op = "csd"         // scipy.signal.csd of a reference and each channel
+	Coherence   Op = "coherence"   // scipy.signal.coherence of the same
+	Transfer    Op = "transfer"    // their CSD over the reference's PSD
+	Resample    Op = "resample"    // scipy.signal.resample_poly
+	Hilbert     Op = "hilbert"     // scipy.signal.hilbert
 	Convolve    Op = "convolve"    // scipy.signal.convolve
 	Correlate   Op = "correlate"   // scipy.signal.correlate
 	Matmul      Op = "matmul"      // x @ matrix

@@ -164,8 +164,10 @@ func (o *object) number(key string, v wire.Value) any {
 	return n
 }
 
-func (o *object) float(key string) float64 {
-	switch n := o.number(key, o.raw(key)).(type) {
+func (o *object) float(key string) float64 { return o.asFloat(key, o.raw(key)) }
+
+func (o *object) asFloat(key string, v wire.Value) float64 {
+	switch n := o.number(key, v).(type) {
 	case int64:
 		return float64(n)
 	case uint64:

@@ -12,7 +12,7 @@ import (
 func (p *Params) entries() entries {
 	var m entries
 	for spec, value := range p.scalars() {
-		m.add(spec.Key, encodeParam(value))
+		m.add(spec.Key, encodeParam(spec, value))
 	}
 	for key, a := range p.keyedArrays() {
 		m.add(key, a.entries())
@@ -21,8 +21,13 @@ func (p *Params) entries() entries {
 }
 
 // encodeParam rewrites the values that msgpack has no type for.
-func encodeParam(value any) any {
+func encodeParam(spec *param.Spec, value any) any {
+	if spec.Kind == param.Channel && value == AllChannels {
+		return allChannelsName
+	}
 	switch v := value.(type) {
+	case param.Band:
+		return []float64{v.Low, v.High}
 	case window.Window:
 		return v.String()
 	case param.Span:
@@ -61,6 +66,11 @@ func (o *object) params() Params {
 // paramReaders has a reader for each kind of parameter that is not an array.
 var paramReaders = map[param.Kind]func(*object, *param.Spec) any{
 	param.Number:     func(o *object, s *param.Spec) any { return o.float(s.Key) },
+	param.Hertz:      func(o *object, s *param.Spec) any { return o.float(s.Key) },
+	param.Seconds:    func(o *object, s *param.Spec) any { return o.float(s.Key) },
+	param.Text:       func(o *object, s *param.Spec) any { return o.name(s.Key) },
+	param.Channel:    readChannel,
+	param.HertzRange: readBand,
 	param.Integer:    func(o *object, s *param.Spec) any { return o.integer(s.Key) },
 	param.Count:      func(o *object, s *param.Spec) any { return o.integer(s.Key) },
 	param.Flag:       func(o *object, s *param.Spec) any { return o.flag(s.Key) },
@@ -100,4 +110,32 @@ func readBins(o *object, s *param.Spec) any {
 	}
 	o.fail(BadJob, "%s%s is %v; use [from, to] with from below to, or [from]", o.prefix, s.Key, ends)
 	return Bins{}
+}
+
+const allChannelsName = "all"
+
+func readChannel(o *object, s *param.Spec) any {
+	if o.raw(s.Key).Kind() == wire.String && o.text(s.Key) == allChannelsName {
+		return AllChannels
+	}
+	channel := o.integer(s.Key)
+	if channel < 0 {
+		o.fail(BadJob, "%s%s is %d; channels count from 1", o.prefix, s.Key, channel)
+	}
+	return channel
+}
+
+func readBand(o *object, s *param.Spec) any {
+	list := o.get(s.Key, wire.List)
+	if list == nil {
+		return Band{}
+	}
+	c := wire.NewCursor(list)
+	if count, _, _ := c.Step(); count != 2 { // the list has been walked already
+		o.fail(BadJob, "%s%s has %d numbers; use [low, high]", o.prefix, s.Key, count)
+		return Band{}
+	}
+	low, _ := c.Next(1)
+	high, _ := c.Next(1)
+	return Band{Low: o.asFloat(s.Key, low), High: o.asFloat(s.Key, high)}
 }

@@ -12,38 +12,71 @@ import (
 // Params are an operation's own parameters, by SciPy's names. A field's zero
 // value stands for its default. One that the operation does not take is refused.
 type Params struct {
-	FS float64 `param:"fs"` // the sample rate; default 1
+	FS   float64  `param:"fs"`   // the sample rate; default 1
+	FC   *float64 `param:"fc"`   // the centre frequency, on whose scale Band, Bands and Tune are measured; default 0
+	Gain float64  `param:"gain"` // what the samples are multiplied by; default 1
 
-	// For PSD, CSD, Spectrogram and STFT.
-	Window   Window `param:"window"`   // default hann, but tukey,0.25 for Spectrogram
+	// For the operations on frames.
+	Window   Window `param:"window"`   // default hann, but tukey,0.25 for Spectrogram and kaiser,5 for Resample's filter
 	NPerSeg  int    `param:"nperseg"`  // default 256
 	NOverlap *int   `param:"noverlap"` // default half of NPerSeg, but an eighth for Spectrogram
 	NFFT     int    `param:"nfft"`     // default NPerSeg
-	Detrend  string `param:"detrend"`  // constant (default), linear or none; not for STFT
-	Scaling  string `param:"scaling"`  // density (default) or spectrum; not for STFT
-	Average  string `param:"average"`  // mean (default), or for PSD max; only for PSD and CSD
-	Center   bool   `param:"center"`   // reflect half a frame at each end; only for STFT
+	Detrend  string `param:"detrend"`  // constant (default), linear or none; not for STFT and ISTFT
+	Scaling  string `param:"scaling"`  // density (default), spectrum, or for PSD and Spectrogram amplitude
+	Average  string `param:"average"`  // mean (default), max or median, as far as the operation has them
+	Center   bool   `param:"center"`   // reflect half a frame at each end; only for STFT and ISTFT
 
-	// Reference is, for CSD, the channel that every channel is compared with. Channels are the
+	// WindowValues takes the place of Window, and sets NPerSeg. For Resample, they are the filter's taps.
+	WindowValues *Array `param:"window_values"`
+	// Integrate is, for Spectrogram, the seconds of frames that are averaged into each row.
+	Integrate float64 `param:"integrate"`
+
+	// Reference is, for CSD, Coherence and Transfer, the channel that every channel is compared with. Channels are the
 	// input's first axis, and count from 1. The default is the first, unless the job has Inputs["reference"].
+	// With AllChannels, the output has one more axis in front, for the reference.
 	Reference int `param:"reference"`
+	// WithCoherence makes the output of a Transfer [2, bins]. The second row is the coherence.
+	WithCoherence bool `param:"with_coherence"`
 
-	Kernel *Array `param:"kernel"` // for Convolve and Correlate: [taps]
+	Kernel *Array `param:"kernel"` // for Convolve and Correlate: [taps], or [rows, columns] with a Rank of 2
 	Mode   string `param:"mode"`   // full (default), same or valid
 	Matrix *Array `param:"matrix"` // for Matmul: [the input's length, the output's]
 
-	// Span, if not nil, picks the frames of a spectrum or the outputs of a convolution. It is
-	// how a long signal is cut into several jobs. The output of a PSD or a CSD with one is in double precision.
+	// For Resample. Give Rate, or else Up and Down.
+	Rate float64  `param:"rate"`
+	Up   int      `param:"up"`
+	Down int      `param:"down"`
+	Tune *float64 `param:"tune"` // the frequency that is moved to zero first
+
+	// Span, if not nil, picks the frames of a spectrum or the outputs of a convolution. It is how a long
+	// signal is cut into several jobs. The output of an average with one is a term that the client finishes.
 	Span *Span `param:"span"`
+	// Position is, for a Resample with Tune, the number of the input's first sample in its whole signal.
+	Position *int `param:"position"`
 
 	// The steps after the operation, in their order.
-	Value   string   `param:"value"`    // complex (default), magnitude (default with DB), power or phase
+	Value   string   `param:"value"`    // complex (default), magnitude (default with DB or peaks), power or phase
 	Shift   bool     `param:"shift"`    // as numpy.fft.fftshift
 	Bins    *Bins    `param:"bins"`     // default all
+	Band    *Band    `param:"band"`     // in place of Shift and Bins
 	Filters *Array   `param:"filters"`  // [filters, bins], real
+	Bands   string   `param:"bands"`    // in place of the last four: "mel,80", "octave,3" or "20:200,200:2k"
 	DB      bool     `param:"db"`       // 10·log₁₀ of a power or a cross spectrum, 20·log₁₀ of a magnitude
 	DBFloor *float64 `param:"db_floor"` // default −1000
+
+	// With Peaks or Threshold, the output is a table of the peaks along its last axis, as Float64 [peaks, 3].
+	// A row has the number of an array, the peak's index among that array's values in C order, and its value.
+	Peaks     int      `param:"peaks"`      // keep so many of the highest in each array or row
+	Threshold *float64 `param:"threshold"`  // keep those that reach this value
+	Distance  int      `param:"distance"`   // drop a peak that has a higher one fewer than so many elements away
+	PeakLimit int      `param:"peak_limit"` // fail as TooLarge if the table has more rows; package producer sets this by itself
 }
+
+// AllChannels is the Reference that makes each channel in turn the reference.
+const AllChannels = param.AllChannels
+
+// Band is the frequencies from Low to High, in Hz. Either may be infinite.
+type Band struct{ Low, High float64 }
 
 // Span is Count frames, the first of which begins at sample Start. An output of
 // a convolution is a frame as long as the kernel, and the next begins one sample
@@ -80,7 +113,7 @@ func listParamFields() (scalars, arrays []paramField, keys []string) {
 	return scalars, arrays, keys
 }
 
-// Arrays returns those of Kernel, Matrix and Filters that are not nil, as pointers to the fields.
+// Arrays returns those of WindowValues, Kernel, Matrix and Filters that are not nil, as pointers to the fields.
 func (p *Params) Arrays() []**Array {
 	var arrays []**Array
 	for _, f := range arrayFields {
@@ -130,12 +163,14 @@ func (p *Params) values() param.Values {
 	return values
 }
 
-// withDefaults returns the parameters with what package op has filled in. It changes no array.
+// withDefaults returns the parameters with what package op has filled in or replaced. It changes no array.
 func (p *Params) withDefaults(values param.Values) Params {
 	filled := *p
 	for _, f := range scalarFields {
 		if value, ok := values[f.spec.Key]; ok {
 			param.SetField(f.in(&filled), value)
+		} else {
+			f.in(&filled).SetZero()
 		}
 	}
 	return filled

@@ -13,9 +13,10 @@ import (
 	"github.com/fftq/fftq/internal/wire"
 )
 
-// Sizes is what follows from a job's keys, with the defaults filled in.
+// Sizes is what follows from a job's keys, with the defaults filled in. If the job
+// finds peaks, what it says of the output is about the values in which they are sought.
 type Sizes struct {
-	Batch     []int // the input's batch axes
+	Batch     []int // the input's batch axes; with the Reference AllChannels, the first of them twice
 	Arrays    int   // their product
 	In        []int // the shape of one input array
 	N         []int // the transform's lengths; nil for a convolution or a matrix product
@@ -50,6 +51,9 @@ func (j *Job) Sizes() (Sizes, error) {
 	task, err := job.Resolve()
 	if err != nil {
 		return Sizes{}, refusal(err)
+	}
+	if task.Peaks != nil && j.Output != nil {
+		return Sizes{}, errorf(BadJob, "a table of peaks has no fixed size, so the job cannot name a file for its output")
 	}
 	s := Sizes{
 		Batch:       task.Batch,

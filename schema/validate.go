@@ -52,6 +52,8 @@ func (j *Job) checkData() error {
 	switch {
 	case layout == nil:
 		return in.checkPacked("input")
+	case op.Find(string(j.Op)).ReadsFrames:
+		return errorf(BadJob, "%s reads packed frames, so it takes no layout", j.Op)
 	case j.Rank > 1 || len(in.Shape) != 2:
 		return errorf(BadJob, "layout needs rank 1 and a shape [batch, length]; rank is %d and input.shape is %v", cmp.Or(j.Rank, 1), in.Shape)
 	case layout.Stride < 1 || layout.Dist < 0:
@@ -108,6 +110,7 @@ func (j *Job) checkLimit(s *Sizes, maxBytes int) error {
 		{"input", s.InBytes},
 		{"output", s.OutBytes},
 		{"padded input", op.TaskOf(s).PaddedBytes},
+		{"interim values", op.TaskOf(s).InterimBytes},
 		{"metrics", s.MetricBytes},
 	} {
 		total := sample.Product(s.Arrays, part.perArray)

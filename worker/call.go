@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
@@ -82,7 +83,7 @@ func (w *worker) decodeCall(r *route, message []byte) (*schema.Job, schema.Sizes
 	if err != nil {
 		return job, sizes, err
 	}
-	bytesPerArray := sizes.OutBytes + sizes.MetricBytes
+	bytesPerArray := op.TaskOf(sizes).MaxResultBytes() + sizes.MetricBytes
 	capacity := max(0, int(r.conn.MaxPayload())-queue.Envelope-len(job.Meta))
 	if sizes.Arrays > capacity/bytesPerArray {
 		return job, sizes, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(

@@ -3,6 +3,7 @@ package worker
 import (
 	"sync"
 
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/transport/bulk"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/schema"
@@ -34,14 +35,15 @@ func workingBytes(sizes *schema.Sizes) int {
 	for _, length := range sizes.N {
 		transformBytes *= length
 	}
-	return max(sizes.Arrays*sizes.OutBytes, transformBytes)
+	return max(sizes.Arrays*(sizes.OutBytes+op.TaskOf(sizes).InterimBytes), transformBytes)
 }
 
 // outputBuffer returns the memory in which the engine is to put the output.
 // An output that travels through the server is computed inside its result's message.
 func (w *worker) outputBuffer(t *task) place.Buffer {
 	bytes := t.sizes.Arrays * t.sizes.OutBytes
-	if w.requestedOutputPlace(t).Traits().BypassesServer {
+	findsPeaks := op.TaskOf(t.sizes).Peaks != nil // only a table of them leaves the worker
+	if findsPeaks || w.requestedOutputPlace(t).Traits().BypassesServer {
 		memory, _ := w.borrowPinned(t, bytes)
 		return place.Buffer{Memory: memory}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
@@ -81,7 +82,7 @@ func (t *task) resultTag() string {
 // checkResultFits refuses a job whose result could not be published, before any memory is spent on it.
 func (w *worker) checkResultFits(t *task) error {
 	what := "result"
-	bytesPerArray := t.sizes.OutBytes + t.sizes.MetricBytes
+	bytesPerArray := op.TaskOf(t.sizes).MaxResultBytes() + t.sizes.MetricBytes
 	remedy := ", or more with allow_blob"
 	if t.allowsLargeOutput() {
 		what = "metrics"

@@ -63,6 +63,14 @@ type MatMul struct {
 	Matrix   *Constant // in the program's precision
 }
 
+// Resample is a polyphase filter. With p = i·Down + Offset, it sets element i of Dst to the dot product of
+// row p mod Up of Phases and the Taps elements of Src from p div Up on. Dst and Src are both real, or both complex.
+type Resample struct {
+	Dst, Src               Ref
+	Up, Down, Offset, Taps int
+	Phases                 *Constant // real, [Up, Taps], in the program's precision
+}
+
 // Pick fills Dst with a Value of the elements of Src, from element First on along the last axis.
 type Pick struct {
 	Dst, Src Ref
@@ -115,6 +123,7 @@ func (Transform) step()     {}
 func (Multiply) step()      {}
 func (Cross) step()         {}
 func (MatMul) step()        {}
+func (Resample) step()      {}
 func (Pick) step()          {}
 func (Compare) step()       {}
 func (Checksum) step()      {}

@@ -26,6 +26,19 @@ func Bytes[T Number](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(zero)))
 }
 
+// AsDoubles returns floats of so many bytes each as doubles. It copies them only if they are single.
+func AsDoubles(data []byte, size int) []float64 {
+	if size == doubleSize {
+		return View[float64](data)
+	}
+	singles := View[float32](data)
+	doubles := make([]float64, len(singles))
+	for i, v := range singles {
+		doubles[i] = float64(v)
+	}
+	return doubles
+}
+
 // ScaleFor returns a power of two near peak whose reciprocal is a normal number
 // too. It is 1 for zero, NaN and Inf.
 func ScaleFor(peak float64) float64 {

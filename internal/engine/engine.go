@@ -87,6 +87,13 @@ func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.
 			return nil, classify(ctx, err)
 		}
 	}
+	if task := op.TaskOf(sizes); task.Peaks != nil {
+		table, err := task.FindPeaks(result.Output.Data)
+		if err != nil {
+			return nil, classify(ctx, err)
+		}
+		result.Output = schema.Array{DType: schema.Float64, Shape: table.Shape(), Data: table.Bytes()}
+	}
 	result.Run = counters.Run()
 	if slices.ContainsFunc(result.Metrics.Status, func(s schema.ArrayStatus) bool { return s != schema.ArrayOK }) {
 		result.Status = schema.Flagged

@@ -17,12 +17,17 @@ func inputsOf(job *schema.Job, task *op.Task) map[string]schedule.Input {
 		main.Dist = layout.Dist
 	}
 	inputs := map[string]schedule.Input{program.Input: {Source: main}}
+	block := 0
+	if task.ComparesAllPairs() { // the input is gone through once for each reference
+		block = task.InputArrays
+		inputs[program.Input] = schedule.Input{Source: main, Period: block}
+	}
 	for _, paired := range task.Paired {
 		source := main.From(paired.FirstArray)
 		if !paired.IsChannel {
 			source = sourceOf(job.Inputs[paired.Name], task.In)
 		}
-		inputs[paired.Name] = schedule.Input{Source: source, Period: task.Period}
+		inputs[paired.Name] = schedule.Input{Source: source, Period: task.Period, Block: block}
 	}
 	return inputs
 }

@@ -27,37 +27,39 @@ type stageRun struct {
 	task     *schedule.Task
 	launcher *schedule.Launcher
 	judge    *verify.Judge
-	sums     []*sumOutput // by output; nil in the last stage
-	counted  bool         // whether its launches count in the result's run
+	counted  bool     // whether its launches count in the result's run
+	interim  *interim // nil in the last stage
 }
 
-// newPipeline connects the stages. It adds each stage's sums to inputs, for the next stage to read.
+// newPipeline connects the stages. It adds each stage's interim values to inputs, for the next stage to read.
 func (e *Engine) newPipeline(stages []*program.Stage, inputs map[string]schedule.Input, tolerance *float64, result *schema.Result) *pipeline {
 	arrays := len(result.Metrics.Status)
 	p := &pipeline{output: result.Output.Data, outBytes: len(result.Output.Data) / arrays}
-	for _, stage := range stages {
+	for i, stage := range stages {
 		task := schedule.NewTask(stage, inputs)
 		s := &stageRun{task: task, launcher: e.main, counted: true}
 		if stage.OnlyRounds() { // that is not worth a trip to the device
 			s.launcher = e.host
 			s.counted = false
 		}
-
-		for i, sum := range stage.Sums {
-			output := newSumOutput(task, i, sum, arrays)
-			s.sums = append(s.sums, output)
-			inputs[stage.Program.Outputs[i]] = schedule.Input{Source: output.source()}
-			task.Outputs = append(task.Outputs, device.Bytes(output.totals))
-		}
-		if stage.Sums == nil {
-			task.Outputs = [][]byte{p.storeFor(task, arrays)}
-		} else if s.launcher == e.host {
+		if stage.Sums != nil && s.launcher == e.host {
 			// On a CPU the same job must give the same bytes, so timing must not decide which frames are added first.
 			task.FixedRows = e.host.SummingLaunch(task)
 		}
 
-		s.judge = verify.NewJudge(stage, inputs[program.Input].Source, &result.Output, &result.Metrics, tolerance, e.level)
+		var readers []verify.Input
+		for _, name := range stage.Program.Inputs {
+			readers = append(readers, inputs[name].From)
+		}
+		s.judge = verify.NewJudge(stage, readers, &result.Output, &result.Metrics, tolerance, e.level)
 		task.Done = s.takeLaunch
+
+		if i == len(stages)-1 {
+			task.Outputs[0] = p.storeFor(task, arrays)
+		} else {
+			s.interim = newInterim(stage, task, arrays)
+			inputs[program.Interim] = schedule.Input{Source: s.interim.source}
+		}
 		p.stages = append(p.stages, s)
 	}
 	return p
@@ -96,8 +98,8 @@ func (s *stageRun) run(ctx context.Context, first, end int, counters *schedule.C
 	if err := s.launcher.Run(ctx, s.task, first*rows, end*rows, counters); err != nil {
 		return err
 	}
-	for _, sum := range s.sums {
-		sum.finish()
+	if s.interim != nil {
+		s.interim.finish(first, end)
 	}
 	return nil
 }
@@ -105,7 +107,7 @@ func (s *stageRun) run(ctx context.Context, first, end int, counters *schedule.C
 // takeLaunch receives a launch that has run.
 func (s *stageRun) takeLaunch(firstRow int, l *device.Launch) {
 	s.judge.Judge(firstRow, l)
-	for _, sum := range s.sums {
-		sum.add(firstRow, l)
+	if s.interim != nil {
+		s.interim.add(firstRow, l)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/fftq/fftq/internal/engine/schedule"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/program"
-	"github.com/fftq/fftq/internal/sample"
 )
 
 // sumOutput adds up one output of a stage over the launches of each array.
@@ -24,23 +23,16 @@ type sumOutput struct {
 	partial map[int]*op.Sum // by array
 }
 
-func newSumOutput(task *schedule.Task, output int, form program.Sum, arrays int) *sumOutput {
-	length := task.WholeExtent(output).Count
+// newSumOutput takes an output that has its memory in the task.
+func newSumOutput(task *schedule.Task, output int, form program.Sum) *sumOutput {
 	return &sumOutput{
 		task:    task,
 		output:  output,
 		form:    form,
-		totals:  make([]float64, arrays*length),
-		length:  length,
+		totals:  device.View[float64](task.Outputs[output]),
+		length:  task.WholeExtent(output).Count,
 		partial: map[int]*op.Sum{},
 	}
-}
-
-// source returns the totals as the next stage reads them.
-func (s *sumOutput) source() device.Source {
-	dtype := sample.Double.DType(s.form.Complex)
-	elements := s.length * sample.Float64.Size() / dtype.Size()
-	return device.Packed(device.Bytes(s.totals), dtype, device.ShapeOf(elements))
 }
 
 func (s *sumOutput) add(firstRow int, l *device.Launch) {

@@ -3,6 +3,7 @@ package op
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/op/param"
@@ -11,7 +12,7 @@ import (
 )
 
 // The steps after an operation make its output smaller. They run in this order:
-// value, shift, bins, filters, db.
+// value; shift and bins, or band; filters or bands; db; peaks.
 
 const afterGroup = "Steps after the operation"
 
@@ -59,11 +60,12 @@ var (
 
 var (
 	// stepsOnBins are all the steps.
-	stepsOnBins = []param.Use{
-		value.Derived(complexValue), shift.Optional(), bins.Optional(), filters.Optional(), db.Optional(), dbFloor.Default(defaultDBFloor),
-	}
-	// stepsOnSamples are those that treat each element by itself.
-	stepsOnSamples = []param.Use{value.Derived(complexValue), db.Optional(), dbFloor.Default(defaultDBFloor)}
+	stepsOnBins = slices.Concat([]param.Use{
+		value.Derived(complexValue), shift.Optional(), bins.Optional(), band.Optional(), filters.Optional(), Bands.Optional(),
+		db.Optional(), dbFloor.Default(defaultDBFloor),
+	}, peakParams)
+	// stepsOnSamples are those that suit a signal of any length.
+	stepsOnSamples = slices.Concat([]param.Use{value.Derived(complexValue), db.Optional(), dbFloor.Default(defaultDBFloor)}, peakParams)
 )
 
 func checkStepsAfter(p param.Values) error {
@@ -73,55 +75,118 @@ func checkStepsAfter(p param.Values) error {
 	case db.Of(p) && (v == complexValue || v == phaseValue):
 		return badJob("db needs the value magnitude or power, and value is %s", v)
 	}
-	return nil
+	return checkPeaks(p)
 }
 
-// makesReal reports whether value turns complex numbers into real ones.
-func makesReal(p param.Values) bool { return value.In(p) && value.Of(p) != complexValue }
+// takesValue reports whether the step value has anything to do.
+func (t *Task) takesValue(p param.Values) bool {
+	return value.In(p) && value.Of(p) != complexValue && value.Of(p) != t.ownValue
+}
 
-// hasStepsAfter reports whether the output differs from what the operation itself gives.
-func hasStepsAfter(p param.Values) bool {
-	return makesReal(p) || shift.Of(p) || bins.In(p) || filters.In(p)
+// hasStepsAfter reports whether the stored values differ from what the operation itself gives.
+func (t *Task) hasStepsAfter() bool {
+	p := t.Params
+	return t.takesValue(p) || shift.Of(p) || bins.In(p) || filters.In(p) || Bands.In(p) || db.Of(p)
+}
+
+// keepValue declares the value that the operation gives by itself, and refuses any other.
+func (t *Task) keepValue(own, remedy string) error {
+	t.ownValue = own
+	if v := value.Fill(t.Params, own); v != own {
+		return badJob("%s gives a %s, so value cannot be %s; %s", t.Op.Name, own, param.Quote(v), remedy)
+	}
+	return nil
 }
 
 // shapeStepsAfter fills in the steps' defaults, and changes the task's Out and OutType by them.
 func (t *Task) shapeStepsAfter() error {
 	p := t.Params
 	t.ownType = t.OutType
-	if db.Of(p) {
-		value.Fill(p, magnitudeValue)
-		dbFloor.Fill(p, defaultDBFloor)
-	}
-	if makesReal(p) {
-		t.OutType = t.OutType.Part()
+	t.ownBins = t.Out[len(t.Out)-1]
+	if t.givesUnfinishedTerms() {
+		return t.shapeUnfinishedTerms()
 	}
 	if t.Rank > 1 && (bins.In(p) || filters.In(p)) {
 		return badJob("bins and filters need rank 1, and rank is %d", t.Rank)
 	}
 
-	length := &t.Out[len(t.Out)-1]
-	if bins.In(p) {
-		kept := bins.Of(p)
-		kept.To = cmp.Or(kept.To, *length)
-		if kept.From < 0 || kept.From >= kept.To || kept.To > *length {
-			return badJob("bins is %d:%d; it must be a part of 0:%d", kept.From, kept.To, *length)
-		}
-		bins.Set(p, kept)
-		*length = kept.To - kept.From
+	t.fillValue()
+	if t.takesValue(p) {
+		t.OutType = t.OutType.Part()
 	}
-	if bank := filters.Of(p); bank != nil {
-		if len(bank.Shape) != 2 || bank.Shape[0] == 0 || bank.Shape[1] != *length || bank.DType.IsComplex() {
-			return badJob("filters is %v of %s; %d bins need real weights of the shape [filters, %d]", bank.Shape, bank.DType, *length, *length)
+	for _, shape := range []func() error{t.shapeBand, t.shapeBins, t.shapeFilters, t.shapeBands, t.shapePeaks} {
+		if err := shape(); err != nil {
+			return err
 		}
-		*length = bank.Shape[0]
 	}
 	return nil
 }
 
-// addStepsAfter adds the steps that the parameters ask for, and stores what they give as the job's output.
-func addStepsAfter(b *program.Builder, v program.Value, p param.Values) error {
-	v = addPick(b, v, p)
-	if bank := filters.Of(p); bank != nil {
+// fillValue chooses a value, if a later step needs real numbers and the job names none.
+func (t *Task) fillValue() {
+	p := t.Params
+	if Bands.In(p) && !t.Quantity.IsPower {
+		value.Fill(p, powerValue)
+	}
+	if db.Of(p) {
+		value.Fill(p, magnitudeValue)
+		dbFloor.Fill(p, defaultDBFloor)
+	}
+	if findsPeaks(p) && t.OutType.IsComplex() {
+		value.Fill(p, magnitudeValue)
+	}
+}
+
+// lastLength returns the last length of Out, which the steps change.
+func (t *Task) lastLength() *int { return &t.Out[len(t.Out)-1] }
+
+func (t *Task) shapeBins() error {
+	if !bins.In(t.Params) {
+		return nil
+	}
+	kept, length := bins.Of(t.Params), t.lastLength()
+	kept.To = cmp.Or(kept.To, *length)
+	if kept.From < 0 || kept.From >= kept.To || kept.To > *length {
+		return badJob("bins is %d:%d; it must be a part of 0:%d", kept.From, kept.To, *length)
+	}
+	bins.Set(t.Params, kept)
+	*length = kept.To - kept.From
+	return nil
+}
+
+func (t *Task) shapeFilters() error {
+	bank, length := filters.Of(t.Params), t.lastLength()
+	if bank == nil {
+		return nil
+	}
+	if len(bank.Shape) != 2 || bank.Shape[0] == 0 || bank.Shape[1] != *length || bank.DType.IsComplex() {
+		return badJob("filters is %v of %s; %d bins need real weights of the shape [filters, %d]", bank.Shape, bank.DType, *length, *length)
+	}
+	*length = bank.Shape[0]
+	return nil
+}
+
+// deviceValues maps the choices of value to a device's.
+var deviceValues = map[string]device.Value{magnitudeValue: device.Magnitude, powerValue: device.Power, phaseValue: device.Phase}
+
+// addStepsAfter adds the steps that p asks for, and stores what they give. p is the task's parameters, or some of them.
+// Peaks are no step of a device.
+func (t *Task) addStepsAfter(b *program.Builder, v program.Value, p param.Values) error {
+	if t.takesValue(p) {
+		v = b.Take(deviceValues[value.Of(p)], v)
+	}
+	if shift.Of(p) || bins.In(p) {
+		kept := bins.Of(p)
+		kept.To = cmp.Or(kept.To, b.Buffer(v.Ref).Shape[2])
+		v = b.Select(v, shift.Of(p), kept.From, kept.To-kept.From)
+	}
+
+	bank := filters.Of(p)
+	if Bands.In(p) {
+		bank = t.bandWeights(b.Constants)
+		v.Scale *= t.bandScale(b.Constants)
+	}
+	if bank != nil {
 		in := b.Buffer(v.Ref)
 		var err error
 		if v, err = addMatMul(b, v, matrixFactor{array: bank, key: filters.Key, transposed: true}, false); err != nil {
@@ -130,54 +195,13 @@ func addStepsAfter(b *program.Builder, v program.Value, p param.Values) error {
 		b.Stage().RowWork += float64(in.Reals()) * float64(b.Buffer(v.Ref).Reals())
 	}
 
-	store := device.Store{Output: b.NewOutput(program.Output), Src: v.Ref, Scale: v.Scale, Rescale: v.Rescale}
+	var decibels program.Decibels
 	if db.Of(p) {
-		store.Floor = dbFloor.Of(p)
-		store.Decibels = 20
+		decibels = program.Decibels{PerDecade: 20, Floor: dbFloor.Of(p), Signed: filters.In(p)}
 		if v.IsPower {
-			store.Decibels = 10
+			decibels.PerDecade = 10
 		}
 	}
-	b.Add(store)
+	b.Store(v, decibels)
 	return nil
-}
-
-// addPick adds value, shift and bins, which are one step on a device.
-func addPick(b *program.Builder, v program.Value, p param.Values) program.Value {
-	in := b.Buffer(v.Ref)
-	step := device.Pick{Src: v.Ref, Shift: shift.Of(p)}
-	out := device.Buffer{Shape: in.Shape}
-	switch {
-	case value.Of(p) == powerValue && !v.IsPower:
-		step.Value = device.Power
-		step.HalfOf = v.HalfOf
-		v = productOf(v, v)
-	case value.Of(p) == magnitudeValue:
-		step.Value = device.Magnitude
-	case value.Of(p) == phaseValue:
-		step.Value = device.Phase
-		v = program.Value{Scale: 1} // an angle does not depend on any scale
-	case step.Shift || bins.In(p):
-		out.Complex = in.Complex
-	default:
-		return v
-	}
-	if bins.In(p) {
-		kept := bins.Of(p)
-		step.First = kept.From
-		out.Shape[2] = kept.To - kept.From
-	}
-	step.Dst = b.NewBuffer(out.Shape, out.Complex)
-	b.Add(step)
-	v.Ref = step.Dst
-	return v
-}
-
-// productOf returns the scaling of a product of two spectra. The caller sets its buffer.
-func productOf(left, right program.Value) program.Value {
-	return program.Value{
-		Scale:   left.Scale * right.Scale,
-		Rescale: device.ByScaleOf(left.Rescale.Inputs[0], right.Rescale.Inputs[0]),
-		IsPower: true,
-	}
 }

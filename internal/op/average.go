@@ -1,8 +1,9 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/internal/op/frames"
 	"github.com/fftq/fftq/internal/op/param"
 	"github.com/fftq/fftq/internal/op/program"
 	"github.com/fftq/fftq/internal/sample"
@@ -13,95 +14,130 @@ import (
 // pieces of a signal. The last two use Sum, and then the same steps after the operation.
 
 const (
-	meanAverage = "mean"
-	maxAverage  = "max"
+	meanAverage   = "mean"
+	maxAverage    = "max"
+	medianAverage = "median"
 )
 
 // Average is how the frames of a signal are combined.
 var Average = param.New[string](param.Spec{
-	Key: "average", Kind: param.Choice, Choices: []string{meanAverage, maxAverage},
+	Key: "average", Kind: param.Choice, Choices: []string{meanAverage, maxAverage, medianAverage},
 	Group: spectraGroup, Placeholder: "NAME", Help: "How frames are combined",
 }, nil)
 
-// averageMerge is the Merge of an operation that takes both choices of Average.
+// averageMerge is the Merge of an operation that takes Average.
 func averageMerge(t *Task) Merge {
-	if Average.Of(t.Params) == maxAverage {
+	switch Average.Of(t.Params) {
+	case maxAverage:
 		return Maximum
+	case medianAverage:
+		return Median
 	}
 	return Mean
 }
 
-// averagePrecision returns the precision of an average's output. That of a piece is
-// double: it is one term of a longer average, and may be out of single precision's range.
-func (t *Task) averagePrecision() sample.Precision {
-	if t.IsPiece {
-		return sample.Double
+// allowAverages refuses the other choices of Average.
+func (t *Task) allowAverages(why string, allowed ...string) error {
+	if average := Average.Of(t.Params); !slices.Contains(allowed, average) {
+		return badJob("%s, so average cannot be %s; use %s", why, average, allowed[0])
 	}
-	return t.Precision
+	return nil
 }
 
-const averageName = "average"
-
-// addAverage averages v over the frames, with the check that sum has. An array's
-// frames may take many launches, so the average is returned in a new stage.
-func addAverage(t *Task, b *program.Builder, v program.Value, sum program.Sum) program.Value {
-	form := b.Buffer(v.Ref)
-	sum.Complex = form.Complex
-	sum.Max = t.Merge == Maximum
-	step := device.Reduce{Output: b.NewSum(averageName, sum), Src: v.Ref, Scale: v.Scale, Rescale: v.Rescale, Max: sum.Max}
-	if !sum.Max {
-		step.Scale /= float64(t.Grid.Count)
-	}
-	b.Add(step)
-	return loadAverage(t, b, t.averagePrecision(), form)
+// finishing is how the averages of some frames become the operation's own output, where that is not linear.
+type finishing struct {
+	terms int // the real numbers in all those averages together
+	rows  int // in the output of those frames
+	apply func(terms, output []float64)
 }
 
-func loadAverage(t *Task, b *program.Builder, precision sample.Precision, form device.Buffer) program.Value {
-	b.Begin(precision, t.N[0], frames.Grid{})
-	b.Stage().RowWork = float64(form.Shape.Points())
-	average := b.Load(averageName, form, 0)
+// setAverage sets the output of an operation that averages all its frames. That of a piece is in double
+// precision: it is one term of a longer average, and may be out of single precision's range.
+func (t *Task) setAverage(bins int, isComplex bool) {
+	t.Out = []int{bins}
+	t.OutType = t.Precision.DType(isComplex)
+	switch isMedian := averageMerge(t) == Median; {
+	case isMedian && !t.IsPiece:
+		t.InterimBytes = sample.Product(t.OutType.Size()+sample.Double.DType(isComplex).Size(), t.Grid.Count, bins)
+	case !isMedian && t.IsPiece:
+		t.OutType = sample.Double.DType(isComplex)
+	}
+}
+
+// frameTerm is what each frame adds to an average, with the check of that sum.
+type frameTerm struct {
+	program.Value
+	check program.Sum
+}
+
+// addAverage averages the terms over the frames, or over each group of them. An array's
+// frames may take many launches, so the result is returned in a new stage.
+func addAverage(t *Task, b *program.Builder, terms ...frameTerm) program.Value {
+	if t.Merge == Median {
+		return addMedian(t, b, terms[0].Value)
+	}
+	perGroup := t.Grid.Count
+	if t.Group > 0 {
+		perGroup = t.Group
+	}
+	for _, term := range terms {
+		sum := term.check
+		sum.Complex = b.Buffer(term.Ref).Complex
+		sum.Max = t.Merge == Maximum
+		step := device.Reduce{Output: b.NewSum(sum), Src: term.Ref, Scale: term.Scale, Rescale: term.Rescale, Max: sum.Max, Group: t.Group}
+		if !sum.Max {
+			step.Scale /= float64(perGroup)
+		}
+		b.Add(step)
+	}
+
+	row, rows := t.ownRow(), divideUp(t.Grid.Count, perGroup)
+	run := t.finishGroups(perGroup)
+	switch {
+	case t.givesUnfinishedTerms():
+		row = device.Buffer{Shape: device.ShapeOf(t.finish.terms)}
+		run = func(sums [][]float64, result []float64) { copy(result, slices.Concat(sums...)) }
+	case t.finish != nil:
+		rows *= t.finish.rows
+	}
+	elements := rows * row.Shape.Points()
+	if run != nil {
+		b.Stage().Host = &program.HostStep{Result: device.Buffer{Shape: device.ShapeOf(elements), Complex: row.Complex}, Run: run}
+	}
+	return t.continueAverage(b, t.OutType.Precision(), elements, row)
+}
+
+// finishGroups returns the host's step after the sums, or nil if they are the result as they are.
+func (t *Task) finishGroups(perGroup int) func(sums [][]float64, result []float64) {
+	inLastGroup := (t.Grid.Count-1)%perGroup + 1
+	lastIsShort := inLastGroup < perGroup && t.Merge == Mean
+	if t.finish == nil && !lastIsShort {
+		return nil
+	}
+	return func(sums [][]float64, result []float64) {
+		terms := slices.Concat(sums...)
+		if lastIsShort { // the device has divided by the frames of a whole group
+			last := terms[len(terms)-t.ownRow().Reals():]
+			for i := range last {
+				last[i] *= float64(perGroup) / float64(inLastGroup)
+			}
+		}
+		if t.finish == nil {
+			copy(result, terms)
+			return
+		}
+		t.finish.apply(terms, result)
+	}
+}
+
+// ownRow returns the form of one row of the operation's own output.
+func (t *Task) ownRow() device.Buffer {
+	return device.Buffer{Shape: device.ShapeOf(t.ownBins), Complex: t.ownType.IsComplex()}
+}
+
+// continueAverage starts the stage that takes the steps after an average.
+func (t *Task) continueAverage(b *program.Builder, precision sample.Precision, elements int, row device.Buffer) program.Value {
+	average := b.Continue(precision, t.N[0], elements, row)
 	average.IsPower = t.Quantity.IsPower
 	return average
-}
-
-// Deferred returns the steps after the operation that must wait until all pieces
-// of an average have been merged. The workers take the others, on each piece.
-func (t *Task) Deferred() param.Values {
-	deferred := param.Values{}
-	if !t.Merge.Averages() {
-		return deferred
-	}
-	// A power is what was averaged. A magnitude or a phase is taken of the average.
-	takesValue := makesReal(t.Params) && value.Of(t.Params) != powerValue
-	keys := []string{db.Key, dbFloor.Key}
-	if takesValue {
-		keys = append(keys, value.Key)
-	}
-	// Filters are linear, so they can go before a mean, but not before a maximum or a value.
-	if takesValue || t.Merge == Maximum {
-		keys = append(keys, filters.Key)
-	}
-	for _, key := range keys {
-		if v, ok := t.Params[key]; ok {
-			deferred[key] = v
-		}
-	}
-	return deferred
-}
-
-// PieceOutput returns the form of what each piece of an average gives. It is in double precision.
-func (t *Task) PieceOutput() device.Buffer {
-	length := t.Out[0]
-	if bank := filters.Of(t.Deferred()); bank != nil {
-		length = bank.Shape[1]
-	}
-	return device.Buffer{Shape: device.ShapeOf(length), Complex: t.ownType.IsComplex()}
-}
-
-// DeferredProgram returns a program that takes the Deferred steps on the merged pieces, in double precision.
-func (t *Task) DeferredProgram(constants *program.Constants) (*device.Program, error) {
-	b := &program.Builder{Constants: constants}
-	average := loadAverage(t, b, sample.Double, t.PieceOutput())
-	err := addStepsAfter(b, average, t.Deferred())
-	return b.Stage().Program, err
 }

@@ -26,7 +26,11 @@ type Axis struct {
 	// Filtered is, for an axis of filters, the kind of the axis that they were applied to.
 	Filtered AxisKind
 
-	rotation, period int // element i has the place (i + rotation) mod period
+	// Listed, if not nil, has the coordinates in place of the even scale. Bands have such centres.
+	Listed []float64
+
+	lastShort        float64 // the fraction of a step by which the last element comes early
+	rotation, period int     // element i has the place (i + rotation) mod period
 
 	// A coordinate is offset + (origin + place·step) / divisor. Dividing last keeps round coordinates round.
 	offset, origin, step, divisor float64
@@ -73,18 +77,42 @@ func frequencies(n int, rate float64, twoSided bool) Axis {
 }
 
 // At returns the coordinate of element i.
-func (a *Axis) At(i int) float64 { return a.Coordinate(float64(a.Place(i))) }
+func (a *Axis) At(i int) float64 {
+	switch {
+	case a.Listed != nil:
+		return a.Listed[i]
+	case i == a.Len-1:
+		return a.Coordinate(float64(a.Place(i)) - a.lastShort)
+	}
+	return a.Coordinate(float64(a.Place(i)))
+}
+
+// Step returns the distance between two places.
+func (a *Axis) Step() float64 { return a.step / a.divisor }
+
+// IsWrapped reports whether the coordinates do not ascend, as in a two-sided spectrum that is not shifted.
+func (a *Axis) IsWrapped() bool { return a.Place(0)+a.Len > a.period }
+
+// Delay makes an axis of times or lags count from so many samples before the input's first. rate is the input's, or 0.
+func (a *Axis) Delay(samples int, rate float64) {
+	switch {
+	case a.Kind != Time && a.Kind != Lag:
+	case a.Unit == "":
+		a.origin += float64(samples) * a.divisor
+	default:
+		a.origin += float64(samples) * (a.divisor / rate)
+	}
+}
 
 // Place returns where element i is on the ascending scale.
 func (a *Axis) Place(i int) int { return (i + a.rotation) % a.period }
 
 // Places returns the lowest place of any element, and how many there are from it to the highest.
 func (a *Axis) Places() (first, count int) {
-	first = a.Place(0)
-	if first+a.Len <= a.period {
-		return first, a.Len
+	if a.IsWrapped() {
+		return 0, a.period
 	}
-	return 0, a.period
+	return a.Place(0), a.Len
 }
 
 // Coordinate returns the coordinate of a place, which may lie between two elements.
@@ -115,5 +143,22 @@ func (t *Task) Axes(rate, center float64) []Axis {
 		*last = Counting(Filter, t.Out[len(t.Out)-1])
 		last.Filtered = filtered
 	}
+	if t.bank != nil {
+		unit := last.Unit
+		*last = Counting(Frequency, len(t.bank.Centres))
+		last.Unit = unit
+		last.Listed = t.bank.Centres
+	}
 	return axes
+}
+
+// Tuning returns the sample rate and the centre frequency of the output's signal, given those of the input. Only resample changes them.
+func (t *Task) Tuning(rate, center float64) (newRate, newCenter float64) {
+	if tune.In(t.Params) {
+		center = tune.Of(t.Params)
+	}
+	if up.In(t.Params) {
+		rate = rate * float64(up.Of(t.Params)) / float64(down.Of(t.Params))
+	}
+	return rate, center
 }

@@ -12,61 +12,81 @@ import (
 // the frames of conj(R)·X, where R is the reference's spectrum and X is the channel's.
 var csd = Operation{
 	Name:    "csd",
-	Params:  append(slices.Clone(welchParams), reference.Channel.Derived("the first")),
+	Params:  crossParams,
 	After:   stepsOnBins,
 	Paired:  []Input{reference},
 	Shape:   csdShape,
 	Axes:    binAxes,
-	Work:    func(t *Task) float64 { return 2 * framesWork(t) },
-	Merge:   always(Mean),
+	Work:    crossWork,
+	Merge:   averageMerge,
 	Program: csdProgram,
 }
 
 var reference = Input{
 	Name: "reference",
 	Channel: param.New[int](param.Spec{
-		Key: "reference", Kind: param.Count,
-		Group: spectraGroup, Placeholder: "N", Help: "The channel that every channel is compared with, from 1",
+		Key: "reference", Kind: param.Channel,
+		Group: spectraGroup, Placeholder: "N|all|FILE", Help: "What every channel is compared with: a channel, from 1; each in turn; or a recording",
 	}, nil),
 }
 
+// crossParams are the parameters of the operations that compare each channel with a reference.
+var crossParams = append(slices.Clone(welchParams), reference.Channel.Derived("the first"))
+
+func crossWork(t *Task) float64 { return 2 * framesWork(t) }
+
 func csdShape(t *Task) error {
-	if average := Average.Of(t.Params); average != meanAverage {
-		return badJob("csd is complex, so average cannot be %s; use mean", average)
+	if err := t.allowAverages("csd is complex", meanAverage, medianAverage); err != nil {
+		return err
 	}
-	if value.Of(t.Params) == powerValue {
+	switch {
+	case value.Of(t.Params) == powerValue:
 		return badJob("csd is a product of two spectra already, so value cannot be power; use magnitude")
+	case scaling.Of(t.Params) == amplitude:
+		return badJob("csd is a product of two spectra, so scaling cannot be amplitude; use spectrum")
 	}
 	t.setPower("Cross spectral density")
 	bins, err := t.setFrames(welchFraming)
-	t.Out = []int{bins}
-	t.OutType = t.averagePrecision().Complex()
+	t.setAverage(bins, true)
 	return err
 }
 
 func csdProgram(t *Task, b *program.Builder) (program.Value, error) {
+	ref, channel, err := addSpectraOfPair(t, b)
+	if err != nil {
+		return program.Value{}, err
+	}
+	return addAverage(t, b, addCrossTerm(t, b, ref, channel)), nil
+}
+
+// addSpectraOfPair begins the stage that transforms the frames of a channel and of its reference.
+func addSpectraOfPair(t *Task, b *program.Builder) (ref, channel frameSpectrum, err error) {
 	b.Begin(t.Precision, t.N[0], t.Grid)
-	channel, err := addScaledSpectrum(t, b, program.Input)
-	if err != nil {
-		return program.Value{}, err
+	if channel, err = addScaledSpectrum(t, b, program.Input); err != nil {
+		return ref, channel, err
 	}
-	ref, err := addScaledSpectrum(t, b, reference.Name)
-	if err != nil {
-		return program.Value{}, err
-	}
+	ref, err = addScaledSpectrum(t, b, reference.Name)
+	return ref, channel, err
+}
+
+// addCrossTerm multiplies the two spectra.
+func addCrossTerm(t *Task, b *program.Builder, ref, channel frameSpectrum) frameTerm {
 	shape := b.Buffer(channel.Ref).Shape
-	cross := productOf(ref.Value, channel.Value)
+	cross := frameTerm{Value: program.ProductOf(ref.Value, channel.Value)}
 	cross.Ref = b.NewBuffer(shape, true)
 	b.Add(device.Cross{Dst: cross.Ref, Left: ref.Ref, Right: channel.Ref, HalfOf: channel.HalfOf})
-
-	var sum program.Sum
-	if t.Checksum {
-		weights := crossWeights(b.Constants, shape.Points(), channel.HalfOf)
-		index := b.NewChecksumIndex()
-		b.Add(device.CrossChecksum{Index: index, Left: ref.Ref, Right: channel.Ref, Weights: weights.In})
-		sum.Cross = &program.CrossSum{Checksum: index, Weights: program.Doubles(weights.Out)}
+	if !t.Checksum {
+		return cross
 	}
-	return addAverage(t, b, cross, sum), nil
+
+	weights := crossWeights(b.Constants, shape.Points(), channel.HalfOf)
+	index := b.NewChecksumIndex()
+	b.Add(device.CrossChecksum{Index: index, Left: ref.Ref, Right: channel.Ref, Weights: weights.In})
+	if t.Merge == Median { // there is no sum over the frames to check
+		b.CheckProducts(cross.Ref, weights.Out, index)
+	}
+	cross.check.Cross = &program.CrossSum{Checksum: index, Weights: program.Doubles(weights.Out)}
+	return cross
 }
 
 // crossWeights check the product, the doubling of a half spectrum's bins, and the

@@ -9,14 +9,14 @@ import (
 
 // irfft equals numpy.fft.irfft, or irfftn with a rank above 1: the real signal that has the given half spectrum.
 var irfft = Operation{
-	Name:      "irfft",
-	After:     stepsOnBins,
-	TakesRank: true,
-	Shape:     irfftShape,
-	Axes:      signalAxes,
-	Work:      transformWork,
-	Merge:     always(Uncut),
-	Program:   transformProgram(program.Transform{Inverse: true, Real: true}),
+	Name:        "irfft",
+	After:       stepsOnBins,
+	IsTransform: true,
+	Shape:       irfftShape,
+	Axes:        signalAxes,
+	Work:        transformWork,
+	Merge:       always(Uncut),
+	Program:     transformProgram(program.Transform{Inverse: true, Real: true}),
 }
 
 // irfftShape makes 2(m − 1) samples of m bins, unless the job gives n.

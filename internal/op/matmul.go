@@ -100,8 +100,7 @@ func addMatMul(b *program.Builder, v program.Value, m matrixFactor, isInput bool
 	y := b.NewBuffer(device.ShapeOf(product.out), product.outComplex)
 	b.Add(device.MatMul{Dst: y, Src: v.Ref, Matrix: c.factor})
 	if isInput {
-		input := &program.HostSum{Shape: from.Shape, Weights: program.Doubles(c.weights.In)}
-		b.AddChecksum(device.Checksum{Out: y, OutWeights: c.weights.Out}, program.Checksum{Host: input, Gain: c.gain})
+		c.checkWhole(b, from.Shape, y)
 	} else {
 		c.addChecksum(b, v.Ref, y)
 	}

@@ -22,9 +22,14 @@ var table = []*Operation{
 	&psd,
 	&spectrogram,
 	&stft,
+	&istft,
 	&csd,
+	&coherence,
+	&transfer,
 	&convolve,
 	&correlate,
+	&resample,
+	&hilbert,
 	&matmul,
 }
 
@@ -34,9 +39,11 @@ type Operation struct {
 	Params []param.Use // its own
 	After  []param.Use // those of the steps after it that it allows
 
-	TakesRank bool    // it takes the job's rank, n and norm; otherwise it works along the last axis
-	RealInput bool    // it refuses complex input
-	Paired    []Input // what it reads beside the main input
+	IsTransform bool    // it takes the job's n and norm, and a rank up to 3
+	TakesImages bool    // it takes a rank of 2. With neither of these, it works along the last axis.
+	ReadsFrames bool    // one input array is [frames, bins]
+	RealInput   bool    // it refuses complex input
+	Paired      []Input // what it reads beside the main input
 
 	// Shape checks the parameters against the input, and fills in the defaults that depend on it.
 	// It sets the task's Out and OutType, and its N, Grid and Quantity where it has them.
@@ -60,10 +67,11 @@ const (
 	Concatenate                  // one after another
 	Mean                         // a mean, weighted by their frames
 	Maximum                      // the largest value of each bin
+	Median                       // the median of each bin over all frames, which the pieces therefore return
 )
 
-// Averages reports whether every piece gives an output of the whole signal's shape.
-func (m Merge) Averages() bool { return m == Mean || m == Maximum }
+// Averages reports whether frames are combined: all of them, or each of the task's groups.
+func (m Merge) Averages() bool { return m == Mean || m == Maximum || m == Median }
 
 // always is the Merge of an operation whose parameters do not change it.
 func always(m Merge) func(*Task) Merge { return func(*Task) Merge { return m } }
@@ -93,17 +101,9 @@ func Names(condition func(*Operation) bool) []string {
 	return names
 }
 
-// SampleRate is a parameter that every operation takes, since axes need it. Its flag is among those for inputs.
-var SampleRate = param.New(param.Spec{Key: "fs", Kind: param.Number}, func(fs float64) error {
-	if !(fs >= 1e-100 && fs <= 1e100) {
-		return badJob("fs is %v; use a rate from 1e-100 to 1e100", fs)
-	}
-	return nil
-})
-
 // Use returns how the operation takes a parameter, if it does.
 func (o *Operation) Use(key string) (param.Use, bool) {
-	for _, uses := range [][]param.Use{o.Params, o.After, {SampleRate.Optional()}} {
+	for _, uses := range [][]param.Use{o.Params, o.After, inputParams} {
 		if i := slices.IndexFunc(uses, func(u param.Use) bool { return u.Key == key }); i >= 0 {
 			return uses[i], true
 		}
@@ -119,7 +119,7 @@ func (o *Operation) Takes(key string) bool {
 
 // Params returns the parameters of all operations, once each. Those of the steps after an operation come last.
 func Params() []*param.Spec {
-	specs := []*param.Spec{SampleRate.Spec}
+	var specs []*param.Spec
 	add := func(uses []param.Use) {
 		for _, u := range uses {
 			if !slices.Contains(specs, u.Spec) {
@@ -127,6 +127,7 @@ func Params() []*param.Spec {
 			}
 		}
 	}
+	add(inputParams)
 	for _, o := range table {
 		add(o.Params)
 	}

@@ -1,6 +1,7 @@
 package op_test
 
 import (
+	"math"
 	"reflect"
 	"slices"
 	"testing"
@@ -52,6 +53,11 @@ func TestEveryParameterHasOneFieldInSchema(t *testing.T) {
 // examples has a value of each kind of parameter. A Choice gets its last choice.
 var examples = map[param.Kind]any{
 	param.Number:      2.5,
+	param.Hertz:       48e3,
+	param.Seconds:     0.1,
+	param.Channel:     param.AllChannels,
+	param.Text:        "mel,80",
+	param.HertzRange:  param.Band{Low: math.Inf(-1), High: 2.5},
 	param.Integer:     0,
 	param.Count:       3,
 	param.Flag:        true,

@@ -29,21 +29,36 @@ var (
 
 var convolutionParams = []param.Use{kernelTaps.Required(), mode.Default("full"), Span.Optional()}
 
+// modeRange returns where the outputs of a mode begin among the full ones, and how many they are.
+func modeRange(mode string, samples, taps int) (first, count int) {
+	switch mode {
+	case "same":
+		return (taps - 1) / 2, samples
+	case "valid":
+		return min(samples, taps) - 1, max(samples, taps) - min(samples, taps) + 1
+	}
+	return 0, samples + taps - 1
+}
+
+// convolutionMerge keeps images whole.
+func convolutionMerge(t *Task) Merge {
+	if t.Rank == 2 {
+		return Uncut
+	}
+	return Concatenate
+}
+
 func convolutionShape(t *Task) error {
+	if t.Rank == 2 {
+		return imageShape(t)
+	}
 	kernel, samples := kernelTaps.Of(t.Params), t.In[0]
 	taps := sample.Product(1, kernel.Shape...)
 	if len(kernel.Shape) == 0 || taps == 0 || taps != slices.Max(kernel.Shape) || taps > maxLength {
-		return badJob("the kernel has the shape %v; it must be one row or column of one or more taps", kernel.Shape)
+		return badJob("the kernel has the shape %v; it must be one row or column of one or more taps, or give rank 2 for images", kernel.Shape)
 	}
-	whole := frames.Grid{Start: 1 - taps, Hop: 1, Length: taps, Count: samples + taps - 1, Samples: samples}
-	switch mode.Of(t.Params) {
-	case "same":
-		whole.Start += (taps - 1) / 2
-		whole.Count = samples
-	case "valid":
-		whole.Start += min(samples, taps) - 1
-		whole.Count = max(samples, taps) - min(samples, taps) + 1
-	}
+	first, count := modeRange(mode.Of(t.Params), samples, taps)
+	whole := frames.Grid{Start: first + 1 - taps, Hop: 1, Length: taps, Count: count, Samples: samples}
 	if err := t.setGrid(whole, 1-taps, samples-1); err != nil {
 		return err
 	}
@@ -69,6 +84,9 @@ func blocksOf(outputs frames.Grid) (blocks frames.Grid, points int) {
 
 // convolutionWork counts two transforms for each block.
 func convolutionWork(t *Task) float64 {
+	if t.Rank == 2 {
+		return 2 * transformWork(t)
+	}
 	blocks, points := blocksOf(t.Grid)
 	return float64(blocks.Count) * 2 * program.NLogN(points)
 }
@@ -82,7 +100,10 @@ type overlapSave struct {
 	taps, points, hop int
 }
 
-func addOverlapSave(t *Task, b *program.Builder, correlates bool) (program.Value, error) {
+func addConvolution(t *Task, b *program.Builder, correlates bool) (program.Value, error) {
+	if t.Rank == 2 {
+		return addImageConvolution(t, b, correlates)
+	}
 	kernel := kernelTaps.Of(t.Params)
 	blocks, points := blocksOf(t.Grid)
 	o := overlapSave{
@@ -100,24 +121,15 @@ func addOverlapSave(t *Task, b *program.Builder, correlates bool) (program.Value
 	}
 
 	b.Begin(t.Precision, points, blocks)
-	block, bins := program.Transform{N: device.ShapeOf(points), Real: !o.isComplex}.Buffers()
-	x := b.Frame(program.Input, block, device.NoTrend, nil)
-	spectrum := b.NewBuffer(bins.Shape, true)
-	filtered := b.NewBuffer(bins.Shape, true)
-	circular := b.NewBuffer(block.Shape, o.isComplex)
+	x := b.Frame(program.Input, device.Buffer{Shape: device.ShapeOf(points), Complex: o.isComplex}, device.NoTrend, nil)
+	circular := addCircularFilter(b, x.Ref, c.factor)
 	y := b.NewBuffer(device.ShapeOf(o.hop), o.isComplex)
-	b.Add(
-		device.Transform{Dst: spectrum, Src: x.Ref},
-		device.Multiply{Dst: filtered, Src: spectrum, By: c.factor},
-		device.Transform{Dst: circular, Src: filtered, Inverse: true},
-		device.Pick{Dst: y, Src: circular, First: o.taps - 1}, // the outputs before it have wrapped around
-	)
-	c.addChecksum(b, x.Ref, y)
-	return program.Value{Ref: y, Scale: c.scale, Rescale: x.Rescale}, nil
+	b.Add(device.Pick{Dst: y, Src: circular, First: o.taps - 1}) // the outputs before it have wrapped around
+	b.CheckFrames(x.Ref, y, c.weights, c.gain)
+	return program.Value{Ref: y, Scale: x.Scale * c.scale, Rescale: x.Rescale}, nil
 }
 
-// constants are the kernel's spectrum H, divided by the points for the inverse
-// transform, and the checksum's weights. For output weights w, the input's are fft(H · ifft(w)).
+// constants are the kernel's spectrum, divided by the points for the inverse transform, and the checksum's weights.
 func (o overlapSave) constants(constants *program.Constants, array *sample.Array) (*linearConstants, int, error) {
 	kernel, err := newScaledArray(array, kernelTaps.Key)
 	if err != nil {
@@ -141,15 +153,8 @@ func (o overlapSave) constants(constants *program.Constants, array *sample.Array
 
 	outWeights := program.RandomPhases(o.hop)
 	placed := append(make([]float64, 2*(o.taps-1)), outWeights...) // where the outputs lie in a block
-	inWeights, err := constants.FFT(placed, device.ShapeOf(o.taps-1+o.hop), n, true)
+	inWeights, err := circularWeights(constants, spectrum, placed, device.ShapeOf(o.taps-1+o.hop), n)
 	if err != nil {
-		return nil, 0, err
-	}
-	for i := 0; i < len(inWeights); i += 2 {
-		v := complex(inWeights[i], inWeights[i+1]) * complex(spectrum[i], spectrum[i+1])
-		inWeights[i], inWeights[i+1] = real(v), imag(v)
-	}
-	if inWeights, err = constants.FFT(inWeights, n, n, false); err != nil {
 		return nil, 0, err
 	}
 

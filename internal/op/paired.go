@@ -13,7 +13,7 @@ import (
 // gives it in its inputs, by this name, or else it is a channel of the main input.
 type Input struct {
 	Name    string
-	Channel param.Param[int] // picks that channel, from 1; by default the first
+	Channel param.Param[int] // picks that channel, from 1, or each in turn; by default the first
 }
 
 // PairedInput is such an input in one task. Its arrays are as long as the main input's.
@@ -24,6 +24,15 @@ type PairedInput struct {
 	IsChannel  bool
 	FirstArray int
 }
+
+// PairedArray returns the array of a paired input that goes with one of the task's. For a channel, it is an array of the main input.
+func (t *Task) PairedArray(input PairedInput, array int) int {
+	channel := array / max(1, t.InputArrays) // 0 unless all pairs are compared
+	return input.FirstArray + channel*t.Period + array%t.Period
+}
+
+// ComparesAllPairs reports whether each channel in turn is the reference.
+func (t *Task) ComparesAllPairs() bool { return reference.Channel.Of(t.Params) == param.AllChannels }
 
 // InputNames returns the names of all operations' paired inputs, once each.
 func InputNames() []string {
@@ -98,6 +107,14 @@ func (t *Task) pairWithChannel(input Input) (arrays int, err error) {
 		return 0, badJob("%s is %d; the input, of shape %v, has the channels 1 to %d", input.Channel.Key, channel, t.Input.Shape, channels)
 	}
 	arrays = t.Arrays / channels
+	if channel == param.AllChannels {
+		channel = 1
+		t.Batch = append([]int{channels}, t.Batch...)
+		if len(t.Batch) == 1 { // the one array is also the one channel
+			t.Batch = []int{1, 1}
+		}
+		t.Arrays = sample.Product(channels, t.Arrays)
+	}
 	t.Paired = append(t.Paired, PairedInput{Input: input, DType: t.Input.DType, IsChannel: true, FirstArray: (channel - 1) * arrays})
 	return max(arrays, 1), nil
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/fftq/fftq/internal/op/program"
 )
 
-// psd equals scipy.signal.welch: the mean of the frames' power spectra. It can also take their maximum.
+// psd equals scipy.signal.welch: the mean of the frames' power spectra. It can also take their maximum or their median.
 var psd = Operation{
 	Name:    "psd",
 	Params:  welchParams,
@@ -20,7 +20,8 @@ var psd = Operation{
 
 // welchParams are the parameters of Welch's method.
 var welchParams = []param.Use{
-	windowName.Default(hann),
+	WindowName.Default(hann),
+	WindowValues.Optional(),
 	FrameLength.Default(defaultFrameLength),
 	noverlap.Derived("half"),
 	nfft.Optional(),
@@ -33,13 +34,12 @@ var welchParams = []param.Use{
 var welchFraming = framing{overlapDivisor: 2, shrink: true}
 
 func psdShape(t *Task) error {
-	if err := t.keepPower(); err != nil {
+	bins, err := t.setFrames(welchFraming)
+	if err != nil {
 		return err
 	}
-	bins, err := t.setFrames(welchFraming)
-	t.Out = []int{bins}
-	t.OutType = t.averagePrecision().Real()
-	return err
+	t.setAverage(bins, false)
+	return t.setPowerOrAmplitude(bins)
 }
 
 func psdProgram(t *Task, b *program.Builder) (program.Value, error) {
@@ -48,13 +48,19 @@ func psdProgram(t *Task, b *program.Builder) (program.Value, error) {
 	if err != nil {
 		return program.Value{}, err
 	}
-	power := productOf(spectrum.Value, spectrum.Value)
+	if t.Merge == Median {
+		return addAverage(t, b, frameTerm{Value: b.Take(device.Power, spectrum.Value)}), nil
+	}
+	return addAverage(t, b, addPowerTerm(t, b, spectrum)), nil
+}
+
+// addPowerTerm squares a spectrum for a mean or a maximum. Parseval's theorem checks both that and the reduction.
+func addPowerTerm(t *Task, b *program.Builder, spectrum frameSpectrum) frameTerm {
+	power := frameTerm{Value: program.ProductOf(spectrum.Value, spectrum.Value)}
 	power.Ref = b.NewBuffer(b.Buffer(spectrum.Ref).Shape, false)
 	b.Add(device.Pick{Dst: power.Ref, Src: spectrum.Ref, Value: device.Power, HalfOf: spectrum.HalfOf})
-
-	var sum program.Sum
 	if t.Checksum {
-		sum.Parseval = &program.Parseval{Checksum: spectrum.checksum, Points: t.N[0]}
+		power.check.Parseval = &program.Parseval{Index: spectrum.frameIndex, Points: t.N[0]}
 	}
-	return addAverage(t, b, power, sum), nil
+	return power
 }

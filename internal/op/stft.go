@@ -7,21 +7,24 @@ import (
 
 // stft gives the unscaled transform of each windowed frame, as [frames, bins].
 var stft = Operation{
-	Name: "stft",
-	Params: []param.Use{
-		windowName.Default(hann),
-		FrameLength.Default(defaultFrameLength),
-		noverlap.Derived("half"),
-		nfft.Optional(),
-		center.Optional(),
-		Span.Optional(),
-	},
+	Name:    "stft",
+	Params:  stftParams,
 	After:   stepsOnBins,
 	Shape:   stftShape,
 	Axes:    frameAndBinAxes,
 	Work:    framesWork,
 	Merge:   always(Concatenate),
 	Program: stftProgram,
+}
+
+var stftParams = []param.Use{
+	WindowName.Default(hann),
+	WindowValues.Optional(),
+	FrameLength.Default(defaultFrameLength),
+	noverlap.Derived("half"),
+	nfft.Optional(),
+	center.Optional(),
+	Span.Optional(),
 }
 
 var center = param.New[bool](param.Spec{

@@ -104,7 +104,7 @@ func transformProgram(kind program.Transform) func(*Task, *program.Builder) (pro
 		b.Begin(t.Precision, transform.N.Points(), frames.Grid{})
 		x := b.Load(program.Input, in, transform.InputHalfOf())
 		y := b.Transform(transform, x)
-		y.Scale = normScale(t.Norm, transform)
+		y.Scale *= normScale(t.Norm, transform)
 		return y, checkTransform(t, b, transform, y)
 	}
 }
@@ -120,7 +120,7 @@ func checkTransform(t *Task, b *program.Builder, transform program.Transform, y 
 	}
 	in, _ := transform.Buffers()
 	input := program.HostSum{Shape: in.Shape, HalfOf: transform.InputHalfOf(), Weights: program.Doubles(weights.In)}
-	if hasStepsAfter(t.Params) {
+	if t.hasStepsAfter() {
 		// The transform's own output never reaches the host, so the device sums it.
 		b.AddChecksum(device.Checksum{Out: y.Ref, OutWeights: weights.Out}, program.Checksum{Host: &input})
 		return nil

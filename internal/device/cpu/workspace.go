@@ -23,7 +23,7 @@ type workspace[T device.Float] struct {
 
 	// These are set by place, before the first step runs.
 	buffers [][]T
-	scratch []T       // for transforms
+	scratch []T       // for transforms, and for resampling
 	frame   []float64 // for a frame, before it is rounded
 }
 
@@ -57,6 +57,8 @@ func (w *workspace[T]) prepareStep(d *Device, step device.Step) (rowStep, error)
 		return w.cross(s), nil
 	case device.MatMul:
 		return w.matMul(s), nil
+	case device.Resample:
+		return w.resample(s), nil
 	case device.Pick:
 		return w.pick(s), nil
 	case device.Compare:

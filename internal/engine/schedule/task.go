@@ -14,13 +14,15 @@ type Input struct {
 	Source device.Source
 	// Period, if not 0, is how many arrays it has. Array i of the job then reads its array i mod Period.
 	Period int
+	// Block, if not 0, says that it has Period arrays for each Block arrays of the job.
+	Block int
 }
 
 // Task is a stage and all the rows that it is to run on: arrays, or their frames.
 // Rows are numbered through the whole job, array after array.
 type Task struct {
-	// Outputs has the memory for each of the program's outputs, for all arrays. A launch
-	// that holds only some frames of an array gets new memory for its share of a sum.
+	// Outputs has the memory for each of the program's outputs, for all arrays. A launch gets new memory
+	// for an output that has none here, and for its share of a sum if it holds only some frames of an array.
 	Outputs [][]byte
 	// FixedRows, if not 0, is the size of the launches. Otherwise it follows the device's measured speed.
 	FixedRows int
@@ -33,9 +35,9 @@ type Task struct {
 	rowBytes int
 }
 
-// NewTask returns the task of a stage, which reads some of the named inputs. The caller sets Outputs and Done.
+// NewTask returns the task of a stage, which reads some of the named inputs. The caller fills in Outputs, and sets Done.
 func NewTask(stage *program.Stage, inputs map[string]Input) *Task {
-	t := &Task{stage: stage, shapeKey: shapeKeyOf(stage.Program)}
+	t := &Task{Outputs: make([][]byte, len(stage.Program.Outputs)), stage: stage, shapeKey: shapeKeyOf(stage.Program)}
 	for _, name := range stage.Program.Inputs {
 		t.inputs = append(t.inputs, inputs[name])
 	}
@@ -101,6 +103,9 @@ func (t *Task) fit(first, rows int) int {
 		if input.Period > 1 { // a device cannot go back to an input's first array within a launch
 			arrays = min(arrays, input.Period-first/each%input.Period)
 		}
+		if input.Block > 0 {
+			arrays = min(arrays, input.Block-first/each%input.Block)
+		}
 	}
 	return arrays * each
 }
@@ -112,7 +117,7 @@ func (t *Task) launch(first, end int) *device.Launch {
 	l := &device.Launch{Program: p, Arrays: max(1, rows/each)}
 	l.Measurements = device.NewMeasurements(p, l.Arrays, rows)
 	for _, input := range t.inputs {
-		l.Inputs = append(l.Inputs, input.from(firstArray))
+		l.Inputs = append(l.Inputs, input.From(firstArray))
 	}
 	if t.stage.Grid.Count > 0 {
 		t.placeFrames(l, first%each, min(each, rows))
@@ -120,8 +125,8 @@ func (t *Task) launch(first, end int) *device.Launch {
 
 	for output, memory := range t.Outputs {
 		extent := p.Writer(output).Extent(p, l.Frames)
-		if rows < each && t.stage.Sums != nil {
-			l.Outputs = append(l.Outputs, make([]byte, extent.Bytes()))
+		if memory == nil || rows < each && t.stage.Sums != nil {
+			l.Outputs = append(l.Outputs, make([]byte, l.Arrays*extent.Bytes()))
 			continue
 		}
 		offset := firstArray*t.WholeExtent(output).Bytes() + extent.First*extent.NumberSize
@@ -130,12 +135,16 @@ func (t *Task) launch(first, end int) *device.Launch {
 	return l
 }
 
-// from returns the source that the job's arrays read, from one of them on.
-func (in Input) from(array int) device.Source {
+// From returns the source that the job's arrays read, from one of them on.
+func (in Input) From(array int) device.Source {
 	if in.Period == 0 {
 		return in.Source.From(array)
 	}
-	source := in.Source.From(array % in.Period)
+	own := array % in.Period
+	if in.Block > 0 {
+		own += array / in.Block * in.Period
+	}
+	source := in.Source.From(own)
 	if in.Period == 1 {
 		source.Dist = 0
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// checksum estimates the relative error of a linear step in one row. floor is the least denominator.
+// checksum estimates the relative error of some steps in one row. floor is the least denominator.
 type checksum interface {
 	measure(r launchRow, floor float64) finding
 }
@@ -58,42 +58,43 @@ func (c *endToEnd) compare(row int, factor, floor float64) (relativeError, energ
 
 // deviceChecksum carries out a program.Checksum.
 type deviceChecksum struct {
-	index int
-	in    hostSummer // nil if the device sums the input too
-	gain  float64
+	program.Checksum
+	host hostSummer // nil if the device sums the input too
 }
 
 func newDeviceChecksum(c program.Checksum, input device.Source, kernels *hostKernels) *deviceChecksum {
-	made := &deviceChecksum{index: c.Index, gain: c.Gain}
+	made := &deviceChecksum{Checksum: c}
 	if c.Host != nil {
-		made.in = newHostSummer(input, *c.Host, kernels)
+		made.host = newHostSummer(input, *c.Host, kernels)
 	}
 	return made
 }
 
 func (c *deviceChecksum) measure(r launchRow, floor float64) finding {
-	sums := &r.launch.Checksums[c.index][r.index]
-	difference, inEnergy, outEnergy := sums.Sum, sums.Energies[0], sums.Energies[1]
-	if c.in != nil {
-		var inSum complex128
-		inSum, inEnergy = c.sumInput(r)
-		difference -= inSum
+	sums := &r.launch.Checksums[c.Index][r.index]
+	var inSum complex128
+	inEnergy, outEnergy := sums.Energies[0], sums.Energies[1]
+	switch {
+	case c.In != nil:
+		in := &r.launch.Checksums[c.In.Index][r.index]
+		inSum, inEnergy = in.Sum, in.Energies[1]
+	case c.host != nil:
+		// On the device, the row is divided by its scale.
+		inSum, inEnergy = sumTimes(1/r.scale(0), func(factor float64) (complex128, float64) { return c.host.sum(r.inJob, factor) })
 	}
 	norm := math.Sqrt(outEnergy)
-	if c.gain != 0 {
-		norm = math.Sqrt(inEnergy) * c.gain
+	if c.Gain != 0 {
+		norm = math.Sqrt(inEnergy) * c.Gain
 	}
-	return finding{relativeError: cmplx.Abs(difference) / max(norm, floor)}
+	return finding{relativeError: cmplx.Abs(sums.Sum-inSum) / max(norm, floor)}
 }
 
-// sumInput sums a row of the main input on the host, divided by its scale as it is on the device.
-func (c *deviceChecksum) sumInput(r launchRow) (sum complex128, energy float64) {
-	scale := r.scale(0)
-	factor := 1 / scale
-	if !(scale > 0x1p-200 && scale < 0x1p200) {
-		return c.in.sum(r.inJob, factor)
+// sumTimes returns sum(factor): a weighted sum and an energy, of numbers that are each multiplied by factor.
+func sumTimes(factor float64, sum func(factor float64) (complex128, float64)) (complex128, float64) {
+	if !(factor > 0x1p-200 && factor < 0x1p200) {
+		return sum(factor)
 	}
-	// The squares stay in range, and scaling the sums is quicker than scaling each sample.
-	sum, energy = c.in.sum(r.inJob, 1)
-	return sum * complex(factor, 0), energy * factor * factor
+	// The squares stay in range, and scaling the sums is quicker than scaling each number.
+	total, energy := sum(1)
+	return total * complex(factor, 0), energy * factor * factor
 }

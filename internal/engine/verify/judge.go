@@ -25,9 +25,9 @@ type Judge struct {
 	metrics *schema.Metrics
 }
 
-// NewJudge returns a judge that records its verdicts in metrics. input and output are the
-// job's, for the checksums that are taken on the host. A nil tolerance stands for the default.
-func NewJudge(stage *program.Stage, input device.Source, output *schema.Array, metrics *schema.Metrics, tolerance *float64, level simd.Level) *Judge {
+// NewJudge returns a judge that records its verdicts in metrics. inputs are the program's and output is the
+// job's, for the sums that are taken on the host. A nil tolerance stands for the default.
+func NewJudge(stage *program.Stage, inputs []Input, output *schema.Array, metrics *schema.Metrics, tolerance *float64, level simd.Level) *Judge {
 	precision, n := stage.Program.Precision, float64(stage.Points)
 	j := &Judge{
 		stage:     stage,
@@ -39,13 +39,32 @@ func NewJudge(stage *program.Stage, input device.Source, output *schema.Array, m
 	if tolerance != nil {
 		j.tolerance = *tolerance
 	}
+	j.addChecks(inputs, output)
+	return j
+}
+
+// addChecks sets up the checks that the stage describes.
+func (j *Judge) addChecks(inputs []Input, output *schema.Array) {
+	stage, precision := j.stage, j.stage.Program.Precision
+	add := func(c checksum) { j.checksums = append(j.checksums, c) }
+	for _, c := range stage.Frames {
+		add(&frameCheck{FrameCheck: c, input: inputs[c.Input], grid: stage.Grid, precision: precision, kernels: j.kernels})
+	}
 	for _, c := range stage.Checksums {
-		j.checksums = append(j.checksums, newDeviceChecksum(c, input, j.kernels))
+		add(newDeviceChecksum(c, inputs[0](0), j.kernels))
+	}
+	for _, c := range stage.Values {
+		add(valueCheck{c, precision})
+	}
+	if stage.Phase != nil {
+		add(phaseCheck(*stage.Phase))
+	}
+	if stage.Store != nil {
+		add(newStoreCheck(stage, j.kernels))
 	}
 	if stage.EndToEnd != nil {
-		j.checksums = append(j.checksums, newEndToEnd(stage.EndToEnd, input, output, j.kernels))
+		add(newEndToEnd(stage.EndToEnd, inputs[0](0), output, j.kernels))
 	}
-	return j
 }
 
 // verdict is the status and the errors of a row or an array.
@@ -98,7 +117,9 @@ func (j *Judge) judgeArray(firstRow int, l *device.Launch, array int) verdict {
 	var v verdict
 	rows := l.Frames.RowsPerArray()
 	for row := array * rows; row < (array+1)*rows; row++ {
-		v = worse(v, j.judgeRow(launchRow{launch: l, index: row, inJob: firstRow + row}))
+		r := launchRow{launch: l, index: row, inJob: firstRow + row}
+		r.isSampled = isSampled(r.inJob, max(1, j.stage.Grid.Count))
+		v = worse(v, j.judgeRow(r))
 	}
 	for output, data := range l.Outputs {
 		size := len(data) / l.Arrays
@@ -118,6 +139,23 @@ type launchRow struct {
 	launch *device.Launch
 	index  int // in the launch
 	inJob  int // its number among the job's rows
+
+	isSampled bool // it also gets the checks that cost the host a pass over the row
+}
+
+// isSampled reports whether a row of a job is its array's first frame, every 16th after that, or the last.
+// The host is far slower than a GPU, and could not go over every frame.
+func isSampled(row, rowsPerArray int) bool {
+	const interval = 16
+	frame := row % rowsPerArray
+	return frame%interval == 0 || frame == rowsPerArray-1
+}
+
+// stored returns the row's bytes in an output that a Store step has written.
+func (r launchRow) stored(output int) []byte {
+	data := r.launch.Outputs[output]
+	size := len(data) / r.launch.Rows()
+	return data[r.index*size:][:size]
 }
 
 func (r launchRow) scale(input int) float64 { return r.launch.Scales[input][r.index].Scale }
@@ -143,7 +181,7 @@ func (j *Judge) judgeRow(r launchRow) verdict {
 	}
 
 	switch {
-	case badInput && !j.stage.ReadsSums:
+	case badInput && !j.stage.ReadsInterim:
 		return unmeasurable(schema.NotFinite)
 	case badInput || badOutput:
 		return unmeasurable(schema.Overflowed)

@@ -3,13 +3,14 @@ package verify
 import (
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/op/program"
 )
 
-// This file checks the steps between a frame's spectrum and a launch's average: the
-// product, the doubling of a half spectrum's bins, and the reduction. The checks pass
+// This file checks the steps that add frames up. For an average those are the product,
+// the doubling of a half spectrum's bins, and the reduction. The checks pass
 // a NaN in the input and an overflow, which are flagged elsewhere.
 
 // tiny is below any sum whose digits are all there.
@@ -17,33 +18,56 @@ const tiny = 0x1p-1000
 
 // sumHolds carries out the check of a sum, if it has one. values is what the launch gave for one of its arrays.
 func sumHolds(sum program.Sum, l *device.Launch, output, array int, values []float64) bool {
-	if sum.Parseval == nil && sum.Cross == nil {
-		return true
-	}
 	rows := l.Frames.RowsPerArray()
-	r := reduction{launch: l, step: l.Program.Writer(output).(device.Reduce), first: array * rows, end: (array + 1) * rows}
-	if sum.Parseval != nil {
-		return r.parsevalHolds(sum.Parseval, values)
+	all := reduction{launch: l, first: array * rows, end: (array + 1) * rows}
+	switch step := l.Program.Writer(output).(type) {
+	case device.OverlapAdd:
+		all.scale, all.rescale = step.Scale, step.Rescale
+		return sum.Overlap == nil || all.overlapHolds(sum.Overlap, values)
+	case device.Reduce:
+		all.scale, all.rescale = step.Scale, step.Rescale
+		return all.groupsHold(sum, step, values)
 	}
-	return r.crossSumHolds(sum.Cross, values)
+	return true
 }
 
-// reduction is the rows of a launch that were reduced to one array's values.
+// reduction is the rows of a launch that were added up to some values.
 type reduction struct {
 	launch     *device.Launch
-	step       device.Reduce
 	first, end int
+	scale      float64
+	rescale    device.Rescale
+}
+
+// groupsHold checks each group of an array's frames against its own values.
+func (r reduction) groupsHold(sum program.Sum, step device.Reduce, values []float64) bool {
+	reals := r.launch.Program.Buffers[step.Src].Reals()
+	group := r
+	for groupValues := range slices.Chunk(values, reals) {
+		if step.Group != 0 {
+			frame := r.launch.Frames.Position + group.first - r.first
+			group.end = min(r.end, group.first+step.Group-frame%step.Group)
+		}
+		if sum.Parseval != nil && !group.parsevalHolds(sum.Parseval, step.Max, groupValues) {
+			return false
+		}
+		if sum.Cross != nil && !group.crossSumHolds(sum.Cross, groupValues) {
+			return false
+		}
+		group.first = group.end
+	}
+	return true
 }
 
 // scaled multiplies x as the step multiplies that row.
 func (r reduction) scaled(x float64, row int) float64 {
-	first, second := r.step.Rescale.Factors(r.launch.Scales, row)
-	return x * r.step.Scale * first * second
+	first, second := r.rescale.Factors(r.launch.Scales, row)
+	return x * r.scale * first * second
 }
 
 // parsevalHolds applies Parseval's theorem: a mean of power spectra holds all
 // the frames' energy, and a maximum holds at least the loudest frame's.
-func (r reduction) parsevalHolds(check *program.Parseval, powers []float64) bool {
+func (r reduction) parsevalHolds(check *program.Parseval, isMax bool, powers []float64) bool {
 	const tolerance = 1e-4 // it is loose, since the frames' checksums measure rounding
 	points := float64(check.Points)
 	underflow := points * r.launch.Program.Precision.SmallestNormal() // the most that one frame's powers lose
@@ -54,13 +78,13 @@ func (r reduction) parsevalHolds(check *program.Parseval, powers []float64) bool
 	}
 	var total, loudest, slack float64
 	for row := r.first; row < r.end; row++ {
-		energy := r.scaled(r.launch.Checksums[check.Checksum][row].Energies[0]*points, row)
+		energy := r.scaled(r.launch.Checksums[check.Index][row].Energies[1]*points, row)
 		total += energy
 		loudest = max(loudest, energy)
 		slack += r.scaled(underflow, row)
 	}
 	least := total
-	if r.step.Max {
+	if isMax {
 		least = loudest
 	}
 	slack += tolerance*least + tiny
@@ -90,4 +114,28 @@ func (r reduction) crossSumHolds(check *program.CrossSum, values []float64) bool
 	}
 	slack += tolerance*bound + tiny
 	return !device.Finite(bound+slack) || cmplx.Abs(got-want) <= slack
+}
+
+// overlapHolds compares a weighted sum of overlap-added frames with the frames' own sums. See program.OverlapWeights.
+func (r reduction) overlapHolds(check *program.OverlapSum, values []float64) bool {
+	var got weightedSum
+	turn := complex(1, 0)
+	for hop := range slices.Chunk(values, len(check.Weights)) {
+		sum, _ := dotComplex(hop, check.Weights)
+		got.add(turn*sum, 0)
+		turn *= 1i
+	}
+
+	var want weightedSum
+	var norms float64
+	turn = 1
+	for row := r.first; row < r.end; row++ {
+		sums := &r.launch.Checksums[check.Index][row]
+		want.add(turn*complex(r.scaled(real(sums.Sum), row), r.scaled(imag(sums.Sum), row)), 0)
+		norms += r.scaled(math.Sqrt(sums.Energies[1]), row)
+		turn *= 1i
+	}
+	const tolerance = 1e-11 // both sums are of the same numbers, in double precision
+	slack := tolerance*norms + tiny
+	return !device.Finite(slack) || !device.Finite(norms*float64(len(values))) || cmplx.Abs(got.sum-want.sum) <= slack
 }

@@ -20,12 +20,20 @@ const (
 	Count                       // int, 1 or more
 	Flag                        // bool
 	Choice                      // string, one of Spec.Choices
+	Hertz                       // float64
+	Seconds                     // float64
+	Channel                     // int, from 1, or AllChannels
+	Text                        // string
+	HertzRange                  // Band
 	WindowName                  // window.Window
 	FrameSpan                   // Span
 	BinRange                    // Bins
 	Signal                      // *sample.Array, from a file of any format
 	NumPyMatrix                 // *sample.Array, from a NumPy file: a table's columns would be read as its rows
 )
+
+// AllChannels is the Channel that is written "all".
+const AllChannels = -1
 
 // IsArray reports whether the values are arrays.
 func (k Kind) IsArray() bool { return k == Signal || k == NumPyMatrix }
@@ -61,6 +69,10 @@ func (s *Spec) Check(value any) error {
 	case Integer, Count:
 		if value.(int) < 0 {
 			return fmt.Errorf("%s is %d; it cannot be negative", s.Key, value)
+		}
+	case Channel:
+		if channel := value.(int); channel < 0 && channel != AllChannels {
+			return fmt.Errorf("%s is %d; channels count from 1", s.Key, value)
 		}
 	}
 	if s.check == nil {
@@ -106,6 +118,9 @@ func (p Param[T]) Fill(v Values, value T) T {
 	}
 	return p.Of(v)
 }
+
+// Remove takes the parameter's value away.
+func (p Param[T]) Remove(v Values) { delete(v, p.Key) }
 
 // Use is a parameter as one operation takes it.
 type Use struct {

@@ -11,8 +11,11 @@ type Builder struct {
 	Constants *Constants
 	// The checks that the job asks for.
 	Roundtrip, Checksum bool
+	// Gain, if not 0, is what every sample of the job's inputs is multiplied by.
+	Gain float64
 
-	stages []*Stage
+	stages   []*Stage
+	measured map[device.Ref]Measurement // of the present stage's buffers
 }
 
 // Value is a buffer that stands for its numbers times Scale, rescaled.
@@ -25,14 +28,25 @@ type Value struct {
 	IsPower bool // it is a square or a product of spectra already, so a decade is 10 dB
 }
 
-// Begin starts a stage. points is as in Stage. A zero grid makes whole arrays its rows.
+// Begin starts a stage. points is as in Checks. A zero grid makes whole arrays its rows.
+// The stage has one output from the start, for Store or for the first NewSum.
 func (b *Builder) Begin(precision sample.Precision, points int, grid frames.Grid) {
 	b.stages = append(b.stages, &Stage{
-		Program:   &device.Program{Precision: precision, Hashed: b.Checksum},
-		Grid:      grid,
-		Points:    points,
-		ReadsSums: len(b.stages) > 0,
+		Program: &device.Program{Precision: precision, Outputs: []string{Output}, Hashed: b.Checksum},
+		Grid:    grid,
+		Checks:  Checks{Points: points},
 	})
+	b.measured = map[device.Ref]Measurement{}
+}
+
+// Continue starts a stage that reads the interim values of the one before. An array has so many
+// elements of them, which it reads as rows of the given form. The last row is padded with zeros.
+func (b *Builder) Continue(precision sample.Precision, points, elements int, row device.Buffer) Value {
+	length := row.Shape.Points()
+	b.Begin(precision, points, frames.Grid{Hop: length, Length: length, Count: (elements + length - 1) / length, Samples: elements})
+	b.Stage().ReadsInterim = true
+	b.Stage().RowWork = float64(length)
+	return b.Frame(Interim, row, device.NoTrend, nil)
 }
 
 // Stages returns all the stages, in their order.
@@ -63,7 +77,11 @@ func (b *Builder) newInput(name string, form device.Buffer) (int, Value) {
 	p := b.Stage().Program
 	index := len(p.Inputs)
 	p.Inputs = append(p.Inputs, name)
-	return index, Value{Ref: p.Buffer(form.Shape, form.Complex), Scale: 1, Rescale: device.ByScaleOf(index)}
+	v := Value{Ref: p.Buffer(form.Shape, form.Complex), Scale: 1, Rescale: device.ByScaleOf(index)}
+	if b.Gain != 0 && name != Interim {
+		v.Scale = b.Gain
+	}
+	return index, v
 }
 
 // Load reads whole arrays of an input. halfOf is as in device.Load.
@@ -88,28 +106,12 @@ func (b *Builder) NewOutput(name string) int {
 	return len(p.Outputs) - 1
 }
 
-// NewSum is NewOutput for an output that the next stage reads.
-func (b *Builder) NewSum(name string, sum Sum) int {
-	b.Stage().Sums = append(b.Stage().Sums, sum)
-	return b.NewOutput(name)
-}
-
-// NewChecksumIndex returns the index for one more Checksum or CrossChecksum step.
-func (b *Builder) NewChecksumIndex() int {
-	p := b.Stage().Program
-	p.Checksums++
-	return p.Checksums - 1
-}
-
-// AddChecksum adds the check of a linear step, if the job asks for checksums. It
-// fills in the index of both arguments, and returns it.
-func (b *Builder) AddChecksum(step device.Checksum, check Checksum) int {
-	if !b.Checksum {
+// NewSum returns the index of an output to which several launches contribute.
+func (b *Builder) NewSum(sum Sum) int {
+	stage := b.Stage()
+	stage.Sums = append(stage.Sums, sum)
+	if len(stage.Sums) == 1 {
 		return 0
 	}
-	index := b.NewChecksumIndex()
-	step.Index, check.Index = index, index
-	b.Add(step)
-	b.Stage().Checksums = append(b.Stage().Checksums, check)
-	return index
+	return b.NewOutput("sum")
 }

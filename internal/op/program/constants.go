@@ -36,6 +36,15 @@ func Remember[V any](c *Constants, key any, build func() (value V, bytes int, er
 	return value, err
 }
 
+// Doubles is Remember for a constant of doubles.
+func (c *Constants) Doubles(key any, build func() []float64) *device.Constant {
+	constant, _ := Remember(c, key, func() (*device.Constant, int, error) { // it never fails
+		constant := device.ConstantOf(build())
+		return constant, len(constant.Data), nil
+	})
+	return constant
+}
+
 // Fingerprint stands in a key for a kernel or a matrix, which a batch sends again with every job.
 type Fingerprint struct {
 	form string

@@ -66,6 +66,6 @@ func (t Transform) Alone(precision sample.Precision, roundtrip bool) *device.Pro
 	b.Begin(precision, t.N.Points(), frames.Grid{})
 	in, _ := t.Buffers()
 	y := b.Transform(t, b.Load(Input, in, t.InputHalfOf()))
-	b.Add(device.Store{Output: b.NewOutput(Output), Src: y.Ref, Scale: 1, Rescale: y.Rescale})
+	b.Store(y, Decibels{})
 	return b.Stage().Program
 }

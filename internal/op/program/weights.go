@@ -3,6 +3,7 @@ package program
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/fftq/fftq/internal/device"
 )
@@ -26,6 +27,67 @@ func RandomPhases(count int) []float64 {
 		w[i+1], w[i] = math.Sincos(2 * math.Pi * random.Float64())
 	}
 	return w
+}
+
+// Phases returns RandomPhases as a constant.
+func (c *Constants) Phases(count int) *device.Constant {
+	type key int
+	return c.Doubles(key(count), func() []float64 { return RandomPhases(count) })
+}
+
+// undoubling returns weights of 1, but of ½ for the bins whose power a half spectrum doubles.
+func (c *Constants) undoubling(count, halfOf int) *device.Constant {
+	type key struct{ count, halfOf int }
+	return c.Doubles(key{count, halfOf}, func() []float64 {
+		weights := slices.Repeat([]float64{1, 0}, count)
+		for bin := 1; 2*bin < halfOf; bin++ {
+			weights[2*bin] = 0.5
+		}
+		return weights
+	})
+}
+
+// selectionWeights returns the weights that check a Pick which only moves elements.
+// Each element of the source has the weight of its new place, or 0 if it is left out.
+func (c *Constants) selectionWeights(from, to device.Shape, shift bool, first int) Weights {
+	type key struct {
+		from, to device.Shape
+		shift    bool
+		first    int
+	}
+	// place returns where an element comes along an axis, before some are left out.
+	place := func(i, axis int) int {
+		if shift {
+			return (i + from[axis]/2) % from[axis]
+		}
+		return i
+	}
+	out := c.Phases(to.Points())
+	in := c.Doubles(key{from, to, shift, first}, func() []float64 {
+		weights := make([]float64, 2*from.Points())
+		for element := range from.Points() {
+			line, column := element/from[2], place(element%from[2], 2)-first
+			if column < 0 || column >= to[2] {
+				continue
+			}
+			newLine := place(line/from[1], 0)*from[1] + place(line%from[1], 1)
+			copy(weights[2*element:][:2], Doubles(out)[2*(newLine*to[2]+column):])
+		}
+		return weights
+	})
+	return Weights{In: in, Out: out}
+}
+
+// OverlapWeights returns the weights of a frame that is overlap-added. Those of each hop are the ones of the
+// hop before, times i. So the weights of a later frame, at its place in the sum, are these times a power of i.
+func OverlapWeights(hopWeights []float64, length int) []float64 {
+	weights := make([]float64, 2*length)
+	copy(weights, hopWeights)
+	for i := len(hopWeights); i < len(weights); i += 2 {
+		earlier := weights[i-len(hopWeights):]
+		weights[i], weights[i+1] = -earlier[1], earlier[0]
+	}
+	return weights
 }
 
 // Weights returns the weights that check a transform.

@@ -2,35 +2,27 @@ package split
 
 import (
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/op"
-	"github.com/fftq/fftq/internal/op/program"
-	"github.com/fftq/fftq/internal/sample"
 )
 
-// Average merges the pieces of a batch's arrays, in double precision. They may come in any order.
-type Average struct {
-	plan *Plan
-	sums map[int]*op.Sum // of the arrays that have some of their pieces, by their numbers
-
-	cpu      device.Device
-	deferred *device.Program // nil until it is first needed
+// averages is the Merger of a mean or a maximum. It adds in double precision.
+type averages struct {
+	finisher finisher
+	plan     *Plan
+	sums     map[runKey]*op.Sum // of the runs that have some of their pieces
 }
 
-// NewAverage returns the average for a plan that AveragesPieces.
-func NewAverage(p *Plan) *Average {
-	return &Average{plan: p, sums: map[int]*op.Sum{}, cpu: cpu.New()}
-}
+type runKey struct{ array, run int }
 
-// Add takes a piece's output, which has the form of the task's PieceOutput.
-func (a *Average) Add(j *Job, output []byte) {
-	t := a.plan.Task
-	sum := a.sums[j.FirstArray]
+func (a *averages) Add(j *Job, output []byte) (*Merged, error) {
+	at := a.plan.pieceAt(j.First)
+	key := runKey{j.FirstArray, at.run}
+	sum := a.sums[key]
 	if sum == nil {
-		sum = &op.Sum{Max: t.Merge == op.Maximum}
-		a.sums[j.FirstArray] = sum
+		sum = &op.Sum{Max: a.plan.Task.Merge == op.Maximum}
+		a.sums[key] = sum
 	}
-	weight := float64(j.Span.Count) / float64(t.Grid.Count)
+	weight := float64(at.frames) / float64(at.framesInRun)
 	if sum.Max {
 		weight = 1
 	}
@@ -39,35 +31,15 @@ func (a *Average) Add(j *Job, output []byte) {
 	for i, v := range values {
 		term[i] = weight * v
 	}
-	sum.Add(j.First%a.plan.Pieces(), 0, term)
+	sum.Add(at.number, 0, term)
+	if sum.Terms() < at.piecesInRun {
+		return nil, nil
+	}
+
+	delete(a.sums, key)
+	total := make([]float64, len(values))
+	sum.Total(total)
+	return a.finisher.finish(at, total)
 }
 
-// Finish returns the output of an array that has all its pieces, and whether its values are finite.
-// It takes the steps that had to wait for the average as a worker does: as a program, on the CPU device.
-func (a *Average) Finish(array int) (output []byte, finite bool, err error) {
-	t, form := a.plan.Task, a.plan.Task.PieceOutput()
-	merged := make([]float64, form.Reals())
-	a.sums[array].Total(merged)
-	delete(a.sums, array)
-
-	if a.deferred == nil {
-		deferred, err := t.DeferredProgram(program.NewConstants(a.cpu))
-		if err != nil {
-			return nil, false, err
-		}
-		a.deferred = deferred
-	}
-	input := device.Packed(device.Bytes(merged), sample.Double.DType(form.Complex), form.Shape)
-	values := make([]float64, t.OutBytes()/t.OutType.Part().Size())
-	if _, err := a.cpu.Run(program.OneArray(a.deferred, input, device.Bytes(values))); err != nil {
-		return nil, false, err
-	}
-
-	rounded := sample.Array{DType: t.OutType.Part(), Data: sample.Encode(values, t.OutType.Precision())}
-	for i := range values {
-		if !device.Finite(real(rounded.At(i))) {
-			return rounded.Data, false, nil
-		}
-	}
-	return rounded.Data, true, nil
-}
+func (a *averages) Close() { clear(a.sums) }

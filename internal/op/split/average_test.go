@@ -48,14 +48,17 @@ func TestAveragesMatchTheFixtures(t *testing.T) {
 // average merges the pieces of one array, which arrive in the given order.
 func average(t *testing.T, plan *split.Plan, pieces [][]float64, order []int) (output []byte, finite bool) {
 	t.Helper()
-	a := split.NewAverage(plan)
-	for _, piece := range order {
+	merger := split.NewMerger(plan)
+	defer merger.Close()
+	for i, piece := range order {
 		job := plan.JobAt(piece)
-		a.Add(&job, sample.Encode(pieces[piece], sample.Double))
-	}
-	output, finite, err := a.Finish(0)
-	if err != nil {
-		t.Fatal(err)
+		merged, err := merger.Add(&job, sample.Encode(pieces[piece], sample.Double))
+		if isLast := i == len(order)-1; err != nil || isLast != (merged != nil) {
+			t.Fatalf("piece %d of %d gives %v, %v", i+1, len(order), merged, err)
+		}
+		if merged != nil {
+			output, finite = merged.Output.Data, !merged.Overflowed
+		}
 	}
 	return output, finite
 }

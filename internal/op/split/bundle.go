@@ -22,12 +22,15 @@ func (p *Plan) BundleAt(first, count int, contiguous bool) []Job {
 }
 
 func canFollow(last, next *Job, contiguous bool) bool {
-	if last.Span != nil && *last.Span != *next.Span {
+	if last.Position != nil || last.Span != nil && *last.Span != *next.Span {
 		return false
 	}
 	for i, input := range next.Inputs {
 		before := last.Inputs[i]
 		if !slices.Equal(input.Shape, before.Shape) {
+			return false
+		}
+		if next.Repeats(i) && input.Offset != before.Offset {
 			return false
 		}
 		if contiguous && !next.Repeats(i) && input.Offset != before.Offset+before.Bytes {
@@ -38,7 +41,7 @@ func canFollow(last, next *Job, contiguous bool) bool {
 }
 
 // Repeats reports whether the job goes through one of its inputs more than once. That input is then
-// all of a paired input's arrays. It is the same in every job, so a bundle carries it only once.
+// all of a paired input's arrays. It is the same in every job of a bundle, which carries it only once.
 func (j *Job) Repeats(input int) bool { return j.Inputs[input].Shape[0] < j.Units }
 
 // Bundle returns the one job that some from BundleAt make. Its inputs' Offsets are those of the first.

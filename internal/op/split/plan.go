@@ -1,4 +1,4 @@
-// Package split cuts a batch into jobs, and merges the pieces of an average. It
+// Package split cuts a batch into jobs, and merges the outputs of pieces. It
 // is arithmetic on a task's shapes, and reads the operation's declaration for
 // the rest. The Python client has the same rules, and testdata holds both to them.
 package split
@@ -15,6 +15,8 @@ const (
 	bestMessageBytes = 1 << 20
 	// bestFileBytes is the size of a job's range of a file. It is what a GPU's worker reads into pinned memory.
 	bestFileBytes = 16 << 20
+	// bestInterimBytes is the most that a job should hold between two stages.
+	bestInterimBytes = 32 << 20
 )
 
 // Limits are what decides a plan, beside the task. None of them depends on timing or load.
@@ -46,7 +48,7 @@ func NewPlan(t *op.Task, limits Limits) *Plan {
 
 	fixedBytes := limits.OverheadBytes + p.InlineBytes
 	maxArrayBytes := limits.MaxJobBytes / 2 // a padded input may be twice its output
-	s := sizing{task: t, limits: limits, file: min(bestFileBytes, maxArrayBytes)}
+	s := sizing{task: t, limits: limits, file: min(bestFileBytes, maxArrayBytes), interim: min(bestInterimBytes, maxArrayBytes)}
 	s.largest = min(limits.MessageBytes-fixedBytes, maxArrayBytes)
 	// Copying a large matrix to a device pays only if the job has about as many bytes of input.
 	s.message = min(max(bestMessageBytes-fixedBytes, p.LargeBytes), s.largest)
@@ -84,22 +86,69 @@ func (p *Plan) Pieces() int {
 	if p.FramesPerPiece == 0 {
 		return 1
 	}
-	return (p.Task.Grid.Count + p.FramesPerPiece - 1) / p.FramesPerPiece
+	frames, perRun := p.Task.Grid.Count, p.framesPerRun()
+	return frames/perRun*divideUp(perRun, p.FramesPerPiece) + divideUp(frames%perRun, p.FramesPerPiece)
+}
+
+// framesPerRun returns the frames that are cut into pieces by themselves. That is
+// the whole signal, unless the groups of an integrated spectrogram are longer than a piece.
+func (p *Plan) framesPerRun() int {
+	if t := p.Task; t.Group > p.FramesPerPiece {
+		return min(t.Group, t.Grid.Count)
+	}
+	return p.Task.Grid.Count
+}
+
+// piece says where one piece of an array lies.
+type piece struct {
+	firstFrame, frames int
+
+	run           int // the number of its run; see framesPerRun
+	number        int // its own among the pieces of that run
+	framesInRun   int
+	piecesInRun   int
+	runFirstFrame int
+}
+
+func (p *Plan) pieceAt(unit int) piece {
+	perRun := p.framesPerRun()
+	piecesPerRun := divideUp(perRun, p.FramesPerPiece)
+	inArray := unit % p.Pieces()
+
+	at := piece{run: inArray / piecesPerRun, number: inArray % piecesPerRun}
+	at.runFirstFrame = at.run * perRun
+	at.framesInRun = min(perRun, p.Task.Grid.Count-at.runFirstFrame)
+	at.piecesInRun = divideUp(at.framesInRun, p.FramesPerPiece)
+	at.firstFrame = at.runFirstFrame + at.number*p.FramesPerPiece
+	at.frames = min(p.FramesPerPiece, at.framesInRun-at.number*p.FramesPerPiece)
+	return at
 }
 
 // Units returns the units in the batch.
 func (p *Plan) Units() int { return p.Task.Arrays * p.Pieces() }
 
-// Jobs returns the number of jobs in the batch.
-func (p *Plan) Jobs() int {
-	// No job holds the end of one period of the paired inputs and only the start of the next.
-	if period := p.Task.Period; p.FramesPerPiece == 0 && period > p.UnitsPerJob {
-		return p.Task.Arrays / period * divideUp(period, p.UnitsPerJob)
+// boundary returns a number of arrays whose multiples no job of whole arrays crosses.
+// There an input begins again, and no job holds the end of an input and only its start.
+func (p *Plan) boundary() int {
+	if t := p.Task; t.Period > p.UnitsPerJob {
+		return t.Period
 	}
-	return divideUp(p.Units(), p.UnitsPerJob)
+	return max(1, p.Task.InputArrays)
 }
 
-// AveragesPieces reports whether the jobs' outputs are terms of an Average, and not parts of the batch's output.
-func (p *Plan) AveragesPieces() bool { return p.FramesPerPiece > 0 && p.Task.Merge.Averages() }
+// Jobs returns the number of jobs in the batch.
+func (p *Plan) Jobs() int {
+	if p.FramesPerPiece > 0 {
+		return p.Units()
+	}
+	return p.Task.Arrays / p.boundary() * divideUp(p.boundary(), p.UnitsPerJob)
+}
+
+// AveragesPieces reports whether the jobs' outputs are terms of an average, and not parts of the batch's output.
+func (p *Plan) AveragesPieces() bool {
+	t := p.Task
+	hasWholeGroups := t.Group > 0 && t.Group <= p.FramesPerPiece
+	return p.FramesPerPiece > 0 && t.Merge.Averages() && !hasWholeGroups
+}
 
 func divideUp(n, by int) int { return (n + by - 1) / by }

@@ -13,6 +13,7 @@ type sizing struct {
 	message int // the bytes of samples and metrics that a message should have
 	largest int // those that it may have
 	file    int // the bytes that a job's range of a file should have
+	interim int // the most that a job should hold between two stages
 }
 
 // inputBudget returns the bytes for a job's samples, and how many of them each sample of the main input takes.
@@ -31,9 +32,12 @@ func (s *sizing) inputBudget() (bytes, perSample int) {
 	return s.message, perSample
 }
 
+// outputSkipsMessage reports whether a job's output goes to a file, or is reduced to peaks on its worker.
+func (s *sizing) outputSkipsMessage() bool { return s.limits.OutputInFile || s.task.Peaks != nil }
+
 // outputBudget returns the bytes for a job's output.
 func (s *sizing) outputBudget() int {
-	if s.limits.OutputInFile {
+	if s.outputSkipsMessage() {
 		return s.file
 	}
 	return s.message - s.task.MetricBytes()
@@ -41,15 +45,16 @@ func (s *sizing) outputBudget() int {
 
 // fitsWhole reports whether one array and its output fit in a job.
 func (s *sizing) fitsWhole() bool {
+	t := s.task
 	budget, perSample := s.inputBudget()
-	return sample.Product(perSample, s.task.In...) <= budget && s.task.OutBytes() <= s.outputBudget()
+	return sample.Product(perSample, t.In...) <= budget && t.OutBytes() <= s.outputBudget() && t.InterimBytes <= s.interim
 }
 
 func (s *sizing) arraysPerJob() int {
 	t := s.task
 	budget, perSample := s.inputBudget()
 	arrays := budget / max(1, sample.Product(perSample, t.In...))
-	if s.limits.OutputInFile {
+	if s.outputSkipsMessage() {
 		arrays = min(arrays, s.file/t.OutBytes(), s.message/t.MetricBytes())
 	} else {
 		arrays = min(arrays, s.message/(t.OutBytes()+t.MetricBytes()))
@@ -57,6 +62,9 @@ func (s *sizing) arraysPerJob() int {
 	// The transforms must fit in a worker too, and later steps may make the output much smaller than they are.
 	transformBytes := sample.Product(t.Precision.Complex().Size(), t.N...)
 	arrays = min(arrays, s.limits.MaxJobBytes/transformBytes)
+	if t.InterimBytes > 0 {
+		arrays = min(arrays, s.interim/t.InterimBytes)
+	}
 
 	if t.Period > 1 && arrays > t.Period {
 		arrays -= arrays % t.Period // a job then has all the paired arrays, and goes through them a whole number of times
@@ -66,20 +74,27 @@ func (s *sizing) arraysPerJob() int {
 
 func (s *sizing) framesPerPiece() int {
 	t, grid := s.task, s.task.Grid
-	outPerFrame, outPerPiece := t.OutBytes()/grid.Count, 0
-	if t.Merge.Averages() {
-		outPerFrame = 0
-		outPerPiece = t.PieceOutput().Reals() * sample.Float64.Size()
+	termBytes := 0
+	if t.Merge == op.Mean || t.Merge == op.Maximum {
+		termBytes = t.Term().Reals() * sample.Float64.Size()
 	}
 	_, perSample := s.inputBudget()
+	perSample *= t.SampleElements()
 	overlap := (grid.Length - grid.Hop + 1) * perSample // one sample more, for a reflection
 
 	// What every piece repeats should be at most a quarter of it, if a message can be that large.
-	s.message = min(s.largest, max(s.message, 4*overlap, 4*outPerPiece))
+	s.message = min(s.largest, max(s.message, 4*overlap, 4*termBytes))
 	budget, _ := s.inputBudget()
 	frames := (budget - overlap) / (grid.Hop * perSample)
-	if outPerFrame > 0 {
-		frames = min(frames, s.outputBudget()/outPerFrame)
+
+	switch {
+	case t.Merge == op.Median:
+		frameBytes := t.Term().Reals() * t.Precision.Real().Size()
+		return min(max(min(frames, s.message/frameBytes), 1), grid.Count)
+	case t.Group > 0:
+		return s.framesOfGroups(max(frames, 1))
+	case t.Merge == op.Concatenate:
+		frames = min(frames, s.rowsPerPiece())
 	}
 	// If frames are no axis of their own in the output, more of them cost few bytes.
 	// A blob is then better than a job that is nearly all overlap.
@@ -87,4 +102,27 @@ func (s *sizing) framesPerPiece() int {
 		frames = max(frames, grid.Length/grid.Hop)
 	}
 	return min(max(frames, 1), grid.Count)
+}
+
+// rowsPerPiece returns how many frames, or groups of them, a piece has the space to give an output for.
+func (s *sizing) rowsPerPiece() int {
+	t := s.task
+	_, rowBytes := t.OutRange(0, 1)
+	rows := s.outputBudget() / rowBytes
+	if t.InterimBytes > 0 {
+		allRows := divideUp(t.Grid.Count, max(1, t.Group))
+		rows = min(rows, s.interim/divideUp(t.InterimBytes, allRows))
+	}
+	return rows
+}
+
+// framesOfGroups rounds the most frames in a piece down to whole groups. If a group has more, it is cut evenly.
+func (s *sizing) framesOfGroups(most int) int {
+	t := s.task
+	if t.Group > most {
+		group := min(t.Group, t.Grid.Count)
+		return divideUp(group, divideUp(group, most))
+	}
+	groups := max(min(most/t.Group, s.rowsPerPiece()), 1)
+	return min(groups*t.Group, t.Grid.Count)
 }

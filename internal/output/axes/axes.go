@@ -19,6 +19,9 @@ type Batch struct {
 	Channels []string // names along the first batch axis; may be nil or hold ""
 	Title    string   // the input's name
 	Every    float64  // if not 0, the output has one more leading axis, of intervals of so many seconds; Job is one interval's
+
+	Unit        string // of the samples after the gain, as the user wrote it; may be ""
+	FirstSample int    // the number of the job's first sample in its recording; times count from the recording's start
 }
 
 // Freqs returns the frequencies of the output's last axis, after --shift and

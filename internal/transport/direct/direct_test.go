@@ -55,7 +55,7 @@ func wantEcho(t *testing.T, d *Dialer, transfer *Transfer, offer *Offer, wantTLS
 	natstest.Must(t, err)
 	defer e.End()
 	natstest.Must(t, errors.Join(e.AwaitRequest(), e.Send([][]byte{samples[:3], samples[3:]}), e.AwaitReceipt()))
-	output, err := e.Receive(len(samples), func() []byte { return make([]byte, len(samples)) })
+	output, err := e.Receive(len(samples), len(samples), func(n int) []byte { return make([]byte, n) })
 	natstest.Must(t, errors.Join(err, natstest.Receive(t, workerErr)))
 	if !bytes.Equal(output, samples) {
 		t.Error("the samples came back changed")
@@ -273,7 +273,7 @@ func FuzzWorkerSignals(f *testing.F) {
 		if e.AwaitRequest() != nil || e.AwaitReceipt() != nil {
 			return
 		}
-		output, err := e.Receive(4, func() []byte { return make([]byte, 4) })
+		output, err := e.Receive(4, 4, func(n int) []byte { return make([]byte, n) })
 		if err == nil && !bytes.Contains(sent, slices.Concat([]byte("O\x04\x00\x00\x00\x00\x00\x00\x00"), output)) {
 			t.Fatalf("%q gives the output %q", sent, output)
 		}

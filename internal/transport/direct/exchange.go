@@ -53,8 +53,8 @@ func (e *Exchange) Send(samples [][]byte) error {
 // AwaitReceipt waits until the worker has all the inputs.
 func (e *Exchange) AwaitReceipt() error { return e.expect(signalReceived) }
 
-// Receive waits for an output of so many bytes, and reads it into the memory that allocate then returns.
-func (e *Exchange) Receive(bytes int, allocate func() []byte) ([]byte, error) {
+// Receive waits for an output, and reads it into the memory that allocate then returns. It refuses one whose size is not from least to most.
+func (e *Exchange) Receive(least, most int, allocate func(bytes int) []byte) ([]byte, error) {
 	if err := e.expect(signalOutput); err != nil {
 		return nil, err
 	}
@@ -62,10 +62,11 @@ func (e *Exchange) Receive(bytes int, allocate func() []byte) ([]byte, error) {
 	if _, err := io.ReadFull(e.conn, length[:]); err != nil {
 		return nil, err
 	}
-	if announced := binary.LittleEndian.Uint64(length[:]); announced != uint64(bytes) {
-		return nil, fmt.Errorf("the worker announced an output of %d bytes, and the job's has %d", announced, bytes)
+	announced := binary.LittleEndian.Uint64(length[:])
+	if announced < uint64(least) || announced > uint64(most) {
+		return nil, fmt.Errorf("the worker announced an output of %d bytes, and the job's has from %d to %d", announced, least, most)
 	}
-	output := allocate()
+	output := allocate(int(announced))
 	if _, err := io.ReadFull(e.conn, output); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/engine/schedule"
+	"github.com/fftq/fftq/internal/op/program"
+	"github.com/fftq/fftq/internal/sample"
+)
+
+// interim holds the outputs of a stage that is not the last, and makes of them what the next stage reads.
+type interim struct {
+	stage  *program.Stage
+	task   *schedule.Task
+	sums   []*sumOutput  // by output; nil if the stage stores each row
+	source device.Source // for the next stage
+}
+
+// newInterim gives the task the memory for its outputs.
+func newInterim(stage *program.Stage, task *schedule.Task, arrays int) *interim {
+	m := &interim{stage: stage, task: task}
+	for i := range task.Outputs {
+		task.Outputs[i] = make([]byte, arrays*task.WholeExtent(i).Bytes())
+	}
+	for i, form := range stage.Sums {
+		m.sums = append(m.sums, newSumOutput(task, i, form))
+	}
+
+	if host := stage.Host; host != nil {
+		results := make([]float64, arrays*host.Result.Reals())
+		m.source = device.Packed(device.Bytes(results), sample.Double.DType(host.Result.Complex), host.Result.Shape)
+		return m
+	}
+	dtype := sample.Double.DType(stage.Sums[0].Complex)
+	m.source = device.Packed(task.Outputs[0], dtype, device.ShapeOf(task.WholeExtent(0).Bytes()/dtype.Size()))
+	return m
+}
+
+// add receives a launch that has run.
+func (m *interim) add(firstRow int, l *device.Launch) {
+	for _, sum := range m.sums {
+		sum.add(firstRow, l)
+	}
+}
+
+// finish completes the values of the arrays from first up to end. No launch may be under way.
+func (m *interim) finish(first, end int) {
+	for _, sum := range m.sums {
+		sum.finish()
+	}
+	host := m.stage.Host
+	if host == nil {
+		return
+	}
+	results, reals := device.View[float64](m.source.Data), host.Result.Reals()
+	outputs := make([][]float64, len(m.task.Outputs))
+	for array := first; array < end; array++ {
+		for i, data := range m.task.Outputs {
+			extent := m.task.WholeExtent(i)
+			outputs[i] = device.AsDoubles(data[array*extent.Bytes():][:extent.Bytes()], extent.NumberSize)
+		}
+		host.Run(outputs, results[array*reals:][:reals])
+	}
+}
