@@ -39,7 +39,7 @@ func newFixture(t *testing.T, o producer.Options) *fixture {
 
 func addProducer(t *testing.T, server *natstest.Server, o producer.Options) *fixture {
 	t.Helper()
-	o.StreamBytes = streamBytes
+	o.StreamBytes = cmp.Or(o.StreamBytes, streamBytes)
 	o.Transport = cmp.Or(o.Transport, producer.Stored)
 	p, err := producer.New(natstest.Context(t), server.Connect(), o)
 	natstest.Must(t, err)

@@ -97,7 +97,7 @@ func TestBadJobsKeepTheirIDAndMeta(t *testing.T) {
 		{job("op", "psd", "params", pairs{"nfft", 3}), bad, "nfft is 3"},
 		{job("op", "psd", "params", pairs{"nfft", math.MaxInt}), tooLarge, "overflow a 64-bit size"},
 		{job("op", "psd", "params", pairs{"nfft", 1 << 30, "bins", []int{0, 1}}), tooLarge, "padded input would be"},
-		{job("op", "psd", "params", pairs{"average", "median"}), bad, "use one of mean, max"},
+		{job("op", "psd", "params", pairs{"average", "mode"}), bad, "use one of mean, max, median"},
 		{job("op", "psd", "params", pairs{"value", "phase"}), bad, "use stft"},
 		{job("op", "psd", "params", pairs{"reference", 1}), bad, "psd takes no reference, which is for csd"},
 		{job("op", "psd", "inputs", pairs{"reference", input}), bad, `psd takes no input named "reference"`},
