@@ -20,7 +20,8 @@ const slowStdinDelay = 3 * time.Second
 type batch struct {
 	name        string
 	samples     *recording.Recording
-	description *axes.Batch // its job, and what its axes need
+	reference   *referenceFile // nil unless --reference names a file
+	description *axes.Batch    // its job, and what its axes need
 	writer      *batchWriter
 
 	// newWriter creates the output files afresh. It is nil unless the program has autoShares.
@@ -28,7 +29,7 @@ type batch struct {
 }
 
 // openBatch opens an input and creates its output files. The batch gets a copy of job.
-func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *outputFlags) (*batch, error) {
+func (f *workFlags) openBatch(p *program, name string, job *schema.Job, out *outputFlags) (*batch, error) {
 	newWriter := func() (*batchWriter, error) {
 		writer, err := newBatchWriter(p, out)
 		if err != nil {
@@ -41,7 +42,7 @@ func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *ou
 	if err != nil {
 		return nil, err
 	}
-	samples, err := openRecording(p, name, in)
+	samples, err := openRecording(p, name, f.Input.options())
 	if err != nil {
 		writer.discard()
 		return nil, fileError(name, err)
@@ -50,7 +51,7 @@ func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *ou
 	if p.autoShares {
 		b.newWriter = newWriter
 	}
-	if err := b.prepare(p, job, in); err != nil {
+	if err := b.prepare(p, job, f); err != nil {
 		b.close()
 		return nil, fileError(name, err)
 	}
@@ -58,13 +59,13 @@ func openBatch(p *program, name string, job *schema.Job, in *inputFlags, out *ou
 }
 
 // openRecording opens an input, and prints the reader's notes on it.
-func openRecording(p *program, name string, in *inputFlags) (*recording.Recording, error) {
+func openRecording(p *program, name string, options recording.Options) (*recording.Recording, error) {
 	hint := time.AfterFunc(slowStdinDelay, func() {
 		if name == "-" {
 			p.note(name, "reading it to its end first; --op psd --every TIME follows a live input")
 		}
 	})
-	samples, err := recording.Open(p.ctx, name, in.options())
+	samples, err := recording.Open(p.ctx, name, options)
 	hint.Stop()
 	if err != nil {
 		return nil, cmp.Or(context.Cause(p.ctx), err)
@@ -74,17 +75,24 @@ func openRecording(p *program, name string, in *inputFlags) (*recording.Recordin
 }
 
 // prepare completes the job from the file and the flags, and gets the output files ready for it.
-func (b *batch) prepare(p *program, job *schema.Job, in *inputFlags) error {
+func (b *batch) prepare(p *program, template *schema.Job, f *workFlags) error {
 	samples := b.samples
-	fromFile := axes.Batch{Job: job, Rate: samples.Rate, Center: samples.Center, Channels: samples.Channels, Title: filepath.Base(b.name)}
-	if samples.SpectrumOf != 0 && in.FS == nil {
-		fromFile = withRateOfInverse(fromFile, samples)
+	job := new(*template)
+	job.Input = samples.Array
+	b.description = &axes.Batch{
+		Job: job, Rate: samples.Rate, Center: samples.Center, IQ: samples.IQ, Channels: samples.Channels,
+		Title: filepath.Base(b.name), FirstSample: samples.FirstSample,
 	}
-	description, err := in.describe(fromFile, samples.Array, samples.IQ, func(text string) { p.note(b.name, text) })
-	if err != nil {
+	if samples.SpectrumOf != 0 && f.Input.FS == nil {
+		useRateOfInverse(b.description, samples)
+	}
+	var err error
+	if b.reference, err = f.openReference(p, b.name, b.description); err != nil {
 		return err
 	}
-	b.description = description
+	if err := f.describe(b.description, func(text string) { p.note(b.name, text) }); err != nil {
+		return err
+	}
 	return b.beginOutput()
 }
 
@@ -114,6 +122,12 @@ func (b *batch) setFileLocations() error {
 func (b *batch) close() {
 	b.writer.discard()
 	_ = b.samples.Close() // it was only read
+	b.reference.close()
+}
+
+// checkUnchanged returns an error if the input or its reference has changed while it was read.
+func (b *batch) checkUnchanged() error {
+	return cmp.Or(b.samples.CheckUnchanged(), b.reference.checkUnchanged())
 }
 
 // send submits the batch, writes its output and puts the files in place.
@@ -128,7 +142,7 @@ func (b *batch) send(ctx context.Context, client *producer.Producer, advance fun
 		return b.resendWithoutShare(ctx, client, advance)
 	}
 	if err == nil {
-		err = b.samples.CheckUnchanged()
+		err = b.checkUnchanged()
 	}
 	if err != nil {
 		return fileError(b.name, err)
@@ -147,7 +161,7 @@ func (b *batch) canResendWithoutShare(err error) bool {
 // resendWithoutShare starts the batch again. This time the producer reads the file, and sends its samples.
 // The file stays open, so it is read only as far as it went at first.
 func (b *batch) resendWithoutShare(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
-	if err := b.samples.CheckUnchanged(); err != nil {
+	if err := b.checkUnchanged(); err != nil {
 		return fileError(b.name, err)
 	}
 	writer, err := b.newWriter()

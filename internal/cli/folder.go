@@ -78,7 +78,7 @@ func (f *workFlags) runToFolder(p *program, job *schema.Job, connect connectFunc
 func (f *workFlags) sendFile(ctx context.Context, p *program, client *producer.Producer, job *schema.Job, file inputFile, bar *progressBar) (*report.Summary, error) {
 	bytesLeft := file.bytes
 	defer func() { bar.advance(bytesLeft) }()
-	b, err := openBatch(p, file.name, job, &f.Input, &file.outputs)
+	b, err := f.openBatch(p, file.name, job, &file.outputs)
 	if err != nil {
 		return nil, err
 	}

@@ -6,9 +6,11 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fftq/fftq/internal/input/csv"
 	"github.com/fftq/fftq/internal/input/recording"
+	"github.com/fftq/fftq/internal/output/report"
 )
 
 type inputFlags struct {
@@ -22,6 +24,10 @@ type inputFlags struct {
 	Order  string `enum:",C,F" default:"" placeholder:"C|F" help:"Its order (default: C)."`
 	Offset int64  `placeholder:"BYTES" help:"What to skip at its start."`
 
+	Start    timeOrCount `placeholder:"TIME|N" help:"Leave out what comes before this time, such as 600s, or this many samples."`
+	Duration timeOrCount `placeholder:"TIME|N" help:"Read only this much time, or this many samples (default: to the end)."`
+	Unit     string      `placeholder:"NAME" help:"The unit of the samples after --gain, such as g or Pa, for tables and plots."`
+
 	IgnoreLength bool  `help:"Read a WAV to its end, whatever size its header declares."`
 	Capture      count `placeholder:"N" help:"Read a SigMF recording from its Nth capture up to the next gap or change of frequency."`
 
@@ -29,15 +35,6 @@ type inputFlags struct {
 	TimeColumn string   `placeholder:"COLUMN" help:"Its column of times, or none."`
 	SkipRows   *int     `placeholder:"N" help:"The rows to skip at its start."`
 	Encoding   string   `placeholder:"NAME" help:"Its text's encoding, such as windows-1252 (default: UTF-8)."`
-}
-
-// hertz is a frequency, written as 2400000, 2.4e6, 2.4M or 2.4MHz.
-type hertz float64
-
-func (h *hertz) UnmarshalText(text []byte) error {
-	value, err := recording.ParseHertz(string(text))
-	*h = hertz(value)
-	return err
 }
 
 // shape is a list of lengths, written as 2,-1. In a plain []int, kong would take the -1 for a flag.
@@ -54,6 +51,8 @@ func (s *shape) UnmarshalText(text []byte) error {
 	return nil
 }
 
+const maxUnitLength = 32
+
 // Validate negates its comparisons so that they refuse NaN too.
 func (f *inputFlags) Validate() error {
 	switch o := f.options(); {
@@ -61,6 +60,10 @@ func (f *inputFlags) Validate() error {
 		return errors.New("--fs must be a rate above 0, such as 48000 or 2.4M")
 	case o.Center != nil && !(math.Abs(*o.Center) < math.Inf(1)):
 		return errors.New("--fc must be a finite number, such as 1090MHz")
+	case f.Duration.given && o.Duration == (recording.Time{}):
+		return errors.New("--duration must be above 0")
+	case utf8.RuneCountInString(f.Unit) > maxUnitLength || report.Printable(f.Unit) != f.Unit:
+		return fmt.Errorf("--unit must be a name of up to %d printable characters, such as g or Pa", maxUnitLength)
 	}
 	return nil
 }
@@ -69,6 +72,7 @@ func (f *inputFlags) options() recording.Options {
 	return recording.Options{
 		Format: f.Format, Shape: f.Shape, Order: f.Order, Offset: f.Offset, Axis: f.Axis, Length: int(f.Length),
 		Rate: (*float64)(f.FS), Center: (*float64)(f.FC), IQ: f.IQ, IgnoreLength: f.IgnoreLength, Capture: int(f.Capture),
+		Start: f.Start.Time, Duration: f.Duration.Time,
 		Table: csv.Options{Columns: f.Columns, TimeColumn: f.TimeColumn, SkipRows: f.SkipRows, Encoding: f.Encoding},
 	}
 }

@@ -56,11 +56,14 @@ func (f *workFlags) runLive(p *program, job *schema.Job, maxBytes int, connect c
 	p.notes(name, input.TakeNotes())
 
 	// The input's length is not known, so describe it as very long.
-	endless := input.Array
-	endless.Shape = []int{input.Array.Shape[0], math.MaxInt32}
-	fromFile := axes.Batch{Job: job, Rate: input.Rate, Center: input.Center, Channels: input.Channels, Title: filepath.Base(name)}
-	description, err := f.Input.describe(fromFile, endless, input.IQ, func(text string) { p.note(name, text) })
-	if err != nil {
+	job = new(*job)
+	job.Input = input.Array
+	job.Input.Shape = []int{input.Array.Shape[0], math.MaxInt32}
+	description := &axes.Batch{
+		Job: job, Rate: input.Rate, Center: input.Center, IQ: input.IQ, Channels: input.Channels,
+		Title: filepath.Base(name), FirstSample: input.FirstSample,
+	}
+	if err := f.describe(description, func(text string) { p.note(name, text) }); err != nil {
 		return fileError(name, err)
 	}
 

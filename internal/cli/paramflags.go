@@ -5,12 +5,10 @@ import (
 	"iter"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/param"
-	"github.com/fftq/fftq/internal/op/window"
 )
 
 // paramFlags are the flags of the operations' parameters. kong reads flags from a
@@ -27,27 +25,15 @@ var flagTypes = map[param.Kind]reflect.Type{
 	param.Count:       reflect.TypeFor[count](),
 	param.Flag:        reflect.TypeFor[bool](),
 	param.Choice:      reflect.TypeFor[string](),
-	param.Hertz:       reflect.TypeFor[*float64](),
-	param.Seconds:     reflect.TypeFor[*float64](),
-	param.Channel:     reflect.TypeFor[count](),
+	param.Hertz:       reflect.TypeFor[*hertz](),
+	param.Seconds:     reflect.TypeFor[seconds](),
+	param.Channel:     reflect.TypeFor[channelOrFile](),
 	param.Text:        reflect.TypeFor[string](),
 	param.HertzRange:  reflect.TypeFor[*param.Band](),
-	param.WindowName:  reflect.TypeFor[window.Window](),
+	param.WindowName:  reflect.TypeFor[windowOrFile](),
 	param.BinRange:    reflect.TypeFor[*param.Bins](),
 	param.Signal:      reflect.TypeFor[string](),
 	param.NumPyMatrix: reflect.TypeFor[string](),
-}
-
-// count is a whole number of 1 or more. A 0 would pass for the default.
-type count int
-
-func (c *count) UnmarshalText(text []byte) error {
-	n, err := strconv.Atoi(string(text))
-	if err != nil || n < 1 {
-		return fmt.Errorf("%q is not a whole number of 1 or more", text)
-	}
-	*c = count(n)
-	return nil
 }
 
 func newParamFlags() paramFlags {
@@ -69,33 +55,78 @@ func (f paramFlags) isGiven(spec *param.Spec) bool {
 	return !f.values.Field(slices.Index(f.specs, spec)).IsZero()
 }
 
-// given yields the flags that were given. The value of an array's flag is its file's name.
+// given yields the flags that were given, each with its value as kong has parsed it.
 func (f paramFlags) given() iter.Seq2[*param.Spec, any] {
 	return func(yield func(*param.Spec, any) bool) {
 		for i, spec := range f.specs {
-			if !f.isGiven(spec) {
-				continue
-			}
-			value := reflect.Indirect(f.values.Field(i)).Interface()
-			if spec.IfFalse != "" && value == "false" {
-				value = spec.IfFalse
-			}
-			if !yield(spec, value) {
+			if f.isGiven(spec) && !yield(spec, reflect.Indirect(f.values.Field(i)).Interface()) {
 				return
 			}
 		}
 	}
 }
 
-// files yields the flags of arrays that were given, each with its file's name.
+// scalars returns the parameters that were given, but for those that name a file.
+func (f paramFlags) scalars() param.Values {
+	values := param.Values{}
+	for spec, value := range f.given() {
+		if fileIn(spec, value) != "" {
+			continue
+		}
+		switch flag := value.(type) {
+		case windowOrFile:
+			value = flag.window
+		case channelOrFile:
+			value = flag.channel
+		case string:
+			if spec.IfFalse != "" && flag == "false" {
+				value = spec.IfFalse
+			}
+		}
+		values[spec.Key] = reflect.ValueOf(value).Convert(spec.Type()).Interface()
+	}
+	return values
+}
+
+// files yields the flags that name a file, each with that name.
 func (f paramFlags) files() iter.Seq2[*param.Spec, string] {
 	return func(yield func(*param.Spec, string) bool) {
 		for spec, value := range f.given() {
-			if spec.Kind.IsArray() && !yield(spec, value.(string)) {
+			if name := fileIn(spec, value); name != "" && !yield(spec, name) {
 				return
 			}
 		}
 	}
+}
+
+// reference returns the flag that names a recording for the input to be compared with, and that name. Without one, it returns nil and "".
+func (f paramFlags) reference() (*param.Spec, string) {
+	for spec, name := range f.files() {
+		if spec.Kind == param.Channel {
+			return spec, name
+		}
+	}
+	return nil, ""
+}
+
+// fileIn returns the name of the file that a flag's value gives, or "".
+func fileIn(spec *param.Spec, value any) string {
+	switch flag := value.(type) {
+	case windowOrFile:
+		return flag.file
+	case channelOrFile:
+		return flag.file
+	case string:
+		if spec.Kind.IsArray() {
+			return flag
+		}
+	}
+	return ""
+}
+
+// needsRate reports whether a parameter is measured in hertz or in seconds.
+func needsRate(spec *param.Spec) bool {
+	return spec.Kind == param.Hertz || spec.Kind == param.HertzRange || spec.Kind == param.Seconds || spec == op.Bands.Spec
 }
 
 // helpOf adds to a parameter's help its choices, the operations that take it if they are few, and its defaults.

@@ -35,6 +35,9 @@ func (c *runCommand) shareFolders() {
 	for _, name := range c.Work.Files {
 		shares.Share = addShare(shares.Share, "run-input-", name)
 	}
+	if _, name := c.Work.Job.params.reference(); name != "" {
+		shares.Share = addShare(shares.Share, "run-input-", name)
+	}
 	if output := cmp.Or(c.Work.Output.Output, c.Work.Output.Plot); output != "" {
 		shares.ShareWritable = addShare(shares.ShareWritable, "run-output-", output)
 	}

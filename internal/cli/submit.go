@@ -51,11 +51,14 @@ func (c *submitCommand) detach(p *program, connect connectFunc) error {
 	if err != nil {
 		return err
 	}
-	b, err := openBatch(p, c.Work.Files[0], template, &c.Work.Input, &c.Work.Output)
+	b, err := c.Work.openBatch(p, c.Work.Files[0], template, &c.Work.Output)
 	if err != nil {
 		return err
 	}
 	defer b.close()
+	if err := b.reference.outliveCommand(); err != nil {
+		return err
+	}
 	job := b.description.Job
 	job.Keep = time.Duration(c.Keep)
 	job.Meta = encodeLabels(b.description)
@@ -65,7 +68,7 @@ func (c *submitCommand) detach(p *program, connect connectFunc) error {
 		if err != nil {
 			return fileError(b.name, err)
 		}
-		if err := b.samples.CheckUnchanged(); err != nil {
+		if err := b.checkUnchanged(); err != nil {
 			_ = client.Remove(ctx, id) // if it cannot be removed, it expires
 			return fileError(b.name, err)
 		}

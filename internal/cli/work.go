@@ -71,7 +71,7 @@ func (f *workFlags) run(p *program, queues *queueFlags, keep time.Duration, conn
 }
 
 func (f *workFlags) runOneFile(p *program, job *schema.Job, connect connectFunc) error {
-	b, err := openBatch(p, f.Files[0], job, &f.Input, &f.Output)
+	b, err := f.openBatch(p, f.Files[0], job, &f.Output)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ type Live struct {
 	Rate, Center float64
 	Channels     []string
 	IQ           bool
+	FirstSample  int // as in Recording
 
 	source      *source
 	pipe        io.Reader    // nil for a regular file
@@ -40,6 +41,7 @@ func OpenLive(ctx context.Context, name string, o Options) (*Live, error) {
 	l.Rate, l.Center = r.Rate, r.Center
 	l.Channels = r.Channels
 	l.IQ = r.IQ
+	l.FirstSample = r.FirstSample
 	return l, nil
 }
 
@@ -51,66 +53,17 @@ func (l *Live) open(name string) error {
 	if s.options.Length != 0 {
 		return errors.New("--length does not go with --every, which cuts the recording itself")
 	}
-	pipe, _ := isPipe(s.path) // if the file is missing, describe reports that
-	switch {
-	case !pipe:
-		if err := s.describe(); err != nil {
+	if pipe, _ := isPipe(s.path); !pipe { // if the file is missing, describe reports that
+		if err := s.describeStretch(); err != nil {
 			return err
 		}
 		return s.decompressToTempFile()
-	case s.format == "wav":
-		return l.openWAVPipe()
-	case rawType(s.format) != "":
-		return l.openRawPipe()
 	}
-	return fmt.Errorf("%s cannot be read as it arrives; --every takes a pipe of --format wav, or a raw one: %s", s.format, rawFormats)
-}
-
-func (l *Live) openWAVPipe() error {
-	s := l.source
-	pipe := s.openPipe(s.path)
-	h, chunks, err := readWAVHeader(pipe, s.useRadioChunk)
-	if err != nil {
-		return err
+	if !s.canFollowPipe() {
+		return fmt.Errorf("%s cannot be read as it arrives; --every takes a pipe of --format wav, or a raw one: %s", s.format, rawFormats)
 	}
-	s.useWAVFormat(h.format)
-	s.setInterleavedAxes(h.format.channels, 0)
-	l.pipe = s.newWAVSamples(h, chunks)
-	return s.interpret()
-}
-
-func (l *Live) openRawPipe() error {
-	s := l.source
-	o := s.options
-	bytesPerStep, err := s.useRawType()
-	if err != nil {
-		return err
-	}
-	// A pipe's length is not known, so the -1 in --shape becomes 0.
-	shape := []int{0}
-	if len(o.Shape) > 0 {
-		shape = slices.Clone(o.Shape)
-		for i := range shape {
-			shape[i] = max(shape[i], 0)
-		}
-	}
-	s.axes = strided.Axes(shape, s.sampleBytes, o.Order == "F")
-	if err := s.moveAxis(); err != nil {
-		return err
-	}
-	// One step in time must pass over one sample of every channel.
-	timeAxis := s.axes[len(s.axes)-1]
-	if timeAxis.Len != 0 || int64(timeAxis.Stride) != bytesPerStep {
-		return errors.New("a pipe's channels must be interleaved, and its length -1: give --shape CHANNELS,-1 --order F")
-	}
-	if err := s.interpret(); err != nil {
-		return err
-	}
-	l.pipe = s.openPipe(s.path)
-	skipped, err := io.CopyN(io.Discard, l.pipe, o.Offset)
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("--offset is %d, and there are only %d bytes", o.Offset, skipped)
-	}
+	var err error
+	l.pipe, err = s.followPipe()
 	return err
 }
 

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,15 @@ func splitKey(name string, anyExtension bool) (path, key string) {
 		return name[:colon], name[colon+1:]
 	}
 	return name, ""
+}
+
+// SameFormat reports whether two names stand for one format. Two extensions that name no format must be equal.
+func SameFormat(a, b string) bool {
+	kind := func(name string) string {
+		path, _ := splitKey(name, false)
+		return cmp.Or(formatOf(path), extensionOf(path))
+	}
+	return kind(a) == kind(b)
 }
 
 // siblingOf returns a path with another extension. That is in capitals if the path's own is.

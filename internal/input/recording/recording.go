@@ -25,6 +25,9 @@ type Options struct {
 	Length int    // if not 0, splits each channel into arrays of this length: [channels..., count, Length]
 	Table  csv.Options
 
+	// Start and Duration choose a stretch of each channel, before Length splits it. A zero Duration reaches to the end.
+	Start, Duration Time
+
 	Rate, Center *float64 // in Hz; if not nil, they replace the file's
 	IQ           *bool    // whether to pair real channels as I and Q; nil lets the file decide
 	IgnoreLength bool     // a WAV is read to its end, whatever size it declares
@@ -44,6 +47,8 @@ type Recording struct {
 	Extent    *Extent      // not nil if Reader gives a range of a regular file unchanged; Reader is then an *io.SectionReader
 	// SpectrumOf, if not 0, says that the samples are fftq's own spectrum of so many points. Rate is then that of its signal.
 	SpectrumOf int
+	// FirstSample is the number of samples in each channel that Options.Start has left out.
+	FirstSample int
 
 	source *source
 }
@@ -103,7 +108,7 @@ func (s *source) open(name string) error {
 	if err := s.identify(name); err != nil {
 		return err
 	}
-	if err := s.describe(); err != nil {
+	if err := s.describeStretch(); err != nil {
 		return err
 	}
 	return s.stream()

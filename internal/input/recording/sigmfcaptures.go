@@ -97,6 +97,7 @@ func frequencyAt(captures []sigmfCapture, i int) float64 {
 }
 
 func (s *source) useFrequencies(captures []sigmfCapture, first, end int) {
+	first, end = s.capturesInStretch(captures, first, end)
 	s.recording.Center = frequencyAt(captures, first)
 	for i := first + 1; i < end; i++ {
 		c := captures[i]
@@ -106,6 +107,27 @@ func (s *source) useFrequencies(captures []sigmfCapture, first, end int) {
 			return
 		}
 	}
+}
+
+// capturesInStretch narrows a range of captures to those that --start and --duration reach.
+func (s *source) capturesInStretch(captures []sigmfCapture, first, end int) (newFirst, newEnd int) {
+	rate := s.recording.Rate
+	if s.options.Rate != nil {
+		rate = *s.options.Rate
+	}
+	wanted, err := s.options.stretchAt(rate)
+	if err != nil { // describeStretch reports it
+		return first, end
+	}
+	origin := captures[first].SampleStart
+	beginning := func(capture int) int { return int(captures[capture].SampleStart-origin) - wanted.first }
+	for first+1 < end && beginning(first+1) <= 0 {
+		first++
+	}
+	for end-1 > first && beginning(end-1) >= wanted.count {
+		end--
+	}
+	return first, end
 }
 
 // captureSpans returns where each capture's samples lie. The first capture also gets any samples before its start.

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/fftq/fftq/internal/op/param"
 )
 
 // A tuning is a sample rate and a centre frequency, in Hz. Either is 0 if it is not known.
@@ -55,7 +57,7 @@ func tuningInName(path, format string) (t tuning, isRadio bool) {
 
 // positiveHertz returns 0 unless text is a finite frequency above 0.
 func positiveHertz(text string) float64 {
-	hertz, err := ParseHertz(text)
+	hertz, err := param.ParseHertz(text)
 	if err != nil || !(hertz > 0 && hertz < math.Inf(1)) {
 		return 0
 	}
