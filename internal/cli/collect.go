@@ -46,10 +46,10 @@ func (c *collectCommand) Run(p *program) error {
 func (c *collectCommand) collect(ctx context.Context, p *program, client *producer.Producer, writer *batchWriter) error {
 	bar := p.stderr.newBar()
 	begin := func(job *schema.Job) error {
-		if err := writer.begin(describeDetached(job)); err != nil {
+		if err := writer.beginAsItIs(describeDetached(job)); err != nil {
 			return err
 		}
-		bar.start(writer.summary.InputBytes)
+		bar.start(writer.totalBytes())
 		return nil
 	}
 	add := func(part producer.Part) error {
@@ -71,20 +71,28 @@ func (c *collectCommand) collect(ctx context.Context, p *program, client *produc
 	if err := client.Remove(ctx, c.ID); err != nil {
 		p.log.Warn("could not remove the batch from the server; it will expire", zap.Error(err))
 	}
+	notePeakLimit(p, writer.summary.Table)
 	return p.printSummary(writer.summary, c.Output.JSON)
 }
 
 // labels are what collect needs for axes and plots, and the job does not hold. They are
 // stored as a detached batch's meta, so later releases must be able to read them.
 type labels struct {
-	Center   float64  `msgpack:"fc,omitempty"`
-	IQ       bool     `msgpack:"iq,omitempty"`
-	Channels []string `msgpack:"channels,omitempty"`
-	Title    string   `msgpack:"title,omitempty"`
+	Center      float64  `msgpack:"fc,omitempty"`
+	IQ          bool     `msgpack:"iq,omitempty"`
+	Channels    []string `msgpack:"channels,omitempty"`
+	Title       string   `msgpack:"title,omitempty"`
+	File        string   `msgpack:"file,omitempty"`
+	Unit        string   `msgpack:"unit,omitempty"`
+	FirstSample int      `msgpack:"first_sample,omitempty"`
 }
 
 func encodeLabels(b *axes.Batch) []byte {
-	meta, _ := msgpack.Marshal(labels{Center: b.Center, IQ: b.IQ, Channels: b.Channels, Title: b.Title}) // these types always encode
+	l := labels{Center: b.Center, IQ: b.IQ, Channels: b.Channels, Title: b.Title, Unit: b.Unit, FirstSample: b.FirstSample}
+	if seeksPeaks(b.Job) { // every job carries the labels, and only a table shows the path
+		l.File = b.File
+	}
+	meta, _ := msgpack.Marshal(l) // these types always encode
 	return meta
 }
 
@@ -92,5 +100,8 @@ func encodeLabels(b *axes.Batch) []byte {
 func describeDetached(job *schema.Job) *axes.Batch {
 	var l labels
 	_ = msgpack.Unmarshal(job.Meta, &l) // a batch from a library client has another meta or none, and so no labels
-	return &axes.Batch{Job: job, Rate: job.Params.FS, Center: l.Center, IQ: l.IQ, Channels: l.Channels, Title: l.Title}
+	return &axes.Batch{
+		Job: job, Rate: job.Params.FS, Center: l.Center, IQ: l.IQ, Channels: l.Channels,
+		Title: l.Title, File: l.File, Unit: l.Unit, FirstSample: l.FirstSample,
+	}
 }

@@ -20,7 +20,7 @@ const filesAtOnce = 8
 
 // runToFolder works on each input as a batch of its own. A file that fails does not stop the others.
 func (f *workFlags) runToFolder(p *program, job *schema.Job, connect connectFunc) error {
-	plan, err := f.planFiles()
+	plan, err := f.planFiles(seeksPeaks(job))
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,12 @@ func (f *workFlags) runToFolder(p *program, job *schema.Job, connect connectFunc
 		p.note(l.Path, "left out: "+l.Why)
 	}
 	files := plan.files
-	reporter := &fileReporter{program: p, asJSON: f.Output.JSON, skipped: plan.skipped, leftOut: len(plan.leftOut)}
+	table, err := newFolderTable(p, job, plan.table, f.Input.Unit != "")
+	if err != nil {
+		return err
+	}
+	defer table.discard()
+	reporter := &fileReporter{program: p, table: table, asJSON: f.Output.JSON, skipped: plan.skipped, leftOut: len(plan.leftOut)}
 	if len(files) == 0 {
 		return reporter.printTotals()
 	}
@@ -41,12 +46,19 @@ func (f *workFlags) runToFolder(p *program, job *schema.Job, connect connectFunc
 		bar.start(totalBytes)
 		var group errgroup.Group
 		group.SetLimit(filesAtOnce)
+		var lastReported chan struct{}
 		for _, file := range files {
 			if ctx.Err() != nil {
 				break
 			}
+			previous, reported := lastReported, make(chan struct{})
+			lastReported = reported
 			group.Go(func() error {
+				defer close(reported)
 				summary, err := f.sendFile(ctx, p, client, job, file, bar)
+				if table != nil && previous != nil { // a table has the files in their order
+					<-previous
+				}
 				if err == nil {
 					if job.Params.Filters != nil {
 						reporter.noteRate(file.name, summary.Input.SampleRate)
@@ -63,11 +75,18 @@ func (f *workFlags) runToFolder(p *program, job *schema.Job, connect connectFunc
 		bar.end()
 
 		unfinished := len(files) - reporter.done - reporter.failed
-		if unfinished > 0 {
+		switch {
+		case unfinished > 0 && table != nil:
+			return fmt.Errorf("%w: %d of %d files are not done, so there is no table", context.Cause(ctx), unfinished, len(files))
+		case unfinished > 0:
 			return fmt.Errorf("%w: %d of %d files are not done; --skip-existing resumes", context.Cause(ctx), unfinished, len(files))
-		}
-		if printErr != nil {
+		case printErr != nil:
 			return printErr
+		}
+		if reporter.done > 0 { // otherwise an older table is worth more
+			if err := table.commit(p, f.Output.JSON); err != nil {
+				return err
+			}
 		}
 		return reporter.printTotals()
 	})
@@ -97,6 +116,7 @@ type fileReporter struct {
 	asJSON  bool
 
 	mu      sync.Mutex
+	table   *folderTable
 	done    int
 	flagged int // of those done, the files that have a flagged array
 	failed  int
@@ -115,6 +135,7 @@ func (r *fileReporter) printDone(name string, summary *report.Summary) error {
 		r.flagged++
 	}
 	summary.Input.File = name
+	r.table.add(summary)
 	if r.asJSON {
 		return summary.PrintJSON(r.program.stdout)
 	}

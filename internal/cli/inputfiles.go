@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -24,34 +25,49 @@ type filePlan struct {
 	files   []inputFile
 	skipped int // the inputs that --skip-existing leaves out
 	leftOut []recording.LeftOut
+	table   string // the path of the one table of peaks, or ""
 }
 
 // namedInput is an input, and the subfolder of the output folder that its outputs go to.
 type namedInput struct{ name, subfolder string }
 
 // planFiles lists the inputs that are still to do, and names the outputs of each. It creates the outputs' folders.
-func (f *workFlags) planFiles() (*filePlan, error) {
-	inputs, leftOut, err := f.listInputs()
+func (f *workFlags) planFiles(withTable bool) (*filePlan, error) {
+	plan := &filePlan{}
+	dir := f.Output.Output // of each input's own outputs
+	suffix := f.OutputFormat
+	if withTable {
+		var err error
+		if plan.table, err = f.tablePath(); err != nil {
+			return nil, err
+		}
+		suffix = ""
+		dir = f.folderBeside(plan.table)
+	}
+	inputs, leftOut, err := f.listInputs(dir)
 	if err != nil {
 		return nil, err
 	}
-	plan := &filePlan{leftOut: leftOut}
-	dir := f.Output.Output
+	plan.leftOut = leftOut
+	if inputs, err = plan.withoutTable(inputs); err != nil {
+		return nil, err
+	}
+
 	stems := outputStems(inputs)
 	inputByStem := map[string]string{} // in lower case, since some file systems ignore case
 	for i, input := range inputs {
 		name := input.name
-		file := inputFile{name: name, outputs: f.outputsFor(stems[i])}
+		file := inputFile{name: name, outputs: f.outputsFor(dir, stems[i], suffix)}
 		if info, err := os.Stat(name); err == nil { // otherwise, opening it will report the error
 			file.bytes = int(info.Size())
 		}
 
 		key := strings.ToLower(stems[i])
 		if other, taken := inputByStem[key]; taken && dir != "" {
-			return nil, fmt.Errorf("%s and %s would both be written to %s; give them in separate commands", other, name, file.outputs.Output)
+			return nil, fmt.Errorf("%s and %s would both be written to %s; give them in separate commands", other, name, cmp.Or(file.outputs.Output, dir))
 		}
 		inputByStem[key] = name
-		if isSameFile(name, file.outputs.Output) {
+		if isSameFile(recordingKey(name), file.outputs.Output) {
 			return nil, fmt.Errorf("%s would be replaced by its own output; give another -o DIR", name)
 		}
 
@@ -61,7 +77,34 @@ func (f *workFlags) planFiles() (*filePlan, error) {
 			plan.files = append(plan.files, file)
 		}
 	}
+	if plan.table != "" && plan.table != f.Output.Output { // -o names the table's folder
+		if err := os.MkdirAll(f.Output.Output, 0o777); err != nil {
+			return nil, err
+		}
+	}
 	return plan, createOutputFolders(dir, inputs)
+}
+
+// folderBeside returns the folder of a table of peaks, if plots or metrics go beside it, and otherwise "".
+func (f *workFlags) folderBeside(table string) string {
+	if f.Output.Plot == "" && f.Output.Metrics == "" {
+		return ""
+	}
+	return filepath.Dir(table)
+}
+
+// withoutTable leaves out the table that an earlier command has written among the inputs.
+func (plan *filePlan) withoutTable(inputs []namedInput) ([]namedInput, error) {
+	i := slices.IndexFunc(inputs, func(input namedInput) bool { return isSameFile(input.name, plan.table) })
+	if i < 0 {
+		return inputs, nil
+	}
+	name := inputs[i].name
+	if !isPeakTable(name) {
+		return nil, fmt.Errorf("%s is an input, and would be replaced by the table of peaks; give another -o FILE.csv", name)
+	}
+	plan.leftOut = append(plan.leftOut, recording.LeftOut{Path: name, Why: "it is an earlier table of peaks"})
+	return slices.Delete(inputs, i, i+1), nil
 }
 
 func createOutputFolders(dir string, inputs []namedInput) error {
@@ -98,22 +141,21 @@ func outputStems(inputs []namedInput) []string {
 }
 
 // outputsFor names one input's outputs in the folder. --plot and --metrics give the ends of their names.
-func (f *workFlags) outputsFor(stem string) outputFlags {
-	dir := f.Output.Output
+func (f *workFlags) outputsFor(dir, stem, outputSuffix string) outputFlags {
 	path := func(suffix string) string {
 		if dir == "" || suffix == "" {
 			return ""
 		}
 		return filepath.Join(dir, stem+"."+filepath.Base(suffix))
 	}
-	return outputFlags{Output: path(f.OutputFormat), Plot: path(f.Output.Plot), Metrics: path(f.Output.Metrics)}
+	return outputFlags{Output: path(outputSuffix), Plot: path(f.Output.Plot), LogFrequency: f.Output.LogFrequency, Metrics: path(f.Output.Metrics)}
 }
 
 // listInputs lists each input once, with a folder replaced by its files. It also returns what else the folders hold.
-func (f *workFlags) listInputs() (inputs []namedInput, leftOut []recording.LeftOut, err error) {
+func (f *workFlags) listInputs(outputFolder string) (inputs []namedInput, leftOut []recording.LeftOut, err error) {
 	seen := map[string]bool{}
 	for _, argument := range f.Files {
-		found, others, err := f.expandFolder(argument)
+		found, others, err := f.expandFolder(argument, outputFolder)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -135,14 +177,14 @@ func (f *workFlags) listInputs() (inputs []namedInput, leftOut []recording.LeftO
 }
 
 // expandFolder returns the recordings in a folder. Any other name is returned as it is.
-func (f *workFlags) expandFolder(name string) ([]namedInput, []recording.LeftOut, error) {
+func (f *workFlags) expandFolder(name, outputFolder string) ([]namedInput, []recording.LeftOut, error) {
 	if !isFolder(name) {
 		return []namedInput{{name: name}}, nil, nil
 	}
-	if isSameFile(name, f.Output.Output) {
+	if isSameFile(name, outputFolder) {
 		return nil, nil, fmt.Errorf("%s holds the inputs, and its outputs would be taken for more; give another -o DIR", name)
 	}
-	listing, err := recording.List(name, recording.ListOptions{Recursive: f.Recursive, OutputFolder: f.Output.Output, Format: f.Input.Format})
+	listing, err := recording.List(name, recording.ListOptions{Recursive: f.Recursive, OutputFolder: outputFolder, Format: f.Input.Format})
 	if err != nil {
 		return nil, nil, fileError(name, err)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -10,10 +11,11 @@ import (
 )
 
 type outputFlags struct {
-	Output  string `short:"o" placeholder:"FILE" help:"Write the output here: .npy, .npz (with axes), .csv or .bin; for several inputs, a folder."`
-	Plot    string `placeholder:"FILE" help:"Draw the output here: .png or .svg."`
-	Metrics string `placeholder:"FILE.csv" help:"Write each array's status and errors here."`
-	JSON    bool   `help:"Print JSON."`
+	Output       string `short:"o" placeholder:"FILE" help:"Write the output here: .npy, .npz (with axes), .csv or .bin; a signal also as .wav or .sigmf-meta; peaks as .csv. For several inputs, a folder or one table of peaks."`
+	Plot         string `placeholder:"FILE" help:"Draw the output here: .png or .svg."`
+	LogFrequency bool   `help:"Give the plot a logarithmic frequency axis."`
+	Metrics      string `placeholder:"FILE.csv" help:"Write each array's status and errors here."`
+	JSON         bool   `help:"Print JSON."`
 }
 
 // check validates the flags. It is not named Validate, which kong would call,
@@ -30,6 +32,8 @@ func (f *outputFlags) check(toFolder bool) error {
 		}
 	}
 	switch {
+	case f.LogFrequency && f.Plot == "":
+		return errors.New("--log-frequency needs --plot FILE")
 	case f.Metrics != "" && !strings.EqualFold(filepath.Ext(f.Metrics), ".csv"):
 		return fmt.Errorf("--metrics %s: the metrics are a CSV file, so its name must end in .csv", f.Metrics)
 	case f.Metrics != "" && filepath.Clean(f.Metrics) == filepath.Clean(f.Output):

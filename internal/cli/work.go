@@ -20,7 +20,7 @@ type workFlags struct {
 	Job       jobFlags    `embed:""`
 	Output    outputFlags `embed:"" group:"Output"`
 
-	OutputFormat string `group:"Output" enum:"npy,npz,csv,bin" default:"npy" help:"For outputs in a folder: ${enum}."`
+	OutputFormat string `group:"Output" enum:"npy,npz,csv,bin,wav,sigmf-meta" default:"npy" help:"For outputs in a folder: ${enum}."`
 	SkipExisting bool   `group:"Output" help:"Leave out a file whose output is there already."`
 
 	Transport producer.Transport `group:"Queue" enum:"auto,stored" default:"auto" help:"auto sends a large batch's samples directly to the workers where it can; stored sends all through the server."`
@@ -78,12 +78,13 @@ func (f *workFlags) runOneFile(p *program, job *schema.Job, connect connectFunc)
 	defer b.close()
 	return connect(func(ctx context.Context, client *producer.Producer) error {
 		bar := p.stderr.newBar()
-		bar.start(b.writer.summary.InputBytes)
+		bar.start(b.writer.totalBytes())
 		err := b.send(ctx, client, bar.advance)
 		bar.end()
 		if err != nil {
 			return err
 		}
+		notePeakLimit(p, b.writer.summary.Table)
 		return p.printSummary(b.writer.summary, f.Output.JSON)
 	})
 }

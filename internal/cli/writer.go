@@ -6,6 +6,7 @@ import (
 
 	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/export"
+	"github.com/fftq/fftq/internal/output/peaktable"
 	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
@@ -15,23 +16,25 @@ import (
 // Call begin, add for each part, and commit.
 type batchWriter struct {
 	outputPath string
+	hasPlot    bool
 	files      *export.Files
 	metrics    *report.MetricsFile // nil without --metrics
 	whyStored  string              // if not "", the command's own reason for storing the samples
 
 	// These are set by begin.
 	sizes   schema.Sizes
+	peaks   *peaktable.Collector // nil unless the batch seeks peaks
 	summary *report.Summary
 	started time.Time
 }
 
 // newBatchWriter creates the files under temporary names, so that a bad path fails before any work is done.
 func newBatchWriter(p *program, f *outputFlags) (*batchWriter, error) {
-	files, err := export.Create(&p.files, f.Output, f.Plot)
+	files, err := export.Create(&p.files, export.Request{Output: f.Output, Plot: f.Plot, LogFrequency: f.LogFrequency})
 	if err != nil {
 		return nil, err
 	}
-	w := &batchWriter{outputPath: f.Output, files: files}
+	w := &batchWriter{outputPath: f.Output, hasPlot: f.Plot != "", files: files}
 	if f.Metrics != "" {
 		w.metrics, err = report.CreateMetricsFile(&p.files, f.Metrics)
 		if err != nil {
@@ -42,19 +45,36 @@ func newBatchWriter(p *program, f *outputFlags) (*batchWriter, error) {
 	return w, nil
 }
 
-// begin tells the writer what the batch is. It fails if the files cannot hold such an output.
+// begin tells the writer what the batch is, before it is sent. It fails if the files cannot hold such an output.
+// A plot needs the values among which peaks are sought, so with one, begin changes the job to return those.
 func (w *batchWriter) begin(description *axes.Batch) error {
-	sizes, err := description.Job.Sizes()
+	if w.hasPlot {
+		if err := description.ReturnValues(); err != nil {
+			return err
+		}
+	}
+	return w.beginAsItIs(description)
+}
+
+// beginAsItIs is begin for a job that cannot be changed, since it has been sent.
+func (w *batchWriter) beginAsItIs(description *axes.Batch) error {
+	output, err := description.Output(0)
 	if err != nil {
 		return err
 	}
-	w.sizes = sizes
-	w.summary = report.NewSummary(description.Job, &w.sizes, w.outputPath)
-	w.summary.Input.CenterFrequency = description.Center
-	w.summary.Input.Channels = description.Channels
+	kept, err := output.Kept()
+	if err != nil {
+		return err
+	}
+	w.sizes = output.Sizes
+	w.peaks = peaktable.NewCollector(output)
+	w.summary = report.NewSummary(kept, w.outputPath)
 	w.started = time.Now()
 	return w.files.Begin(description)
 }
+
+// totalBytes returns the sum of all parts' InputBytes. It is more than the input if all pairs of channels are compared.
+func (w *batchWriter) totalBytes() int { return w.sizes.Arrays * w.sizes.InBytes }
 
 // reserveForWorkers returns the place where workers may write the output themselves, or nil if there is none.
 func (w *batchWriter) reserveForWorkers() (*schema.File, error) {
@@ -70,6 +90,9 @@ func (w *batchWriter) add(part producer.Part) error {
 		part.WhyStored = cmp.Or(w.whyStored, part.WhyStored)
 	}
 	w.summary.Add(part)
+	if w.peaks != nil {
+		w.peaks.Add(part)
+	}
 	if file := part.Output.File; file != nil {
 		w.files.CountWorkerBytes(file.Bytes)
 	}
@@ -86,7 +109,7 @@ func (w *batchWriter) add(part producer.Part) error {
 // commit puts the files in place. It writes all of them before it renames any, so that
 // a full disk leaves every older file as it was. intervals is 0 without --every.
 func (w *batchWriter) commit(intervals int) error {
-	if err := w.files.Finish(intervals); err != nil {
+	if err := w.files.Finish(intervals, w.peaks); err != nil {
 		return err
 	}
 	if w.metrics != nil {
@@ -101,6 +124,9 @@ func (w *batchWriter) commit(intervals int) error {
 		if err := w.metrics.Commit(); err != nil {
 			return err
 		}
+	}
+	if w.peaks != nil {
+		w.summary.Table = w.peaks.Table()
 	}
 	w.summary.Seconds = time.Since(w.started).Seconds()
 	return nil

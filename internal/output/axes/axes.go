@@ -3,7 +3,6 @@
 package axes
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/fftq/fftq/internal/op"
@@ -18,10 +17,35 @@ type Batch struct {
 	IQ       bool     // the input is a radio's I and Q
 	Channels []string // names along the first batch axis; may be nil or hold ""
 	Title    string   // the input's name
+	File     string   // the input's path as the user gave it, for a table of peaks; Title stands in for ""
 	Every    float64  // if not 0, the output has one more leading axis, of intervals of so many seconds; Job is one interval's
 
 	Unit        string // of the samples after the gain, as the user wrote it; may be ""
 	FirstSample int    // the number of the job's first sample in its recording; times count from the recording's start
+
+	// PeakTask is the task as it was before ReturnValues. It is nil unless that has changed Job.
+	PeakTask *op.Task
+}
+
+// ReturnValues makes a job that finds peaks return the values in which they are sought, so that
+// they can be drawn. The command then finds the peaks by itself. Any other job stays as it is.
+func (b *Batch) ReturnValues() error {
+	sizes, err := b.Job.Sizes()
+	if err != nil {
+		return err
+	}
+	task := op.TaskOf(sizes)
+	if task.Peaks == nil {
+		return nil
+	}
+	b.PeakTask = task
+	p := &b.Job.Params
+	p.Value = sizes.Params.Value // peaks may have changed its default
+	p.Peaks = 0
+	p.Threshold = nil
+	p.Distance = 0
+	p.PeakLimit = 0
+	return nil
 }
 
 // Freqs returns the frequencies of the output's last axis, after --shift and
@@ -58,7 +82,41 @@ func (b *Batch) Output(intervals int) (*Output, error) {
 	if b.Every != 0 {
 		o.Intervals = new(op.Intervals(intervals, b.Every))
 	}
+	o.countFromRecordingStart()
 	return o, nil
+}
+
+func (o *Output) countFromRecordingStart() {
+	switch operation := o.Task.Op; {
+	case o.Times() != nil:
+		o.Times().Delay(o.FirstSample, o.Rate)
+	case !operation.IsTransform && !operation.ReadsFrames: // the input of an inverse does not run along time
+		o.Last().Delay(o.FirstSample, o.Rate)
+	}
+}
+
+// PeakFinder returns the task that says which peaks are sought, be it by the workers or by the command. It is nil if none are.
+func (o *Output) PeakFinder() *op.Task {
+	if o.Task.Peaks != nil {
+		return o.Task
+	}
+	return o.PeakTask
+}
+
+// IsSignal reports whether each array is samples that follow one another in time.
+func (o *Output) IsSignal() bool {
+	kind := o.Last().Kind
+	return len(o.Axes) == 1 && o.Intervals == nil && (kind == op.Time || kind == op.Lag) && o.PeakFinder() == nil
+}
+
+// Tuning returns the sample rate and the centre frequency of a signal. Either is 0 if it is not known.
+func (o *Output) Tuning() (rate, center float64) {
+	rate, center = o.Task.Tuning(o.Rate, o.Center)
+	wasIQ := o.IQ || o.Sizes.Params.Tune != nil
+	if wasIQ && !o.Sizes.OutType.IsComplex() { // an envelope or a phase has no carrier
+		center = 0
+	}
+	return rate, center
 }
 
 // Last returns the output's last axis.
@@ -87,26 +145,4 @@ func (o *Output) Bytes() int64 {
 		n *= int64(o.Intervals.Len)
 	}
 	return n
-}
-
-// Name returns the name of an array, counted in C order. That is its channel's name, and its
-// number within the channel if the channel has several arrays. An array with no such name is "array 7".
-func (o *Output) Name(array int) string {
-	each := 1
-	if len(o.Sizes.Batch) > 0 {
-		each = o.Sizes.Arrays / o.Sizes.Batch[0]
-	}
-	switch channel := array / each; {
-	case channel >= len(o.Channels) || o.Channels[channel] == "":
-		return fmt.Sprintf("array %d", array)
-	case each == 1:
-		return o.Channels[channel]
-	default:
-		return fmt.Sprintf("%s[%d]", o.Channels[channel], array%each)
-	}
-}
-
-// Named reports whether any channel has a name.
-func (o *Output) Named() bool {
-	return slices.ContainsFunc(o.Channels, func(name string) bool { return name != "" })
 }

@@ -48,7 +48,7 @@ func checkCSV(o *axes.Output) error {
 
 // writeCSV writes each array as a column. The packed bytes hold one array after
 // another, so it reads the same range of every array, and writes that as rows.
-func writeCSV(w io.Writer, o *axes.Output, data io.ReaderAt) error {
+func writeCSV(w io.Writer, o *axes.Output, data *io.SectionReader) error {
 	if err := csv.NewWriter(w).WriteAll([][]string{headings(o)}); err != nil {
 		return err
 	}
@@ -105,14 +105,18 @@ func appendCoordinates(line []byte, coordinates []op.Axis, row int) []byte {
 	return appendCell(line, last.At(row%last.Len), 64)
 }
 
-// appendCell appends the fewest digits that read back as v in a float of that many bits, and a comma.
+// appendCell appends a number and a comma.
 func appendCell(line []byte, v float64, bits int) []byte {
-	format := byte('g')
+	return append(appendNumber(line, v, bits), ',')
+}
+
+// appendNumber appends the fewest digits that read back as v in a float of that many bits.
+func appendNumber(line []byte, v float64, bits int) []byte {
+	notation := byte('g')
 	if size := math.Abs(v); size >= 1 && size < 1e15 {
-		format = 'f' // 1090000000, not 1.09e+09
+		notation = 'f' // 1090000000, not 1.09e+09
 	}
-	line = strconv.AppendFloat(line, v, format, -1, bits)
-	return append(line, ',')
+	return strconv.AppendFloat(line, v, notation, -1, bits)
 }
 
 func headings(o *axes.Output) []string {
@@ -127,12 +131,17 @@ func headings(o *axes.Output) []string {
 		}
 		cells = append(cells, name)
 	}
+	parts := []string{""}
+	if o.Sizes.OutType.IsComplex() {
+		parts = []string{" real", " imag"}
+	}
+	unit := o.ValueUnit()
+	if unit != "" {
+		unit = " (" + unit + ")"
+	}
 	for array := range o.Sizes.Arrays {
-		name := escapeFormulas(o.Name(array))
-		if o.Sizes.OutType.IsComplex() {
-			cells = append(cells, name+" real", name+" imag")
-		} else {
-			cells = append(cells, name)
+		for _, part := range parts {
+			cells = append(cells, escapeFormulas(o.Name(array)+part+unit))
 		}
 	}
 	return cells

@@ -1,54 +1,43 @@
-// Package export writes an output as a .npy, .npz, .csv or .bin file, and as a plot. It
-// takes the output as packed bytes: its samples in C order, with no header.
+// Package export writes an output as a .npy, .npz, .csv, .bin, WAV or SigMF file, and as a plot.
+// It takes the output as packed bytes: its samples in C order, with no header.
 package export
 
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"runtime"
-	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fftq/fftq/internal/input/npy"
 	"github.com/fftq/fftq/internal/output/atomicfile"
 	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/output/peaktable"
 	"github.com/fftq/fftq/internal/output/plot"
 )
 
-func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
-
-// CheckOutput refuses a name that does not give an output's format.
-func CheckOutput(path string) error {
-	switch extension(path) {
-	case ".npy", ".npz", ".csv", ".bin":
-		return nil
-	}
-	return fmt.Errorf("%s: an output's name must end in .npy, .npz, .csv or .bin", path)
-}
-
-// CheckPlot refuses a name that does not give a plot's format.
-func CheckPlot(path string) error {
-	switch extension(path) {
-	case ".png", ".svg":
-		return nil
-	}
-	return fmt.Errorf("%s: a plot's name must end in .png or .svg", path)
+// Request says which files are wanted. Either path may be "".
+type Request struct {
+	Output, Plot string
+	LogFrequency bool // for the plot
 }
 
 // Files are an output and its plot. Call Begin, WriteAt, Finish and Commit in that order.
 type Files struct {
-	output     *atomicfile.File // nil if not asked for
-	format     string           // its extension
-	plot       *atomicfile.File // nil if not asked for
-	plotFormat string           // its extension
+	request Request
+	creator *atomicfile.Creator
+	format  format // of the output
 
-	// packed receives the packed bytes as they arrive. For .npy and .bin it is the output itself.
-	// Otherwise it is a hidden file that is never committed, or nil if no file was asked for.
+	// Each of these is nil if it is not asked for.
+	output   *atomicfile.File
+	metadata *atomicfile.File // of SigMF, whose samples are the output
+	plot     *atomicfile.File
+
+	// packed receives the packed bytes as they arrive. It is the output itself, if that holds them as they are.
+	// Otherwise it is a hidden file that is never committed, or nil if no file needs them.
 	packed        *atomicfile.File
 	packedOffset  int64 // where they begin in it
 	bytesReceived int64
@@ -59,34 +48,31 @@ type Files struct {
 	batch axes.Batch
 }
 
-// Create starts the files, either of whose paths may be "". It fails at once if a path cannot be written.
-func Create(creator *atomicfile.Creator, outputPath, plotPath string) (*Files, error) {
-	f := &Files{format: extension(outputPath), plotFormat: extension(plotPath)}
+// Create starts the files. It fails at once if a path cannot be written.
+func Create(creator *atomicfile.Creator, request Request) (*Files, error) {
+	f := &Files{request: request, creator: creator, format: formats[extension(request.Output)]}
 	f.writing.SetLimit(min(max(runtime.GOMAXPROCS(0)/coresPerWrite, 1), 4))
-	if err := f.create(creator, outputPath, plotPath); err != nil {
+	if err := f.create(); err != nil {
 		f.Discard()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *Files) create(creator *atomicfile.Creator, outputPath, plotPath string) error {
+func (f *Files) create() error {
 	var err error
-	f.output, err = createIfNamed(creator, outputPath, CheckOutput)
+	f.output, err = createIfNamed(f.creator, f.request.Output, CheckOutput)
 	if err != nil {
 		return err
 	}
-	f.plot, err = createIfNamed(creator, plotPath, CheckPlot)
-	if err != nil {
-		return err
+	if extension(f.request.Output) == sigmfMeta {
+		f.metadata = f.output
+		f.output, err = f.creator.Create(sigmfDataPath(f.request.Output))
+		if err != nil {
+			return err
+		}
 	}
-	switch {
-	case f.format == ".npy" || f.format == ".bin":
-		f.packed = f.output
-	case f.output != nil || f.plot != nil:
-		// It goes beside them, since the system's temporary folder may be small, or in memory.
-		f.packed, err = creator.Create(cmp.Or(outputPath, plotPath))
-	}
+	f.plot, err = createIfNamed(f.creator, f.request.Plot, CheckPlot)
 	return err
 }
 
@@ -109,21 +95,47 @@ func (f *Files) Begin(b *axes.Batch) error {
 	}
 	f.batch = *b
 	f.batch.Job = new(*b.Job) // a copy, since the caller may change its own
-	switch f.format {
-	case ".npy":
-		f.packedOffset = int64(len(npyHeader(o))) // its length does not depend on the number of intervals
-	case ".csv":
-		if err := checkCSV(o); err != nil {
-			return err
-		}
+	if err := cmp.Or(f.checkOutput(o), f.checkPlot(o)); err != nil {
+		return err
 	}
-	if f.plot != nil {
-		return plot.Check(o)
+
+	keepsValues := f.output != nil && o.PeakFinder() == nil
+	switch {
+	case keepsValues && f.format.holdsPackedBytes(o) && !o.Job.Params.WithCoherence:
+		f.packed = f.output
+		f.packedOffset = int64(len(f.format.headerOf(o)))
+	case keepsValues || f.plot != nil:
+		// It goes beside them, since the system's temporary folder may be small, or in memory.
+		f.packed, err = f.creator.Create(cmp.Or(f.request.Output, f.request.Plot))
 	}
-	return nil
+	return err
 }
 
-func npyHeader(o *axes.Output) []byte { return npy.Header(string(o.Sizes.OutType), o.Shape()) }
+func (f *Files) checkOutput(o *axes.Output) error {
+	switch {
+	case f.output == nil:
+		return nil
+	case o.PeakFinder() != nil:
+		return CheckPeaks(f.request.Output)
+	case f.format.check == nil:
+		return nil
+	}
+	kept, err := o.Kept()
+	if err != nil {
+		return err
+	}
+	return f.format.check(kept)
+}
+
+func (f *Files) checkPlot(o *axes.Output) error {
+	switch {
+	case f.plot == nil:
+		return nil
+	case o.Task.Peaks != nil:
+		return errors.New("the batch has only its peaks, and not the values that a plot shows; leave out --plot")
+	}
+	return plot.Check(o, plot.Options{LogFrequency: f.request.LogFrequency})
+}
 
 // Filling a new file's pages is the slowest part of a fast batch. So several large writes run at once, if there are cores for them.
 const (
@@ -170,54 +182,89 @@ func (f *Files) ReserveForWorkers(bytes int64) (path string, offset int64, err e
 // CountWorkerBytes records that a worker has written that many bytes into the reserved space.
 func (f *Files) CountWorkerBytes(bytes int) { f.bytesReceived += int64(bytes) }
 
-// Finish writes everything under hidden names, so that a full disk leaves all
-// older files as they were. intervals is ignored unless the batch has Every.
-func (f *Files) Finish(intervals int) error {
-	if f.packed == nil {
-		return nil
-	}
-	if err := f.writing.Wait(); err != nil {
-		return err
-	}
+// Finish writes everything under hidden names, so that a full disk leaves all older files as they were.
+// intervals is ignored unless the batch has Every. found is nil unless the batch seeks peaks.
+func (f *Files) Finish(intervals int, found *peaktable.Collector) error {
 	o, err := f.batch.Output(intervals)
 	if err != nil {
 		return err
 	}
+	data, err := f.finishPacked(o)
+	if err != nil {
+		return err
+	}
+	options := plot.Options{LogFrequency: f.request.LogFrequency}
+	if found == nil {
+		err = f.finishOutput(o, data)
+	} else {
+		err = f.finishPeaks(found, data)
+		options.Peaks = found.Peaks()
+	}
+	if err != nil {
+		return err
+	}
+	return f.finishPlot(o, data, options)
+}
+
+// finishPacked returns the packed bytes, or nil if no file needs them.
+func (f *Files) finishPacked(o *axes.Output) (*io.SectionReader, error) {
+	if f.packed == nil {
+		return nil, nil
+	}
+	if err := f.writing.Wait(); err != nil {
+		return nil, err
+	}
 	if f.bytesReceived < o.Bytes() { // the missing ones would read as zeros
-		return fmt.Errorf("only %d bytes arrived of the output's %d, for shape %v", f.bytesReceived, o.Bytes(), o.Shape())
+		return nil, fmt.Errorf("only %d bytes arrived of the output's %d, for shape %v", f.bytesReceived, o.Bytes(), o.Shape())
 	}
 	// A live input that was stopped may have left some bytes of one more interval.
 	if err := f.packed.Truncate(f.packedOffset + o.Bytes()); err != nil {
-		return err
+		return nil, err
 	}
-	data := io.NewSectionReader(f.packed, f.packedOffset, o.Bytes())
-	if err := f.finishOutput(o, data); err != nil {
-		return err
-	}
-	return f.finishPlot(o, data)
+	return io.NewSectionReader(f.packed, f.packedOffset, o.Bytes()), nil
 }
 
 func (f *Files) finishOutput(o *axes.Output, data *io.SectionReader) error {
-	switch f.format {
-	case ".npy":
-		_, err := f.output.WriteAt(npyHeader(o), 0)
-		return err
-	case ".npz":
-		return writeBuffered(f.output, func(w io.Writer) error { return writeNPZ(w, o, data) })
-	case ".csv":
-		return writeBuffered(f.output, func(w io.Writer) error { return writeCSV(w, o, data) })
+	if f.output == nil {
+		return nil
 	}
-	return nil // there is no output, or it is a .bin file, which holds only the packed bytes
+	if f.metadata != nil {
+		if err := writeSigMFMeta(f.metadata, o); err != nil {
+			return err
+		}
+	}
+	if f.packed == f.output {
+		_, err := f.output.WriteAt(f.format.headerOf(o), 0)
+		return err
+	}
+	kept, err := o.Kept()
+	if err != nil {
+		return err
+	}
+	return writeBuffered(f.output, func(w io.Writer) error { return f.format.write(w, kept, o.KeptBytes(data)) })
 }
 
-func (f *Files) finishPlot(o *axes.Output, data io.ReaderAt) error {
-	switch f.plotFormat {
-	case ".png":
-		return writeBuffered(f.plot, func(w io.Writer) error { return plot.PNG(w, o, data) })
-	case ".svg":
-		return writeBuffered(f.plot, func(w io.Writer) error { return plot.SVG(w, o, data) })
+func (f *Files) finishPeaks(found *peaktable.Collector, data *io.SectionReader) error {
+	if found.NeedsSearch() {
+		if err := found.Search(data); err != nil {
+			return err
+		}
 	}
-	return nil // there is no plot
+	if f.output == nil {
+		return nil
+	}
+	return WritePeaks(f.output, found.Table())
+}
+
+func (f *Files) finishPlot(o *axes.Output, data *io.SectionReader, options plot.Options) error {
+	if f.plot == nil {
+		return nil
+	}
+	draw := plot.PNG
+	if extension(f.request.Plot) == ".svg" {
+		draw = plot.SVG
+	}
+	return writeBuffered(f.plot, func(w io.Writer) error { return draw(w, o, data, options) })
 }
 
 func writeBuffered(file io.Writer, write func(io.Writer) error) error {
@@ -228,10 +275,10 @@ func writeBuffered(file io.Writer, write func(io.Writer) error) error {
 	return w.Flush()
 }
 
-// Commit puts the files in place.
+// Commit puts the files in place. SigMF's metadata follows its samples, so that a recording that is found is whole.
 func (f *Files) Commit() error {
 	defer f.Discard()
-	for _, file := range []*atomicfile.File{f.output, f.plot} {
+	for _, file := range []*atomicfile.File{f.output, f.metadata, f.plot} {
 		if file != nil {
 			if err := file.Commit(); err != nil {
 				return err
@@ -244,7 +291,7 @@ func (f *Files) Commit() error {
 // Discard removes whatever was not committed, so it is safe to defer.
 func (f *Files) Discard() {
 	_ = f.writing.Wait() // what they write is not wanted
-	for _, file := range []*atomicfile.File{f.output, f.plot, f.packed} {
+	for _, file := range []*atomicfile.File{f.output, f.metadata, f.plot, f.packed} {
 		if file != nil {
 			file.Discard()
 		}

@@ -39,12 +39,12 @@ func export(t *testing.T, name string, b *axes.Batch, intervals int, data []byte
 	t.Helper()
 	dir := t.TempDir()
 	half := len(data) / 2
-	f, err := Create(new(atomicfile.Creator), filepath.Join(dir, name), filepath.Join(dir, "plot.SVG"))
+	f, err := Create(new(atomicfile.Creator), Request{Output: filepath.Join(dir, name), Plot: filepath.Join(dir, "plot.SVG")})
 	must(t, err)
 	must(t, f.Begin(b))
 	must(t, f.WriteAt(data[half:], int64(half)))
 	must(t, f.WriteAt(data[:half], 0))
-	must(t, f.Finish(intervals))
+	must(t, f.Finish(intervals, nil))
 	must(t, f.Commit())
 	entries, err := os.ReadDir(dir)
 	must(t, err)
@@ -101,11 +101,11 @@ func TestRefusalsLeaveNothing(t *testing.T) {
 		"only 0 bytes arrived":  job(schema.FFT, schema.Params{}, 2),
 	} {
 		dir := t.TempDir()
-		f, err := Create(new(atomicfile.Creator), filepath.Join(dir, "x.csv"), filepath.Join(dir, "x.png"))
+		f, err := Create(new(atomicfile.Creator), Request{Output: filepath.Join(dir, "x.csv"), Plot: filepath.Join(dir, "x.png")})
 		must(t, err)
 		err = f.Begin(&axes.Batch{Job: j})
 		if err == nil {
-			err = f.Finish(0)
+			err = f.Finish(0, nil)
 		}
 		f.Discard()
 		entries, readErr := os.ReadDir(dir)

@@ -12,7 +12,10 @@ import (
 
 	"github.com/fftq/fftq/internal/input/npy"
 	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/window"
 	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/sample"
+	"github.com/fftq/fftq/schema"
 )
 
 // writeNPZ writes the output and its axes as numpy.savez does, without compression.
@@ -45,6 +48,11 @@ func writeNPZ(w io.Writer, o *axes.Output, data *io.SectionReader) error {
 	}
 	if err := writeIQMark(archive, o); err != nil {
 		return err
+	}
+	if o.Job.Op == schema.STFT {
+		if err := writeFraming(archive, &o.Sizes.Params); err != nil {
+			return err
+		}
 	}
 	if o.Named() {
 		if err := writeStrings(archive, "channels", o.Channels); err != nil {
@@ -92,19 +100,54 @@ func writeAxis(archive *zip.Writer, key string, axis *op.Axis) error {
 	return w.Flush()
 }
 
-// writeTuning writes the input's sample rate and centre frequency, so that a second command can read them.
+// writeTuning writes the sample rate and the centre frequency, so that a second command can read them.
 func writeTuning(archive *zip.Writer, o *axes.Output) error {
 	kind := o.Last().Kind
 	if o.Rate == 0 || (kind != op.Time && kind != op.Lag && kind != op.Frequency) {
 		return nil
 	}
-	if err := writeScalar(archive, "fs", o.Rate); err != nil {
+	rate, center := o.Task.Tuning(o.Rate, o.Center)
+	if err := writeArray(archive, "fs", "float64", nil, rate); err != nil {
 		return err
 	}
-	if o.Center == 0 {
+	if center == 0 {
 		return nil
 	}
-	return writeScalar(archive, "fc", o.Center)
+	return writeArray(archive, "fc", "float64", nil, center)
+}
+
+// writeFraming writes how an stft has cut its frames, which istft needs to know.
+func writeFraming(archive *zip.Writer, p *schema.Params) error {
+	values := windowValues(p)
+	if err := writeArray(archive, "window", "float64", []int{len(values)}, values); err != nil {
+		return err
+	}
+	if err := writeArray(archive, "noverlap", "<i8", nil, int64(*p.NOverlap)); err != nil {
+		return err
+	}
+	if err := writeArray(archive, "nfft", "<i8", nil, int64(p.NFFT)); err != nil {
+		return err
+	}
+	var center int64
+	if p.Center {
+		center = 1
+	}
+	return writeArray(archive, "center", "<i8", nil, center)
+}
+
+// windowValues returns no values for a window that a detached batch was given as a file, since
+// its results do not carry them. istft refuses that, where with no key at all it would assume hann.
+func windowValues(p *schema.Params) []float64 {
+	if p.WindowValues == nil {
+		return window.Window(p.Window).Values(p.NPerSeg)
+	}
+	given := p.WindowValues
+	array := sample.Array{DType: sample.DType(given.DType), Data: given.Data, Scale: given.Scale, Offset: given.Offset}
+	values := make([]float64, len(given.Data)/given.DType.Size())
+	for i := range values {
+		values[i] = real(array.At(i))
+	}
+	return values
 }
 
 // writeIQMark marks the complex output of I/Q samples, so that a second command keeps a carrier at the centre.
@@ -112,19 +155,16 @@ func writeIQMark(archive *zip.Writer, o *axes.Output) error {
 	if !o.IQ || !o.Sizes.OutType.IsComplex() {
 		return nil
 	}
-	member, err := createMember(archive, "is_iq", npy.Header("bool", nil))
-	if err != nil {
-		return err
-	}
-	return binary.Write(member, binary.LittleEndian, true)
+	return writeArray(archive, "is_iq", "bool", nil, true)
 }
 
-func writeScalar(archive *zip.Writer, key string, x float64) error {
-	member, err := createMember(archive, key, npy.Header("float64", nil))
+// writeArray writes a number, or a slice of numbers.
+func writeArray(archive *zip.Writer, key, dtype string, shape []int, numbers any) error {
+	member, err := createMember(archive, key, npy.Header(dtype, shape))
 	if err != nil {
 		return err
 	}
-	return binary.Write(member, binary.LittleEndian, x)
+	return binary.Write(member, binary.LittleEndian, numbers)
 }
 
 // writeStrings writes an array of NumPy's str: UTF-32, with each string padded to the longest.

@@ -17,10 +17,17 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/output/peaktable"
 )
 
+// Options are what a plot shows beyond its output.
+type Options struct {
+	LogFrequency bool
+	Peaks        []peaktable.Peak // to be marked
+}
+
 // Check refuses an output that cannot be drawn.
-func Check(o *axes.Output) error {
+func Check(o *axes.Output, _ Options) error {
 	switch {
 	case o.Sizes.Arrays == 0:
 		return errors.New("the input has no arrays, so there is nothing to plot; leave out --plot")
@@ -31,7 +38,7 @@ func Check(o *axes.Output) error {
 }
 
 // PNG draws an output that Check accepts, from its packed bytes.
-func PNG(w io.Writer, o *axes.Output, data io.ReaderAt) error {
+func PNG(w io.Writer, o *axes.Output, data *io.SectionReader, _ Options) error {
 	canvas := vgimg.NewWith(vgimg.UseWH(pageWidth, pageHeight(o)), vgimg.UseDPI(72)) // at 72 DPI, a point is a pixel
 	if err := draw(canvas, o, data); err != nil {
 		return err
@@ -40,7 +47,7 @@ func PNG(w io.Writer, o *axes.Output, data io.ReaderAt) error {
 }
 
 // SVG draws the same picture as PNG, as SVG.
-func SVG(w io.Writer, o *axes.Output, data io.ReaderAt) error {
+func SVG(w io.Writer, o *axes.Output, data *io.SectionReader, _ Options) error {
 	canvas := vgsvg.New(pageWidth, pageHeight(o))
 	if err := draw(canvas, o, data); err != nil {
 		return err

@@ -21,7 +21,7 @@ func batch(op schema.Op, p schema.Params, shape ...int) axes.Batch {
 }
 
 // render draws an output whose ith real number is value(i).
-func render(t *testing.T, format func(io.Writer, *axes.Output, io.ReaderAt) error, b axes.Batch, value func(int) float64) *bytes.Buffer {
+func render(t *testing.T, format func(io.Writer, *axes.Output, *io.SectionReader, Options) error, b axes.Batch, value func(int) float64) *bytes.Buffer {
 	t.Helper()
 	o, err := b.Output(3)
 	if err != nil {
@@ -32,7 +32,7 @@ func render(t *testing.T, format func(io.Writer, *axes.Output, io.ReaderAt) erro
 		data = binary.LittleEndian.AppendUint64(data, math.Float64bits(value(i)))
 	}
 	var file bytes.Buffer
-	if err := format(&file, o, bytes.NewReader(data)); err != nil {
+	if err := format(&file, o, io.NewSectionReader(bytes.NewReader(data), 0, o.Bytes()), Options{}); err != nil {
 		t.Fatal(err)
 	}
 	return &file

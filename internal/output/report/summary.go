@@ -15,6 +15,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/output/peaktable"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
 )
@@ -43,6 +45,9 @@ type Summary struct {
 	Worst        map[string]float64 `json:"worst"`
 	Flagged      int                `json:"flagged"`
 	FirstFlagged []Flag             `json:"first_flagged"`
+
+	// Table is nil unless the batch seeks peaks. Output then describes the values among which they were sought.
+	*peaktable.Table
 }
 
 // Input describes what was read.
@@ -53,6 +58,8 @@ type Input struct {
 	SampleRate      float64      `json:"sample_rate,omitzero"`
 	CenterFrequency float64      `json:"center_frequency,omitzero"`
 	Channels        []string     `json:"channels,omitzero"`
+	Unit            string       `json:"unit,omitzero"`
+	FirstSample     int          `json:"first_sample,omitzero"` // its number in the recording
 }
 
 // Output describes the batch's output.
@@ -60,6 +67,11 @@ type Output struct {
 	File  string       `json:"file,omitzero"`
 	DType schema.DType `json:"dtype"`
 	Shape []int        `json:"shape"`
+	Unit  string       `json:"unit,omitzero"`
+
+	// These are given for a signal.
+	SampleRate      float64 `json:"sample_rate,omitzero"`
+	CenterFrequency float64 `json:"center_frequency,omitzero"`
 }
 
 // Worker is what one worker did of a batch, on one engine.
@@ -78,13 +90,22 @@ type Flag struct {
 }
 
 // NewSummary returns the summary of a batch of which nothing is done yet.
-func NewSummary(job *schema.Job, sizes *schema.Sizes, outputFile string) *Summary {
+func NewSummary(o *axes.Output, outputFile string) *Summary {
+	input := Input{
+		DType: o.Job.Input.DType, Shape: o.Job.Input.Shape,
+		SampleRate: o.Job.Params.FS, CenterFrequency: o.Center,
+		Channels: o.Channels, Unit: o.Unit, FirstSample: o.FirstSample,
+	}
+	output := Output{File: outputFile, DType: o.Sizes.OutType, Shape: o.Sizes.OutShape(), Unit: o.ValueUnit()}
+	if o.IsSignal() && o.Rate != 0 {
+		output.SampleRate, output.CenterFrequency = o.Tuning()
+	}
 	return &Summary{
 		Status:     schema.OK,
-		Arrays:     sizes.Arrays,
-		InputBytes: sizes.Arrays * sizes.InBytes,
-		Input:      Input{DType: job.Input.DType, Shape: job.Input.Shape, SampleRate: job.Params.FS},
-		Output:     Output{File: outputFile, DType: sizes.OutType, Shape: sizes.OutShape()},
+		Arrays:     o.Sizes.Arrays,
+		InputBytes: o.Task.InputArrays * o.Sizes.InBytes,
+		Input:      input,
+		Output:     output,
 
 		// These are not nil, so that their JSON is never null.
 		Ways:         map[string]int{},
@@ -163,9 +184,35 @@ func PrintFailure(w io.Writer, file string, failure error) error {
 
 // PrintLine writes a one-line summary, for one of several files.
 func (s *Summary) PrintLine(w io.Writer) error {
-	line := fmt.Sprintf("%s: %s %v, worst error %s, %d flagged", cmp.Or(s.Output.File, s.Input.File), s.Output.DType, s.Output.Shape, s.formatWorst(), s.Flagged)
+	line := fmt.Sprintf("%s: %s, worst error %s, %d flagged", cmp.Or(s.Output.File, s.Input.File), s.formatOutput(), s.formatWorst(), s.Flagged)
 	_, err := fmt.Fprintln(w, Printable(line))
 	return err
+}
+
+func (s *Summary) formatOutput() string {
+	if s.Table != nil {
+		return CountPeaks(s.Table)
+	}
+	text := fmt.Sprint(s.Output.DType, " ", s.Output.Shape)
+	if s.Output.Unit != "" {
+		text += " in " + s.Output.Unit
+	}
+	isRetuned := s.Output.SampleRate != s.Input.SampleRate || s.Output.CenterFrequency != s.Input.CenterFrequency
+	if isRetuned {
+		text += formatTuning(s.Output.SampleRate, s.Output.CenterFrequency)
+	}
+	return text
+}
+
+func formatTuning(rate, center float64) string {
+	var text string
+	if rate != 0 {
+		text += " at " + humanize.SI(rate, "Hz")
+	}
+	if center != 0 {
+		text += ", around " + humanize.SI(center, "Hz")
+	}
+	return text
 }
 
 func (s *Summary) formatWorst() string {
@@ -200,8 +247,13 @@ func (s *Summary) formatWays() string {
 	return text
 }
 
-// Print writes the summary for a person.
+// Print writes the summary for a person. A table of peaks that is in no file comes first.
 func (s *Summary) Print(w io.Writer) error {
+	if s.Table != nil && s.Output.File == "" {
+		if err := PrintPeaks(w, s.Table); err != nil {
+			return err
+		}
+	}
 	var text strings.Builder
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(&text, "%-12s %s\n", label, Printable(fmt.Sprintf(format, args...)))
@@ -209,15 +261,12 @@ func (s *Summary) Print(w io.Writer) error {
 	took := time.Duration(s.Seconds * float64(time.Second)).Round(time.Millisecond / 10)
 	bytesPerSecond := float64(s.InputBytes) / max(s.Seconds, 1e-9)
 	line("arrays", "%s in %v, %s/s", humanize.Comma(int64(s.Arrays)), took, humanize.Bytes(uint64(bytesPerSecond)))
-	input := fmt.Sprint(s.Input.DType, " ", s.Input.Shape)
-	if rate := s.Input.SampleRate; rate != 0 {
-		input += " at " + humanize.SI(rate, "Hz")
-	}
-	if center := s.Input.CenterFrequency; center != 0 {
-		input += ", around " + humanize.SI(center, "Hz")
+	input := fmt.Sprint(s.Input.DType, " ", s.Input.Shape) + formatTuning(s.Input.SampleRate, s.Input.CenterFrequency)
+	if s.Input.FirstSample != 0 {
+		input += ", from sample " + humanize.Comma(int64(s.Input.FirstSample))
 	}
 	line("input", "%s", input)
-	line("output", "%s %v, %s", s.Output.DType, s.Output.Shape, cmp.Or(s.Output.File, "not kept (-o FILE keeps it)"))
+	line("output", "%s, %s", s.formatOutput(), cmp.Or(s.Output.File, "not kept (-o FILE keeps it)"))
 	if len(s.Ways) > 0 {
 		line("samples", "%s", s.formatWays())
 	}
