@@ -62,7 +62,7 @@ func (f *workFlags) openBatch(p *program, name string, job *schema.Job, out *out
 func openRecording(p *program, name string, options recording.Options) (*recording.Recording, error) {
 	hint := time.AfterFunc(slowStdinDelay, func() {
 		if name == "-" {
-			p.note(name, "reading it to its end first; --op psd --every TIME follows a live input")
+			p.note(name, "reading it to its end first; --op psd --every TIME and --op spectrogram --integrate TIME follow a live input")
 		}
 	})
 	samples, err := recording.Open(p.ctx, name, options)
@@ -86,11 +86,18 @@ func (b *batch) prepare(p *program, template *schema.Job, f *workFlags) error {
 	if samples.SpectrumOf != 0 && f.Input.FS == nil {
 		useRateOfInverse(b.description, samples)
 	}
+	note := func(text string) { p.note(b.name, text) }
+	if err := f.useFraming(job, samples.Framing); err != nil {
+		return err
+	}
 	var err error
 	if b.reference, err = f.openReference(p, b.name, b.description); err != nil {
 		return err
 	}
-	if err := f.describe(b.description, func(text string) { p.note(b.name, text) }); err != nil {
+	if err := f.describe(b.description, note); err != nil {
+		return err
+	}
+	if err := f.fitPlot(b.description, note); err != nil {
 		return err
 	}
 	return b.beginOutput()

@@ -40,13 +40,14 @@ func (f *workFlags) describe(b *axes.Batch, note func(string)) error {
 	if err := f.Job.setTuning(b); err != nil {
 		return err
 	}
-	if b.IQ && op.Find(string(job.Op)).Takes(op.Detrend.Key) { // a carrier may sit at DC
+	if detrend, _ := op.Find(string(job.Op)).Use(op.Detrend.Key); b.IQ && detrend.Default != nil { // a carrier may sit at DC
 		job.Params.Detrend = cmp.Or(job.Params.Detrend, op.NoDetrend)
 	}
 	if err := f.Job.fitPeaks(b); err != nil {
 		return err
 	}
 	noteShortFrames(job, note)
+	noteLostSamples(job, note)
 	noteMissingRate(b, unusedCenter, note)
 	return nil
 }

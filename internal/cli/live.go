@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"path/filepath"
-	"time"
 
 	"github.com/fftq/fftq/internal/input/recording"
 	"github.com/fftq/fftq/internal/output/axes"
@@ -22,152 +21,129 @@ const (
 	maxBytesAhead     = 128 << 20
 )
 
-// liveRun is a command with --every. It reads an input as it arrives, and sends each interval as a batch of its own.
+// liveRun reads an input as it arrives, and sends each interval as a batch of its own.
+// It is what --every and a pipe's spectrogram have in common.
 type liveRun struct {
-	program *program
-	name    string
-	asJSON  bool
-	input   *recording.Live
-	writer  *batchWriter
-
-	description     *axes.Batch // its Job is that of one interval
-	intervalSamples int         // in each channel
+	program     *program
+	name        string
+	asJSON      bool
+	input       *recording.Live
+	description *axes.Batch // its Job is that of one interval, once setInterval has been called
 }
 
 // pendingInterval is an interval that has been read. done is closed once it has a result or an error.
 type pendingInterval struct {
 	done   chan struct{}
+	job    *schema.Job
 	result *schema.Result
 	err    error
 }
 
-func (f *workFlags) runLive(p *program, job *schema.Job, maxBytes int, connect connectFunc) error {
+// An intervalHandler makes the intervals' jobs, and takes their results. Each method is called by one goroutine.
+type intervalHandler interface {
+	// nextJob waits for the next interval. It returns io.EOF after the last.
+	nextJob() (*schema.Job, error)
+	// write is called in the order of the intervals.
+	write(number int, job *schema.Job, result *schema.Result) error
+}
+
+// openLive opens the command's one input. The caller must close the run's input.
+func (f *workFlags) openLive(p *program, template *schema.Job) (*liveRun, error) {
 	name := f.Files[0]
-	writer, err := newBatchWriter(p, &f.Output)
-	if err != nil {
-		return err
-	}
-	defer writer.discard()
 	input, err := recording.OpenLive(p.ctx, name, f.Input.options())
 	if err != nil {
-		return fileError(name, err)
+		return nil, fileError(name, err)
 	}
-	defer input.Close()
 	p.notes(name, input.TakeNotes())
 
 	// The input's length is not known, so describe it as very long.
-	job = new(*job)
+	job := new(*template)
 	job.Input = input.Array
 	job.Input.Shape = []int{input.Array.Shape[0], math.MaxInt32}
-	description := &axes.Batch{
+	l := &liveRun{program: p, name: name, asJSON: f.Output.JSON, input: input}
+	l.description = &axes.Batch{
 		Job: job, Rate: input.Rate, Center: input.Center, IQ: input.IQ, Channels: input.Channels,
 		Title: filepath.Base(name), FirstSample: input.FirstSample,
 	}
-	if err := f.describe(description, func(text string) { p.note(name, text) }); err != nil {
-		return fileError(name, err)
+	if err := f.describe(l.description, l.note); err != nil {
+		_ = input.Close() // it was only read
+		return nil, fileError(name, err)
 	}
-
-	l := &liveRun{program: p, name: name, asJSON: f.Output.JSON, input: input, writer: writer, description: description}
-	if err := l.setInterval(time.Duration(f.Job.Every), maxBytes); err != nil {
-		return fileError(name, err)
-	}
-	if err := writer.begin(description); err != nil {
-		return fileError(name, err)
-	}
-	return connect(l.run)
+	return l, nil
 }
 
-// setInterval rounds an interval to whole samples, and gives the job that length.
-func (l *liveRun) setInterval(every time.Duration, maxBytes int) error {
-	job := l.description.Job
-	rate := l.description.Rate
-	channels := job.Input.Shape[0]
-	samples := math.Round(every.Seconds() * rate)
-	bytes := samples * float64(channels*job.Input.DType.Size())
-	switch {
-	case rate == 0:
-		return errors.New("--every needs the sample rate; give --fs")
-	case bytes > float64(maxBytes):
-		return fmt.Errorf("an interval of %v has %.0f bytes, over --max-job-bytes of %d", every, bytes, maxBytes)
-	case samples < float64(wantedFrame(job)):
-		return fmt.Errorf("an interval of %v has %.0f samples, which is less than a frame; give a longer --every, or a smaller --nperseg", every, samples)
+func (l *liveRun) note(text string) { l.program.note(l.name, text) }
+
+// setInterval gives the job that many samples of each channel. They are a float64, since a mistaken time may overflow an int.
+func (l *liveRun) setInterval(samples float64, maxBytes int) error {
+	input := &l.description.Job.Input
+	channels := input.Shape[0]
+	if bytes := samples * float64(channels*input.DType.Size()); bytes > float64(maxBytes) {
+		return fmt.Errorf("an interval of %.6gs has %.0f bytes, over --max-job-bytes of %d", samples/l.description.Rate, bytes, maxBytes)
 	}
-	l.intervalSamples = int(samples)
-	l.description.Every = samples / rate
-	job.Input.Shape = []int{channels, l.intervalSamples}
+	input.Shape = []int{channels, int(samples)}
 	return nil
 }
 
-// run works until the input ends or a signal arrives. A signal is the normal way
-// to stop a live input, so the intervals that are done by then are kept.
-func (l *liveRun) run(ctx context.Context, client *producer.Producer) error {
+// read is Live.Next, but for its notes, which it prints. The end of the input is no error.
+func (l *liveRun) read(samples int) (data []byte, got int, err error) {
+	data, got, err = l.input.Next(samples)
+	l.program.notes(l.name, l.input.TakeNotes())
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return data, got, err
+}
+
+// run works until the input ends or a signal arrives, and returns how many intervals it has written.
+// A signal is the normal way to stop a live input, so it is no error.
+func (l *liveRun) run(ctx context.Context, client *producer.Producer, handler intervalHandler) (int, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	summary := l.writer.summary
-	intervals := make(chan *pendingInterval, min(maxIntervalsAhead, maxBytesAhead/summary.InputBytes))
+	input := l.description.Job.Input
+	intervalBytes := max(1, input.Shape[0]*input.Shape[1]*input.DType.Size())
+	intervals := make(chan *pendingInterval, min(maxIntervalsAhead, maxBytesAhead/intervalBytes))
 	// Nothing waits for this goroutine, since a read from a pipe cannot be interrupted.
-	go l.readAndSend(ctx, client, intervals)
+	go sendIntervals(ctx, client, handler, intervals)
 
-	written, err := l.writeResults(ctx, intervals)
+	written, err := writeIntervals(ctx, handler, intervals)
 	cause := context.Cause(l.program.ctx)
 	signalled := cause != nil && !errors.Is(cause, errTimedOut)
 	if err != nil && !signalled {
-		return fileError(l.name, err)
+		return written, fileError(l.name, err)
 	}
-	if written == 0 {
-		return fileError(l.name, errors.New("it ended before one interval was whole"))
-	}
-	if err := l.writer.commit(written); err != nil {
-		return err
-	}
-	summary.SetIntervals(written)
-	if l.asJSON { // every line of JSON is an interval, so no summary follows
-		return flaggedError(summary.Flagged)
-	}
-	return l.program.printSummary(summary, false)
+	return written, nil
 }
 
-// readAndSend sends each interval as soon as it is read, and puts it on the channel.
+// sendIntervals sends each interval as soon as it is read, and puts it on the channel.
 // If a read fails, the last interval carries the error.
-func (l *liveRun) readAndSend(ctx context.Context, client *producer.Producer, intervals chan<- *pendingInterval) {
+func sendIntervals(ctx context.Context, client *producer.Producer, handler intervalHandler, intervals chan<- *pendingInterval) {
 	defer close(intervals)
 	for {
-		data, samples, err := l.input.Next(l.intervalSamples)
-		l.program.notes(l.name, l.input.TakeNotes())
-		whole := samples == l.intervalSamples
-		if !whole && errors.Is(err, io.EOF) {
-			if samples > 0 {
-				l.program.note(l.name, fmt.Sprintf("%d samples after the last whole interval are left over", samples))
-			}
+		job, err := handler.nextJob()
+		if errors.Is(err, io.EOF) {
 			return
 		}
-
-		interval := &pendingInterval{done: make(chan struct{})}
-		if whole {
-			job := *l.description.Job
-			job.Input.Data = data
-			go func() {
-				defer close(interval.done)
-				interval.result, interval.err = client.Do(ctx, &job)
-			}()
-		} else {
-			interval.err = err
-			close(interval.done)
-		}
+		interval := &pendingInterval{done: make(chan struct{}), job: job, err: err}
+		go func() {
+			defer close(interval.done)
+			if err == nil {
+				interval.result, interval.err = client.Do(ctx, job)
+			}
+		}()
 		select {
 		case intervals <- interval:
 		case <-ctx.Done():
 			return
 		}
-		if !whole {
+		if err != nil {
 			return
 		}
 	}
 }
 
-// writeResults writes and prints the intervals' results in order. It returns how many it has written.
-func (l *liveRun) writeResults(ctx context.Context, intervals <-chan *pendingInterval) (int, error) {
-	freqs := l.description.Freqs()
+// writeIntervals hands the intervals' results over in order. It returns how many have been written.
+func writeIntervals(ctx context.Context, handler intervalHandler, intervals <-chan *pendingInterval) (int, error) {
 	for number := 0; ; number++ {
 		var interval *pendingInterval
 		select {
@@ -181,20 +157,27 @@ func (l *liveRun) writeResults(ctx context.Context, intervals <-chan *pendingInt
 		if interval.err != nil {
 			return number, interval.err
 		}
-		if err := l.writeResult(number, interval.result, freqs); err != nil {
+		if err := handler.write(number, interval.job, interval.result); err != nil {
 			return number, err
 		}
 	}
 }
 
-func (l *liveRun) writeResult(number int, result *schema.Result, freqs []float64) error {
-	part := producer.Part{First: number * l.writer.sizes.Arrays, Output: result.Output, Metrics: result.Metrics, Run: result.Run}
-	if err := l.writer.add(part); err != nil {
-		return err
-	}
-	line := report.Interval{Number: number, Time: float64(number) * l.description.Every, Freqs: freqs, Result: result}
+// print prints an interval's line. Its Time counts from the first sample that was read.
+func (l *liveRun) print(line report.Interval) error {
+	line.Time += float64(l.description.FirstSample) / l.description.Rate
+	params := &l.description.Job.Params
+	line.HasPeaks = params.Peaks != 0 || params.Threshold != nil
 	if l.asJSON {
 		return line.PrintJSON(l.program.stdout)
 	}
 	return line.Print(l.program.stdout)
+}
+
+// printSummary ends a run whose files are in place.
+func (l *liveRun) printSummary(summary *report.Summary) error {
+	if l.asJSON { // every line of JSON is an interval, so no summary follows
+		return flaggedError(summary.Flagged)
+	}
+	return l.program.printSummary(summary, false)
 }

@@ -65,7 +65,9 @@ func (f *workFlags) run(p *program, queues *queueFlags, keep time.Duration, conn
 		p.note(f.Files[0], "its output is there already")
 		return nil
 	case f.Job.Every != 0:
-		return f.runLive(p, job, maxBytes, connect)
+		return f.runEvery(p, job, maxBytes, connect)
+	case f.hasLiveRows(job):
+		return f.runLiveRows(p, job, maxBytes, connect)
 	}
 	return f.runOneFile(p, job, connect)
 }

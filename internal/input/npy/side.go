@@ -13,7 +13,7 @@ import (
 
 // A SideArray is an array that may describe a signal in the same archive, as a rate, an axis or a list
 // of names does. The signal can be read without it, so one that is damaged only gives no values.
-// Its values are a stream, so call only one of Ends and Strings, once.
+// Its values are a stream, so call only one of Ends, Numbers and Strings, once.
 type SideArray struct {
 	Count int64 // of its elements; 0 if its header cannot be read
 
@@ -57,6 +57,24 @@ func (a SideArray) Ends() (first, last float64) {
 	}
 	_, _ = io.CopyN(io.Discard, a.values, (a.Count-2)*int64(f.size)) // if this fails, so does the next read
 	return first, a.nextNumber(f)
+}
+
+// Numbers returns the elements of an array of the types that Ends reads. It returns nil for any other array, for a huge one, and for one with a NaN.
+func (a SideArray) Numbers() []float64 {
+	const maxCount = 1 << 26
+	f, err := parseFormat(a.header.descr)
+	if err != nil || a.Count > maxCount {
+		return nil
+	}
+	var numbers []float64 // it grows as they are read, since the header may be false
+	for range a.Count {
+		x := a.nextNumber(f)
+		if math.IsNaN(x) {
+			return nil
+		}
+		numbers = append(numbers, x)
+	}
+	return numbers
 }
 
 func (a SideArray) nextNumber(f format) float64 {

@@ -59,7 +59,7 @@ func (l *Live) open(name string) error {
 		}
 		return s.decompressToTempFile()
 	}
-	if !s.canFollowPipe() {
+	if s.format != "wav" && rawType(s.format) == "" {
 		return fmt.Errorf("%s cannot be read as it arrives; --every takes a pipe of --format wav, or a raw one: %s", s.format, rawFormats)
 	}
 	var err error

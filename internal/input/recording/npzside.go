@@ -46,9 +46,9 @@ func (a npzArchive) withSideArray(key string, use func(npy.SideArray)) {
 	use(npy.OpenSideArray(member))
 }
 
-// isAxis reports whether an array holds the coordinates of another.
+// isAxis reports whether an array holds the coordinates of another, or the window of its frames.
 func (a npzArchive) isAxis(key string) bool {
-	return mat.NamesTimes(key) || (a.members[outputKey] != nil && (key == "freqs" || key == "lags"))
+	return mat.NamesTimes(key) || (a.members[outputKey] != nil && (key == "freqs" || key == "lags" || key == windowKey))
 }
 
 // isSetting reports whether an array is a scalar, a rate, a centre or text.
@@ -86,6 +86,7 @@ func (s *source) useSideArrays(a npzArchive, chosen string) {
 	r.IQ = r.Array.DType.IsComplex() && (a.number("is_iq") != 0 || r.Center != 0)
 	if chosen == outputKey && s.options.Axis == nil && !s.mustPair() {
 		s.useNpzChannels(a)
+		r.Framing = a.framing()
 	}
 }
 

@@ -47,6 +47,8 @@ type Recording struct {
 	Extent    *Extent      // not nil if Reader gives a range of a regular file unchanged; Reader is then an *io.SectionReader
 	// SpectrumOf, if not 0, says that the samples are fftq's own spectrum of so many points. Rate is then that of its signal.
 	SpectrumOf int
+	// Framing is not nil if the samples are fftq's own stft, and their archive says how its frames were cut.
+	Framing *Framing
 	// FirstSample is the number of samples in each channel that Options.Start has left out.
 	FirstSample int
 

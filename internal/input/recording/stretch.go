@@ -52,10 +52,8 @@ func (s *source) describeStretch() error {
 	if !s.options.choosesStretch() {
 		return s.describe()
 	}
-	if pipe, _ := isPipe(s.path); pipe && s.canFollowPipe() {
-		if err := s.copyStretchOfPipe(); !errors.Is(err, errNotInterleaved) {
-			return err
-		}
+	if s.canFollow() {
+		return s.copyStretchOfPipe()
 	}
 	if err := s.describe(); err != nil {
 		return err

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/internal/output/plot"
+	"github.com/fftq/fftq/schema"
+)
+
+// fitPlot makes a job ask for what its plot draws.
+func (f *workFlags) fitPlot(b *axes.Batch, note func(string)) error {
+	if f.Output.Plot == "" {
+		return nil
+	}
+	sizes, err := b.Job.Sizes()
+	if err != nil {
+		return err
+	}
+	task := op.TaskOf(sizes)
+	b.Job.Params.WithCoherence = task.CanAddCoherence()
+	if f.Output.Output == "" && b.Job.Op == schema.Spectrogram {
+		limitRows(b, task, note)
+	}
+	return nil
+}
+
+// limitRows has the workers take the maximum of as many frames as share a pixel. The plot would
+// draw that maximum anyway, so the shortest burst stays as visible as it is with every frame.
+func limitRows(b *axes.Batch, task *op.Task, note func(string)) {
+	const maximum = "max"
+	params := &b.Job.Params
+	// The maximum comes before the steps after the operation, and would change what these give.
+	wouldChange := params.Filters != nil || params.Bands != "" || task.Peaks != nil
+	takesMeans := params.Integrate != 0 && params.Average != maximum
+	rows := task.Out[0]
+	if rows <= plot.MaxTimes || wouldChange || takesMeans {
+		return
+	}
+	frames := max(task.Group, 1) * ((rows + plot.MaxTimes - 1) / plot.MaxTimes)
+	params.Integrate = float64(frames*task.Grid.Hop) / cmp.Or(b.Rate, 1)
+	params.Average = maximum
+	note(fmt.Sprintf("the plot has no room for %d rows, so each of its rows is the maximum of %d frames; -o keeps them all", rows, frames))
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"encoding/gob"
+	"io"
+	"math"
+	"os"
+
+	"github.com/fftq/fftq/internal/input/strided"
+	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/peaks"
+	"github.com/fftq/fftq/producer"
+	"github.com/fftq/fftq/schema"
+)
+
+// rowSpool keeps a live spectrogram's rows in a temporary file. An output has one channel's
+// rows after another's, so a row's place in it is not known until the input has ended.
+type rowSpool struct {
+	file    *os.File
+	encoder *gob.Encoder
+	rows    int
+	worst   schema.Metrics // of each channel, over all rows
+}
+
+// spooledRow is one row of all channels.
+type spooledRow struct {
+	Output []byte
+	Run    schema.Run
+}
+
+func newRowSpool() (*rowSpool, error) {
+	file, err := strided.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	return &rowSpool{file: file, encoder: gob.NewEncoder(file)}, nil
+}
+
+func (s *rowSpool) close() { _ = s.file.Close() } // nothing needs its bytes any more
+
+func (s *rowSpool) add(result *schema.Result) error {
+	if err := s.encoder.Encode(spooledRow{result.Output.Data, result.Run}); err != nil {
+		return strided.ScratchError(err)
+	}
+	if s.rows == 0 {
+		s.worst = result.Metrics
+	}
+	s.rows++
+	for channel, status := range result.Metrics.Status {
+		s.worst.Status[channel] = op.WorseStatus(s.worst.Status[channel], status)
+	}
+	keepLarger(s.worst.RoundtripL2, result.Metrics.RoundtripL2)
+	keepLarger(s.worst.RoundtripMax, result.Metrics.RoundtripMax)
+	keepLarger(s.worst.Checksum, result.Metrics.Checksum)
+	return nil
+}
+
+func keepLarger(worst, measured []float64) {
+	for i := range min(len(worst), len(measured)) {
+		worst[i] = max(worst[i], measured[i])
+	}
+}
+
+// replay delivers the rows as the parts of one batch, whose task is given.
+func (s *rowSpool) replay(whole *op.Task, deliver func(producer.Part) error) error {
+	decoder := gob.NewDecoder(io.NewSectionReader(s.file, 0, math.MaxInt64))
+	for number := range s.rows {
+		var row spooledRow
+		if err := decoder.Decode(&row); err != nil {
+			return strided.ScratchError(err)
+		}
+		for channel := range whole.Arrays {
+			part := row.part(whole, number, channel)
+			if number == s.rows-1 {
+				part.Metrics = metricsOf(&s.worst, channel)
+			}
+			if err := deliver(part); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// part returns one channel of the row with that number.
+func (r *spooledRow) part(whole *op.Task, number, channel int) producer.Part {
+	part := producer.Part{First: channel, Run: r.Run}
+	if channel > 0 { // the launches are counted once
+		part.Run.Launches = 0
+	}
+	bins := whole.Out[1]
+	if whole.Peaks != nil {
+		table := peaks.Table{}.With(0, number*bins, peaks.TableOf(r.Output).Of(channel)...)
+		part.Output = schema.Array{DType: schema.Float64, Shape: table.Shape(), Data: table.Bytes()}
+		return part
+	}
+	bytes := bins * whole.OutType.Size()
+	part.Offset = number * bytes
+	part.Output = schema.Array{DType: schema.DType(whole.OutType), Shape: []int{1, 1, bins}, Data: r.Output[channel*bytes:][:bytes]}
+	return part
+}
+
+// metricsOf returns those of one array.
+func metricsOf(all *schema.Metrics, array int) schema.Metrics {
+	one := func(values []float64) []float64 {
+		if values == nil {
+			return nil
+		}
+		return values[array : array+1]
+	}
+	return schema.Metrics{
+		Status:      all.Status[array : array+1],
+		RoundtripL2: one(all.RoundtripL2), RoundtripMax: one(all.RoundtripMax), Checksum: one(all.Checksum),
+	}
+}
