@@ -20,13 +20,19 @@ func (f *workFlags) useFraming(job *schema.Job, framing *recording.Framing) erro
 		return errors.New("--start, --duration and --length count samples, and istft reads frames; give them to the stft")
 	case framing == nil:
 		return nil
+	case framing.Shifted:
+		return errors.New("its bins do not begin at zero frequency; istft needs an stft that was written without --shift, --bins or --band")
 	}
 	params := &job.Params
 	length := len(framing.Window)
+	hasWindow := params.WindowValues != nil || params.Window != schema.Window{}
+	if length == 0 && !hasWindow {
+		return errors.New("it does not hold the window of its stft; give that with --window")
+	}
 	if params.WindowValues == nil {
 		params.NPerSeg = cmp.Or(params.NPerSeg, length)
 	}
-	if params.WindowValues == nil && params.Window == (schema.Window{}) && params.NPerSeg == length {
+	if !hasWindow && params.NPerSeg == length {
 		params.WindowValues = &schema.Array{DType: schema.Float64, Shape: []int{length}, Data: sample.Encode(framing.Window, sample.Double)}
 	}
 	params.NOverlap = cmp.Or(params.NOverlap, &framing.Overlap)

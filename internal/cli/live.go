@@ -63,7 +63,7 @@ func (f *workFlags) openLive(p *program, template *schema.Job) (*liveRun, error)
 	l := &liveRun{program: p, name: name, asJSON: f.Output.JSON, input: input}
 	l.description = &axes.Batch{
 		Job: job, Rate: input.Rate, Center: input.Center, IQ: input.IQ, Channels: input.Channels,
-		Title: filepath.Base(name), FirstSample: input.FirstSample,
+		Title: filepath.Base(name), File: name, FirstSample: input.FirstSample,
 	}
 	if err := f.describe(l.description, l.note); err != nil {
 		_ = input.Close() // it was only read
@@ -168,6 +168,14 @@ func (l *liveRun) print(line report.Interval) error {
 	line.Time += float64(l.description.FirstSample) / l.description.Rate
 	params := &l.description.Job.Params
 	line.HasPeaks = params.Peaks != 0 || params.Threshold != nil
+	if finder := l.description.PeakTask; finder != nil { // the workers have returned the values, for a plot
+		table, err := finder.FindPeaks(line.Result.Output.Data)
+		if err != nil {
+			return err
+		}
+		line.Result = &schema.Result{Status: line.Result.Status, Metrics: line.Result.Metrics, Output: schema.Array{Data: table.Bytes()}}
+		line.HasPeaks = true
+	}
 	if l.asJSON {
 		return line.PrintJSON(l.program.stdout)
 	}
@@ -176,6 +184,7 @@ func (l *liveRun) print(line report.Interval) error {
 
 // printSummary ends a run whose files are in place.
 func (l *liveRun) printSummary(summary *report.Summary) error {
+	notePeakLimit(l.program, summary.Table)
 	if l.asJSON { // every line of JSON is an interval, so no summary follows
 		return flaggedError(summary.Flagged)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/fftq/fftq/internal/input/recording"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/frames"
+	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
@@ -18,6 +19,7 @@ import (
 // The intervals overlap as the frames do, so the output is the one that a file of the same samples would give.
 type rowsRun struct {
 	live     *liveRun
+	whole    axes.Batch  // the output, but for its length
 	grid     frames.Grid // only its Hop and Length count
 	rowStep  int         // the samples from one row's start to the next one's
 	freqs    []float64
@@ -45,9 +47,15 @@ func (f *workFlags) runLiveRows(p *program, job *schema.Job, maxBytes int, conne
 	}
 	defer live.input.Close()
 
-	r := &rowsRun{live: live, freqs: live.description.Freqs()}
+	r := &rowsRun{live: live, whole: *live.description, freqs: live.description.Freqs()}
+	r.whole.Job = new(*live.description.Job)
 	if err := r.setInterval(maxBytes); err != nil {
 		return fileError(live.name, err)
+	}
+	if f.Output.Plot != "" {
+		if err := live.description.ReturnValues(); err != nil {
+			return fileError(live.name, err)
+		}
 	}
 	if f.Output.writesFiles() {
 		if err := r.tryOutputs(&f.Output); err != nil {
@@ -82,7 +90,7 @@ func (r *rowsRun) rowSamples() int { return r.live.description.Job.Input.Shape[1
 
 // beginOutput tells a writer of the spectrogram of so many samples.
 func (r *rowsRun) beginOutput(writer *batchWriter, samples int) error {
-	whole := *r.live.description
+	whole := r.whole
 	whole.Job = new(*whole.Job)
 	whole.Job.Input.Shape = []int{whole.Job.Input.Shape[0], samples}
 	return writer.begin(&whole)
