@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/output/axes"
 )
 
@@ -15,55 +14,29 @@ const largest = 1e300
 // readBytes is how much of an output is read at a time.
 const readBytes = 1 << 20
 
-// A cellAxis divides an axis into cells, in ascending order, with at most one cell for each pixel.
-// Places are those of op.Axis.
-type cellAxis struct {
-	axis       *op.Axis
-	firstPlace int
-	places     int
-	cells      int
-	lead       float64 // the fraction of an element that is drawn before its coordinate; 0.5 centres it
-}
-
-func newCellAxis(axis *op.Axis, pixels int) cellAxis {
-	firstPlace, places := axis.Places()
-	places = max(places, 1) // a live input may end before its first interval
-	return cellAxis{axis: axis, firstPlace: firstPlace, places: places, cells: min(places, pixels), lead: 0.5}
-}
-
-// isReduced reports whether some cell stands for several elements.
-func (a cellAxis) isReduced() bool { return a.cells < a.places }
-
-// cellOf returns the cell that element i falls in.
-func (a cellAxis) cellOf(i int) int {
-	return int(int64(a.axis.Place(i)-a.firstPlace) * int64(a.cells) / int64(a.places))
-}
-
-// coordinate returns the coordinate at a distance, in cells, from the outer edge of the first cell.
-func (a cellAxis) coordinate(cells float64) float64 {
-	return a.axis.Coordinate(float64(a.firstPlace) - a.lead + cells*float64(a.places)/float64(a.cells))
-}
-
 // A grid is one array, reduced to the least and the greatest value in each cell. A cell with no finite value holds NaN.
 type grid struct {
 	least, most []float64 // by row, then column
 }
 
-// readGrids reduces each of the first count arrays to a grid.
-func readGrids(count int, o *axes.Output, data io.ReaderAt, rows, columns cellAxis) ([]grid, error) {
-	grids := make([]grid, count)
-	for array := range grids {
-		g, err := readGrid(o, data, array, rows, columns)
+// A drawnPart gives the number that is drawn for a complex one.
+type drawnPart func(re, im float64) float64
+
+// readGrids reduces each drawn array to a grid. data has the form of the figure's.
+func (f *figure) readGrids(data io.ReaderAt, part drawnPart, rows, columns cellAxis) ([]grid, error) {
+	grids := make([]grid, len(f.arrays))
+	for i, array := range f.arrays {
+		g, err := readGrid(f.Output, data, part, array, rows, columns)
 		if err != nil {
 			return nil, err
 		}
-		grids[array] = g
+		grids[i] = g
 	}
 	return grids, nil
 }
 
 // readGrid reads an array once, through a buffer of limited size. For a line plot, rows has one cell.
-func readGrid(o *axes.Output, data io.ReaderAt, array int, rows, columns cellAxis) (grid, error) {
+func readGrid(o *axes.Output, data io.ReaderAt, part drawnPart, array int, rows, columns cellAxis) (grid, error) {
 	empty := slices.Repeat([]float64{math.NaN()}, rows.cells*columns.cells)
 	g := grid{least: empty, most: slices.Clone(empty)}
 
@@ -89,11 +62,13 @@ func readGrid(o *axes.Output, data io.ReaderAt, array int, rows, columns cellAxi
 			for i := range n {
 				var value float64
 				if isComplex {
-					value = math.Hypot(o.Number(block, 2*i), o.Number(block, 2*i+1))
+					value = part(o.Number(block, 2*i), o.Number(block, 2*i+1))
 				} else {
 					value = o.Number(block, i)
 				}
-				g.add(firstCell+columns.cellOf(first+i), value)
+				if cell := columns.cellOf(first + i); cell != notDrawn {
+					g.add(firstCell+cell, value)
+				}
 			}
 		}
 	}

@@ -1,9 +1,7 @@
 package plot
 
 import (
-	"fmt"
 	"image/color"
-	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,8 +11,6 @@ import (
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/vgimg"
-
-	"github.com/fftq/fftq/internal/output/axes"
 )
 
 // The layout, in pixels. The origin is at the bottom left.
@@ -39,9 +35,10 @@ const maxLabelRunes = 200
 
 // Colours, as 0xRRGGBB.
 const (
-	textColour  = 0x222222
-	faintColour = 0x666666
-	gridColour  = 0xe4e4e4
+	textColour      = 0x222222
+	faintColour     = 0x666666
+	gridColour      = 0xe4e4e4
+	minorGridColour = 0xf1f1f1
 )
 
 // An alignment is the fraction of a text's width that lies to the left of its anchor.
@@ -123,35 +120,35 @@ func (p *page) drawableRune(r rune) rune {
 	return r
 }
 
-func (p *page) stroke(colour uint32, thickness vg.Length, points ...vg.Point) {
+func pathThrough(points []vg.Point) vg.Path {
 	var path vg.Path
 	path.Move(points[0])
 	for _, point := range points[1:] {
 		path.Line(point)
 	}
-	p.canvas.SetColor(rgb(colour))
-	p.canvas.SetLineWidth(thickness)
-	p.canvas.Stroke(path)
+	return path
 }
 
-// drawHeading writes the title on the left. On the right, it names the operation and says what the plot leaves out.
-func (p *page) drawHeading(o *axes.Output, arraysShown int, reduced bool, rightEdge vg.Length) {
-	notes := []string{o.Task.Op.Name}
-	if n := o.Sizes.Params.NPerSeg; n != 0 {
-		notes = append(notes, fmt.Sprintf("frames of %d", n))
-	}
-	if arraysShown < o.Sizes.Arrays {
-		notes = append(notes, fmt.Sprintf("first %d of %d arrays", arraysShown, o.Sizes.Arrays))
-	}
-	if reduced {
-		notes = append(notes, "peak per pixel")
-	}
-	note := strings.Join(notes, " · ")
+func (p *page) stroke(colour uint32, thickness vg.Length, points ...vg.Point) {
+	p.canvas.SetColor(rgb(colour))
+	p.canvas.SetLineWidth(thickness)
+	p.canvas.Stroke(pathThrough(points))
+}
+
+func (p *page) fill(colour uint32, corners ...vg.Point) {
+	p.canvas.SetColor(rgb(colour))
+	p.canvas.Fill(pathThrough(corners))
+}
+
+// drawHeading writes the title on the left, and the figure's notes on the right.
+func (p *page) drawHeading(f *figure, isReduced bool, rightEdge vg.Length) {
+	const minTitleWidth = 200
+	note := p.fitText(strings.Join(f.notes(isReduced), " · "), rightEdge-leftMargin-minTitleWidth, textSize)
 	_, height := p.canvas.Size()
 	p.drawText(note, rightEdge, height-36, alignRight, textSize, faintColour)
 
 	maxTitleWidth := rightEdge - leftMargin - p.textWidth(note, textSize) - 30
-	title := p.fitText(o.Title, maxTitleWidth, titleSize)
+	title := p.fitText(f.Title, maxTitleWidth, titleSize)
 	p.drawText(title, leftMargin, height-34, alignLeft, titleSize, textColour)
 }
 
@@ -161,61 +158,4 @@ func (p *page) drawBorder(area vg.Rectangle) {
 	p.canvas.SetColor(rgb(faintColour))
 	p.canvas.SetLineWidth(1)
 	p.canvas.Stroke(vg.Rectangle{Min: area.Min.Sub(halfPixel), Max: area.Max.Add(halfPixel)}.Path())
-}
-
-// pixelCentre returns the centre of the pixel at a fraction of the way between two edges. A thin line is sharp there.
-func pixelCentre(from, to vg.Length, fraction float64) vg.Length {
-	return from + vg.Length(math.Floor(float64(to-from-1)*fraction+0.5)) + 0.5
-}
-
-// drawXAxis draws a scale under the area.
-func (p *page) drawXAxis(area vg.Rectangle, s scale, withGrid bool) {
-	ticks, title := s.ticks(int(area.Size().X / minXTickSpacing))
-	if len(ticks) > 0 {
-		labelWidth := p.textWidth(ticks[len(ticks)-1].label, textSize) + 20
-		if vg.Length(len(ticks))*labelWidth > area.Size().X { // the labels would touch
-			ticks, title = s.ticks(len(ticks) / 2)
-		}
-	}
-	for _, t := range ticks {
-		foot := vg.Point{X: pixelCentre(area.Min.X, area.Max.X, t.fraction), Y: area.Min.Y}
-		if withGrid {
-			p.stroke(gridColour, 1, foot, vg.Point{X: foot.X, Y: area.Max.Y})
-		}
-		p.stroke(faintColour, 1, foot, foot.Sub(vg.Point{Y: tickLength}))
-		labelX := min(foot.X, pageWidth-2-p.textWidth(t.label, textSize)/2) // it stays on the page
-		p.drawText(t.label, labelX, foot.Y-21, alignCentre, textSize, textColour)
-	}
-	p.drawText(title, (area.Min.X+area.Max.X)/2, area.Min.Y-52, alignCentre, textSize, textColour)
-}
-
-// drawYAxis draws a scale beside the area.
-func (p *page) drawYAxis(area vg.Rectangle, s scale, on side, withGrid bool) {
-	edge := area.Min.X
-	outward := vg.Length(-1)
-	align := vg.Length(alignRight)
-	if on == rightSide {
-		edge = area.Max.X
-		outward = 1
-		align = alignLeft
-	}
-	ticks, title := s.ticks(int(area.Size().Y / minYTickSpacing))
-	var widestLabel vg.Length
-	for _, t := range ticks {
-		y := pixelCentre(area.Min.Y, area.Max.Y, t.fraction)
-		if withGrid {
-			p.stroke(gridColour, 1, vg.Point{X: area.Min.X, Y: y}, vg.Point{X: area.Max.X, Y: y})
-		}
-		p.stroke(faintColour, 1, vg.Point{X: edge, Y: y}, vg.Point{X: edge + outward*tickLength, Y: y})
-		p.drawText(t.label, edge+outward*11, y, align, textSize, textColour)
-		widestLabel = max(widestLabel, p.textWidth(t.label, textSize))
-	}
-
-	titleX := edge + outward*(widestLabel+34)
-	titleX = min(max(titleX, textSize/2), pageWidth-textSize/2) // it stays on the page
-	p.canvas.Push()
-	defer p.canvas.Pop()
-	p.canvas.Translate(vg.Point{X: titleX, Y: (area.Min.Y + area.Max.Y) / 2})
-	p.canvas.Rotate(math.Pi / 2)
-	p.drawText(title, 0, 0, alignCentre, textSize, textColour)
 }

@@ -4,8 +4,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-
-	"github.com/fftq/fftq/internal/op"
 )
 
 // A scale is the range of values that an axis of a plot, or its colour bar, spans.
@@ -13,24 +11,12 @@ type scale struct {
 	name, unit string
 	low, high  float64 // for a log scale, their logarithms to base 10
 	log        bool
-	whole      bool // ticks fall only on whole numbers
-}
+	whole      bool    // ticks fall only on whole numbers
+	descends   bool    // low is at the top
+	fixedStep  float64 // if not 0, the whole number between two ticks
 
-func scaleOf(a cellAxis) scale {
-	kind := a.axis.Kind
-	s := scale{name: capital(string(kind)), low: a.coordinate(0), high: a.coordinate(float64(a.cells))}
-	switch {
-	case a.axis.Unit != "":
-		s.unit = a.axis.Unit
-	case kind == op.Frequency:
-		s.unit = "cycles/sample"
-	case kind == op.Time || kind == op.Lag:
-		s.unit = "samples"
-		s.whole = true
-	default:
-		s.whole = true
-	}
-	return s.widened()
+	isLogFrequency bool      // ticks are labelled in hertz, and not as powers of ten
+	listed         []float64 // if not nil, the scale counts bands, and these are their centres
 }
 
 // widened returns a scale whose range is wide enough to divide into ticks.
@@ -64,7 +50,15 @@ func (s scale) fraction(v float64) float64 {
 	if s.log {
 		v = math.Log10(v)
 	}
-	return min(max((v-s.low)/(s.high-s.low), 0), 1)
+	return s.directed(min(max((v-s.low)/(s.high-s.low), 0), 1))
+}
+
+// directed turns a fraction of the way from low to high into one along the page.
+func (s scale) directed(fraction float64) float64 {
+	if s.descends {
+		return 1 - fraction
+	}
+	return fraction
 }
 
 type tick struct {
@@ -75,8 +69,18 @@ type tick struct {
 // ticks returns round values on the scale, up to about maxTicks of them. It also
 // returns the scale's title, which names the unit that their labels are in.
 func (s scale) ticks(maxTicks int) (ticks []tick, title string) {
+	maxTicks = max(maxTicks, 2)
+	switch {
+	case s.listed != nil:
+		return s.bandTicks(maxTicks)
+	case s.isLogFrequency:
+		return s.logFrequencyTicks(maxTicks)
+	}
 	step, stepExponent := s.tickStep(maxTicks)
 	unitExponent, unit := withSIPrefix(s.unit, s.magnitude())
+	if s.log { // the magnitude is that of a logarithm
+		unitExponent, unit = 0, s.unit
+	}
 	unitSize := math.Pow10(unitExponent)
 	magnitude := s.magnitude() / unitSize
 	useExponent := magnitude < 1e-3 || (magnitude >= 1e7 && !s.whole)
@@ -97,17 +101,23 @@ func (s scale) ticks(maxTicks int) (ticks []tick, title string) {
 		default:
 			label = strconv.FormatFloat(value/unitSize, 'f', decimals, 64)
 		}
-		label = strings.ReplaceAll(label, "-", "−") // a minus sign, and not a hyphen
-		ticks = append(ticks, tick{fraction: (value - s.low) / (s.high - s.low), label: label})
+		ticks = append(ticks, tick{fraction: s.directed((value - s.low) / (s.high - s.low)), label: withMinusSign(label)})
 	}
+	return ticks, s.title(unit)
+}
+
+func (s scale) title(unit string) string {
 	if unit == "" {
-		return ticks, s.name
+		return s.name
 	}
-	return ticks, s.name + " (" + unit + ")"
+	return s.name + " (" + unit + ")"
 }
 
 // tickStep returns the distance between ticks, which is 1, 2 or 5 times ten to the exponent.
 func (s scale) tickStep(maxTicks int) (step float64, exponent int) {
+	if s.fixedStep != 0 {
+		return s.fixedStep, 0
+	}
 	span := s.high - s.low
 	exponent = int(math.Floor(math.Log10(span / float64(maxTicks))))
 	if s.whole || s.log {

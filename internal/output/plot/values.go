@@ -7,6 +7,7 @@ import (
 
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/schema"
 )
 
 // How far below its peak a plot reaches, in dB. Rounding noise, far below, would squeeze all the rest.
@@ -31,6 +32,12 @@ func quantity(o *axes.Output) string {
 
 func isSigned(o *axes.Output) bool { return quantity(o) == "value" || quantity(o) == "phase" }
 
+// isCoherence reports whether the values lie from 0 to 1.
+func isCoherence(o *axes.Output) bool {
+	p := &o.Sizes.Params
+	return o.Job.Op == schema.Coherence && !p.DB && p.Filters == nil && p.Bands == ""
+}
+
 func valueTitle(o *axes.Output) (name, unit string) {
 	p := &o.Sizes.Params
 	name = capital(quantity(o))
@@ -46,7 +53,7 @@ func valueTitle(o *axes.Output) (name, unit string) {
 			unit = cmp.Or(unit, "units²") + "/Hz"
 		}
 	}
-	return name, unit
+	return name, cmp.Or(o.ValueUnit(), unit)
 }
 
 // valueScale returns the scale that shows the grids best.
@@ -82,8 +89,10 @@ func valueScale(o *axes.Output, grids []grid) (s scale) {
 			s.high += 10
 		}
 		s.low = min(max(low, s.high-reach), s.high-1)
+	case isCoherence(o):
+		s.low, s.high = 0, 1
 	case isSigned(o) || s.low < 0: // a filter's weights may be negative
-	case isSpectrum && s.high > 0 && (isPower || isImage(o)):
+	case isSpectrum && s.high > 0 && (isPower || o.Task.Quantity.IsRatio || isImage(o)):
 		low, reach := lowest(o, values, 0)
 		from, to := math.Log10(low), math.Log10(s.high)
 		if to-from >= 2 { // with fewer decades, too few ticks
