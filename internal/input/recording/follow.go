@@ -70,7 +70,7 @@ func (s *source) describeRawPipe() error {
 		return err
 	}
 	// A pipe's length is not known, so the -1 in --shape becomes 0.
-	shape := []int{0}
+	shape := []int{1, 0}
 	if len(o.Shape) > 0 {
 		shape = slices.Clone(o.Shape)
 		for i := range shape {
