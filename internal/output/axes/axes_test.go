@@ -1,6 +1,7 @@
 package axes
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -55,6 +56,89 @@ func TestTimesAndLags(t *testing.T) {
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func outputOf(t *testing.T, b Batch, op schema.Op, p schema.Params, shape ...int) *Output {
+	t.Helper()
+	p.FS = b.Rate
+	b.Job = &schema.Job{Op: op, Params: p, Input: input(schema.Float32, shape...)}
+	o, err := b.Output(2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func TestTimesCountFromTheRecordingsStart(t *testing.T) {
+	type params = schema.Params
+	late := Batch{Rate: 2, FirstSample: 10}
+	live := Batch{Rate: 2, FirstSample: 10, Every: 3}
+	kernel := new(input(schema.Float32, 4))
+	for name, c := range map[string]struct {
+		output *Output
+		want   []float64
+	}{
+		"frames":              {outputOf(t, late, schema.Spectrogram, params{NPerSeg: 2}, 6), []float64{5.5, 6.5, 7.5}},
+		"a short last row":    {outputOf(t, late, schema.Spectrogram, params{NPerSeg: 2, Integrate: 2}, 6), []float64{6, 7.5}},
+		"intervals":           {outputOf(t, live, schema.PSD, params{}, 6), []float64{5, 8}},
+		"lags":                {outputOf(t, late, schema.Correlate, params{Kernel: kernel, Mode: "valid"}, 6), []float64{10, 11, 12}},
+		"resampled":           {outputOf(t, late, schema.Resample, params{Down: 2}, 6), []float64{5, 6, 7}},
+		"resampled, no rate":  {outputOf(t, Batch{FirstSample: 10}, schema.Resample, params{Up: 2}, 2), []float64{10, 10.5, 11, 11.5}},
+		"inverse of spectrum": {outputOf(t, late, schema.IFFT, params{}, 2), []float64{0, 0.5}},
+	} {
+		axis := cmp.Or(c.output.Times(), c.output.Last())
+		var got []float64
+		for i := range axis.Len {
+			got = append(got, axis.At(i))
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestNamesOfAllPairs(t *testing.T) {
+	o := outputOf(t, Batch{Channels: []string{"force", ""}}, schema.CSD, schema.Params{Reference: schema.AllChannels}, 2, 3, 8)
+	for array, want := range map[int][2]string{
+		0:  {"force[0] vs force[0]", "force[0] vs force[0]"},
+		4:  {"array 4 vs force[1]", "2[1] vs force[1]"},
+		8:  {"force[2] vs array 5", "force[2] vs 2[2]"},
+		11: {"array 5 vs array 5", "2[2] vs 2[2]"},
+	} {
+		if got := [2]string{o.Name(array), o.Channel(array)}; got != want {
+			t.Errorf("array %d: got %q, want %q", array, got, want)
+		}
+	}
+}
+
+func TestValueUnit(t *testing.T) {
+	type params = schema.Params
+	g := Batch{Rate: 8000, Unit: "g"}
+	for _, c := range []struct {
+		batch  Batch
+		op     schema.Op
+		params params
+		want   string
+	}{
+		{g, schema.PSD, params{}, "g²/Hz"},
+		{g, schema.CSD, params{DB: true}, "dB re 1 g²/Hz"},
+		{g, schema.PSD, params{Scaling: "spectrum"}, "g²"},
+		{g, schema.PSD, params{Scaling: "amplitude", DB: true}, "dB re 1 g"},
+		{g, schema.PSD, params{Bands: "octave,1"}, "g²"},
+		{g, schema.PSD, params{Bands: "mel,4"}, "g²/Hz"},
+		{g, schema.STFT, params{Value: "power"}, "g²"},
+		{g, schema.CSD, params{Value: "phase"}, "rad"},
+		{g, schema.Hilbert, params{}, "g"},
+		{g, schema.Coherence, params{}, ""},
+		{g, schema.Transfer, params{DB: true}, "dB"},
+		{Batch{Rate: 1, Unit: "m/s²"}, schema.PSD, params{}, "(m/s²)²/Hz"},
+		{Batch{Unit: "g"}, schema.PSD, params{}, "g²/(cycle/sample)"},
+		{Batch{Rate: 1}, schema.PSD, params{DB: true}, ""},
+	} {
+		if got := outputOf(t, c.batch, c.op, c.params, 256).ValueUnit(); got != c.want {
+			t.Errorf("%s with %+v: got %q, want %q", c.op, c.params, got, c.want)
 		}
 	}
 }

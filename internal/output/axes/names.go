@@ -9,7 +9,7 @@ import (
 // Name returns the name of an array, counted in C order. That is its channel's name, and its
 // number within the channel if the channel has several arrays. An array with no such name is "array 7".
 // If all pairs of channels are compared, it is "CHANNEL vs REFERENCE".
-func (o *Output) Name(array int) string { return o.nameBy(o.InputName, array) }
+func (o *Output) Name(array int) string { return o.nameBy(o.inputName, array) }
 
 // Channel is like Name, but a channel with no name goes by its number, from 1, as in --reference.
 func (o *Output) Channel(array int) string { return o.nameBy(o.inputChannel, array) }
@@ -36,8 +36,8 @@ func (o *Output) nameBy(nameOfInput func(int) string, array int) string {
 	return nameOfInput(array%o.Task.InputArrays) + " vs " + nameOfInput(reference)
 }
 
-// InputName is Name for an array of the input.
-func (o *Output) InputName(array int) string {
+// inputName is Name for an array of the input.
+func (o *Output) inputName(array int) string {
 	if o.givenName(array/o.arraysPerChannel()) == "" {
 		return fmt.Sprintf("array %d", array)
 	}

@@ -115,3 +115,54 @@ func TestRefusalsLeaveNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestUnitAndBandCentresInATable(t *testing.T) {
+	j := job(schema.PSD, schema.Params{FS: 100, Bands: "10:20,20:50"}, 64)
+	b := &axes.Batch{Job: j, Rate: 100, Channels: []string{"x"}, Unit: "g;=1"}
+	const want = "frequency_hz,x (g;'=1²)\n15,1\n35,2\n"
+	if got := export(t, "x.csv", b, 0, pack[float32](1, 2)); string(got) != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFilesLeaveOutTheCoherenceOfAPlot(t *testing.T) {
+	b := &axes.Batch{Job: job(schema.Transfer, schema.Params{WithCoherence: true}, 2, 2)}
+	data := pack[float32](1, 2, 3, 4, 0.5, 0, 0.5, 0, 5, 6, 7, 8, 0.25, 0, 0.25, 0)
+	kept := pack[float32](1, 2, 3, 4, 5, 6, 7, 8)
+	for name, want := range map[string][]byte{
+		"x.bin": kept,
+		"x.npy": slices.Concat(npy.Header("complex64", []int{2, 2}), kept),
+		"x.csv": []byte("frequency,array 0 real,array 0 imag,array 1 real,array 1 imag\n0,1,2,5,6\n0.5,3,4,7,8\n"),
+	} {
+		if got := export(t, name, b, 0, data); !bytes.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestArchiveOfAnSTFTSaysHowItWasFramed(t *testing.T) {
+	given := &schema.Array{DType: schema.Int16, Shape: []int{2}, Scale: 0.5, Data: pack[int16](1, 4)}
+	for name, c := range map[string]struct {
+		params schema.Params
+		window []float64
+	}{
+		"named":    {schema.Params{NPerSeg: 2}, []float64{0, 1}},
+		"given":    {schema.Params{WindowValues: given}, []float64{0.5, 2}},
+		"detached": {schema.Params{WindowValues: &schema.Array{DType: schema.Int16, Shape: []int{2}}}, []float64{}},
+	} {
+		c.params.NFFT = 4
+		c.params.Center = true
+		file := export(t, "x.npz", &axes.Batch{Job: job(schema.STFT, c.params, 2)}, 0, make([]byte, 3*3*8))
+		z, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
+		must(t, err)
+		integer := func(n int64) []byte { return slices.Concat(npy.Header("<i8", nil), pack(n)) }
+		for key, want := range map[string][]byte{
+			"window":   slices.Concat(npy.Header("float64", []int{len(c.window)}), pack(c.window...)),
+			"noverlap": integer(1), "nfft": integer(4), "center": integer(1),
+		} {
+			if got, err := fs.ReadFile(z, key+".npy"); err != nil || !bytes.Equal(got, want) {
+				t.Errorf("%s: %s is %q, %v; want %q", name, key, got, err, want)
+			}
+		}
+	}
+}

@@ -18,7 +18,7 @@ func checkWAV(o *axes.Output) error {
 	}
 	const remedy = "write a .sigmf-meta or .npz file"
 	rate, center := o.Tuning()
-	maxArrays := math.MaxUint16 / o.Sizes.OutType.Size()
+	maxArrays := math.MaxUint16 / o.Sizes.OutType.Size()                           // the header has the bytes of one sample of all channels
 	maxRate := float64(math.MaxUint32 / (o.Sizes.Arrays * o.Sizes.OutType.Size())) // the header has the bytes per second
 	switch {
 	case rate == 0:

@@ -63,6 +63,14 @@ func (f *figure) chooseArrays(most int) {
 // hasNames reports whether the arrays' names are worth drawing.
 func (f *figure) hasNames() bool { return f.Sizes.Arrays > 1 || f.Named() }
 
+// label names an array. Where --reference or a table of peaks counts channels from 1, so does the plot.
+func (f *figure) label(array int) string {
+	if f.Named() || len(f.Task.Paired) == 0 && f.PeakFinder() == nil {
+		return f.Name(array)
+	}
+	return "channel " + f.Channel(array)
+}
+
 // cellsOfLastAxis divides the last axis, which the options may change.
 func (f *figure) cellsOfLastAxis(pixels int) cellAxis {
 	last := f.Last()
@@ -81,7 +89,7 @@ func (f *figure) notes(isReduced bool) []string {
 	p := &f.Sizes.Params
 	notes := []string{f.Task.Op.Name}
 	if reference, isChannel := f.Reference(0); isChannel && f.Task.Period == 1 && !f.Task.ComparesAllPairs() {
-		notes[0] += " vs " + f.InputName(reference)
+		notes[0] += " vs " + f.label(reference)
 	}
 	if p.NPerSeg != 0 {
 		notes = append(notes, fmt.Sprintf("frames of %d", p.NPerSeg))

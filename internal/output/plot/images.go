@@ -42,7 +42,7 @@ func (p *page) drawImages(f *figure) error {
 			p.drawXAxis(area, frame.x)
 		}
 		if f.hasNames() {
-			name := p.fitText(f.Name(f.arrays[i]), area.Size().X, textSize)
+			name := p.fitText(f.label(f.arrays[i]), area.Size().X, textSize)
 			p.drawText(name, area.Min.X, area.Max.Y+16, alignLeft, textSize, textColour)
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	colourBarWidth  = 24
 	panelWidth      = pageWidth - leftMargin - colourBarMargin
 
-	// These are for pictures, whose panels have the proportions of their arrays.
+	// These are for pictures, whose panels have one scale along both axes.
 	maxPictureHeight = 900 // of all rows of panels
 	minPictureSide   = 120 // a longer and thinner array is stretched
 	minPageWidth     = 800 // for the heading
@@ -58,19 +58,19 @@ func newWaterfallLayout(f *figure) *panelLayout {
 	return l
 }
 
-// newPictureLayout is for an output of rank 2. Its last axis goes along x, and its elements are square.
+// newPictureLayout is for an output of rank 2. Its last axis goes along x.
 func newPictureLayout(f *figure) *panelLayout {
 	l := &panelLayout{across: 1, down: len(f.arrays)}
-	rows, columns := float64(f.Axes[0].Len), float64(f.Last().Len)
-	if len(f.arrays) > 1 && columns < 3*rows {
+	tall, wide := f.extent(0), f.extent(1)
+	if len(f.arrays) > 1 && wide < 3*tall {
 		l.across = 2
 		l.down = (len(f.arrays) + 1) / 2
 	}
 	maxWidth := float64(panelWidth-(l.across-1)*pictureGap) / float64(l.across)
 	maxHeight := float64(maxPictureHeight / l.down)
-	pixelsPerElement := min(maxWidth/columns, maxHeight/rows)
-	l.width = max(int(columns*pixelsPerElement+0.5), minPictureSide)
-	l.height = max(int(rows*pixelsPerElement+0.5), minPictureSide)
+	zoom := min(maxWidth/wide, maxHeight/tall)
+	l.width = max(int(wide*zoom+0.5), minPictureSide)
+	l.height = max(int(tall*zoom+0.5), minPictureSide)
 
 	l.rows = newCellAxis(&f.Axes[0], l.height)
 	l.columns = newCellAxis(f.Last(), l.width)
@@ -84,6 +84,15 @@ func newPictureLayout(f *figure) *panelLayout {
 		l.xScale.name = "Column"
 	}
 	return l
+}
+
+// extent returns the length of a picture's axis: in elements, or for a spectrum in cycles per sample, so that a ring is round.
+func (f *figure) extent(axis int) float64 {
+	length := float64(f.Axes[axis].Len)
+	if f.Axes[axis].Kind == op.Frequency {
+		return length / float64(f.Sizes.N[axis])
+	}
+	return length
 }
 
 // bounds returns the rectangle around all panels.

@@ -10,7 +10,10 @@ import (
 	"github.com/fftq/fftq/internal/op"
 )
 
-const lineWidth = 1.6
+const (
+	lineWidth = 1.6
+	dotSize   = 6
+)
 
 // lineColours returns the Okabe-Ito palette, which colour-blind readers can tell apart,
 // with grey in place of its yellow. No more lines are drawn than there are colours.
@@ -24,6 +27,7 @@ type curves struct {
 	scale       scale
 	height      vg.Length
 	withTroughs bool // the least value of a cell matters as much as the greatest, as in a waveform
+	wraps       bool // the values are degrees, and no line is drawn where they wrap around
 }
 
 // linesHeight returns the height of all the areas.
@@ -103,9 +107,13 @@ func (p *page) drawCurves(c curves, frame frame, columns cellAxis) {
 		colour := lineColours()[i]
 		var segment []vg.Point
 		for cell, most := range g.most {
-			if math.IsNaN(most) { // a cell with no finite value leaves a gap
+			isEmpty := math.IsNaN(most) // a cell with no finite value leaves a gap
+			hasWrapped := c.wraps && cell > 0 && math.Abs(g.middle(cell)-g.middle(cell-1)) > 180
+			if isEmpty || hasWrapped {
 				p.drawSegment(segment, colour)
 				segment = segment[:0]
+			}
+			if isEmpty {
 				continue
 			}
 			x := columns.middleOfCell(cell)
@@ -114,7 +122,7 @@ func (p *page) drawCurves(c curves, frame frame, columns cellAxis) {
 			}
 			segment = append(segment, frame.point(x, most))
 			if hasDots {
-				p.drawSegment(segment[len(segment)-1:], colour)
+				p.drawSquare(frame.point(x, most), dotSize, colour)
 			}
 		}
 		p.drawSegment(segment, colour)
@@ -124,7 +132,7 @@ func (p *page) drawCurves(c curves, frame frame, columns cellAxis) {
 // drawSegment joins the points. It draws a single point as a small square.
 func (p *page) drawSegment(points []vg.Point, colour uint32) {
 	if len(points) == 1 {
-		p.stroke(colour, 6, points[0].Sub(vg.Point{X: 3}), points[0].Add(vg.Point{X: 3}))
+		p.drawSquare(points[0], dotSize, colour)
 	} else if len(points) > 1 {
 		p.stroke(colour, lineWidth, points...)
 	}
@@ -138,7 +146,7 @@ func (p *page) drawLegend(f *figure, at vg.Point, right vg.Length) {
 	)
 	for i, array := range f.arrays {
 		entryWidth := (right - at.X) / vg.Length(len(f.arrays)-i) // the remaining entries share what is left
-		name := p.fitText(f.Name(array), entryWidth-swatchWidth-3*gap, textSize)
+		name := p.fitText(f.label(array), entryWidth-swatchWidth-3*gap, textSize)
 		p.stroke(lineColours()[i], 4, at, at.Add(vg.Point{X: swatchWidth}))
 		p.drawText(name, at.X+swatchWidth+gap, at.Y, alignLeft, textSize, textColour)
 		at.X += swatchWidth + 3*gap + p.textWidth(name, textSize)

@@ -15,7 +15,7 @@ import (
 const (
 	markSize = 6
 	// markSpacing is the side of the squares of which each gets at most one mark. It bounds the size of an SVG.
-	markSpacing     = 4
+	markSpacing     = 6
 	maxPeakLabels   = 12
 	peakLabelSize   = 16
 	imageMarkColour = 0x00e5ff // no shade of the palette is near it
@@ -71,7 +71,11 @@ func positionLabel(s scale, columns cellAxis, i int) string {
 	}
 	position := columns.middleOfElement(i)
 	step := columns.coordinate(1) - columns.coordinate(0)
-	exponent, unit := withSIPrefix(s.unit, max(math.Abs(position), step))
+	magnitude := s.magnitude()
+	if s.unit == "Hz" { // 50 Hz, and not 0.050 kHz
+		magnitude = max(math.Abs(position), step)
+	}
+	exponent, unit := withSIPrefix(s.unit, magnitude)
 	decimals := min(max(exponent-int(math.Floor(math.Log10(step)+1e-6)), 0), 12)
 	label := withMinusSign(strconv.FormatFloat(position/math.Pow10(exponent), 'f', decimals, 64))
 	if s.unit == "Hz" || s.unit == "s" {
@@ -82,7 +86,7 @@ func positionLabel(s scale, columns cellAxis, i int) string {
 
 // markPeaksOfWaterfall puts a dot on each peak of one array.
 func (p *page) markPeaksOfWaterfall(f *figure, array int, frame frame, layout *panelLayout) {
-	const radius = 1.5
+	const side = 4
 	marked := markedSquares{}
 	for _, peak := range f.peaks {
 		row, column := peak.Index/f.Last().Len, peak.Index%f.Last().Len
@@ -94,7 +98,8 @@ func (p *page) markPeaksOfWaterfall(f *figure, array int, frame frame, layout *p
 		}
 		at := frame.point(layout.rows.middleOfElement(row), layout.columns.middleOfElement(column))
 		if marked.claim(at) {
-			p.stroke(imageMarkColour, 2*radius, at.Sub(vg.Point{X: radius}), at.Add(vg.Point{X: radius}))
+			p.drawSquare(at, side+2, textColour)
+			p.drawSquare(at, side, imageMarkColour)
 		}
 	}
 }

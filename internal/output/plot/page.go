@@ -135,6 +135,11 @@ func (p *page) stroke(colour uint32, thickness vg.Length, points ...vg.Point) {
 	p.canvas.Stroke(pathThrough(points))
 }
 
+func (p *page) drawSquare(middle vg.Point, side vg.Length, colour uint32) {
+	half := vg.Point{X: side / 2}
+	p.stroke(colour, side, middle.Sub(half), middle.Add(half))
+}
+
 func (p *page) fill(colour uint32, corners ...vg.Point) {
 	p.canvas.SetColor(rgb(colour))
 	p.canvas.Fill(pathThrough(corners))

@@ -23,6 +23,11 @@ func batch(op schema.Op, p schema.Params, shape ...int) axes.Batch {
 // render draws an output whose ith real number is value(i).
 func render(t *testing.T, format func(io.Writer, *axes.Output, *io.SectionReader, Options) error, b axes.Batch, value func(int) float64) *bytes.Buffer {
 	t.Helper()
+	return renderWith(t, format, b, Options{}, value)
+}
+
+func renderWith(t *testing.T, format func(io.Writer, *axes.Output, *io.SectionReader, Options) error, b axes.Batch, options Options, value func(int) float64) *bytes.Buffer {
+	t.Helper()
 	o, err := b.Output(3)
 	if err != nil {
 		t.Fatal(err)
@@ -32,25 +37,35 @@ func render(t *testing.T, format func(io.Writer, *axes.Output, *io.SectionReader
 		data = binary.LittleEndian.AppendUint64(data, math.Float64bits(value(i)))
 	}
 	var file bytes.Buffer
-	if err := format(&file, o, io.NewSectionReader(bytes.NewReader(data), 0, o.Bytes()), Options{}); err != nil {
+	if err := format(&file, o, io.NewSectionReader(bytes.NewReader(data), 0, o.Bytes()), options); err != nil {
 		t.Fatal(err)
 	}
 	return &file
 }
 
-// findPeakPixels draws noise with a peak at element at. It returns the bounds of the pixels
-// within area whose colour matches.
-func findPeakPixels(t *testing.T, b axes.Batch, at int, area image.Rectangle, matches func(r, g, b uint32) bool) (found image.Rectangle) {
+// findPeakPixels draws noise with a peak at element at, and calls findPixels.
+func findPeakPixels(t *testing.T, b axes.Batch, at int, area image.Rectangle, matches func(r, g, b uint32) bool) image.Rectangle {
 	t.Helper()
-	img, err := png.Decode(render(t, PNG, b, func(i int) float64 {
+	return findPixels(t, render(t, PNG, b, noiseWithPeak(at)), area, matches)
+}
+
+func noiseWithPeak(at int) func(int) float64 {
+	return func(i int) float64 {
 		if i == at {
 			return -20
 		}
 		return -90 + math.Sin(float64(i))
-	}))
+	}
+}
+
+// findPixels returns the bounds of the pixels within area whose colour matches.
+func findPixels(t *testing.T, file *bytes.Buffer, area image.Rectangle, matches func(r, g, b uint32) bool) (found image.Rectangle) {
+	t.Helper()
+	img, err := png.Decode(file)
 	if err != nil {
 		t.Fatal(err)
 	}
+	area = area.Intersect(img.Bounds())
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		for x := area.Min.X; x < area.Max.X; x++ {
 			r, g, b, _ := img.At(x, y).RGBA()
@@ -137,6 +152,9 @@ func TestOddValuesKeepAScale(t *testing.T) {
 		batch(schema.PSD, schema.Params{DB: true, Bins: &schema.Bins{From: 3, To: 6}}, 8),
 		batch(schema.IRFFT, schema.Params{}, 8),
 		batch(schema.STFT, schema.Params{NPerSeg: 1, Value: "phase"}, 1),
+		batch(schema.Transfer, schema.Params{WithCoherence: true}, 2, 8),
+		batch(schema.Coherence, schema.Params{}, 8),
+		batch(schema.PSD, schema.Params{Bands: "0:0.25"}, 8),
 		every, rank2,
 	} {
 		for _, values := range [][]float64{

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fftq/fftq/internal/output/peaktable"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -47,4 +48,18 @@ func TestNumbersThatJSONCannotHoldAreNull(t *testing.T) {
 		Output:  schema.Array{DType: schema.Float32, Shape: []int{1, 2}, Data: []byte("\x00\x00\x80\x7f\x00\x00\xc0\x3f")},
 		Metrics: schema.Metrics{Status: []schema.ArrayStatus{schema.Overflowed}, Checksum: []float64{math.NaN()}},
 	}, `"data":[null,1.5]`, `"metrics":{"checksum":[null],"status":[3]}`)
+}
+
+func TestPeaksAreAlignedAndStayText(t *testing.T) {
+	table := &peaktable.Table{HasUnit: true, Rows: []peaktable.Row{
+		{File: "é\x1b[2J", Channel: "1", Time: peaktable.Number(math.NaN()), Frequency: 433920000.5, Value: 0.12345678, Unit: "g\n"},
+	}}
+	const want = `file      channel  time  frequency    value     unit
+é\x1b[2J  1        -     433920000.5  0.123457  g\n
+
+`
+	var got strings.Builder
+	if err := PrintPeaks(&got, table); err != nil || got.String() != want {
+		t.Errorf("got %q, %v; want %q", got.String(), err, want)
+	}
 }
