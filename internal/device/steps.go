@@ -109,8 +109,8 @@ type Checksum struct {
 	InWeights, OutWeights *Constant
 }
 
-// CrossChecksum measures Σ weight·conj(Left)·Right, in double precision. It checks
-// a Cross and what follows it, so a device shares no code between the two.
+// CrossChecksum measures Σ weight·conj(Left)·Right, in double precision. The buffers are both real, or both
+// complex. It checks a Cross, a power or a magnitude, so a device shares no code between it and those.
 type CrossChecksum struct {
 	Index       int
 	Left, Right Ref

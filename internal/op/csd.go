@@ -80,8 +80,7 @@ func addCrossTerm(t *Task, b *program.Builder, ref, channel frameSpectrum) frame
 	}
 
 	weights := crossWeights(b.Constants, shape.Points(), channel.HalfOf)
-	index := b.NewChecksumIndex()
-	b.Add(device.CrossChecksum{Index: index, Left: ref.Ref, Right: channel.Ref, Weights: weights.In})
+	index := b.MeasureProducts(ref.Ref, channel.Ref, weights.In)
 	if t.Merge == Median { // there is no sum over the frames to check
 		b.CheckProducts(cross.Ref, weights.Out, index)
 	}
@@ -96,10 +95,7 @@ func crossWeights(constants *program.Constants, bins, halfOf int) program.Weight
 	weights, _ := program.Remember(constants, key{bins, halfOf}, func() (program.Weights, int, error) { // it never fails
 		out := program.RandomPhases(bins)
 		in := slices.Clone(out)
-		for bin := 1; 2*bin < halfOf; bin++ {
-			in[2*bin] *= 2
-			in[2*bin+1] *= 2
-		}
+		program.DoubleMirrored(in, halfOf)
 		w := program.Weights{In: device.ConstantOf(in), Out: device.ConstantOf(out)}
 		return w, w.Bytes(), nil
 	})

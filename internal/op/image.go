@@ -36,8 +36,8 @@ func imageShape(t *Task) error {
 // fastLength returns the least even length from n on that has no prime factor but 2, 3 and 5.
 func fastLength(n int) int {
 	best := 2 * n
-	for fives := 2; fives < best; fives *= 5 {
-		for threes := fives; threes < best; threes *= 3 {
+	for fives := 2; fives < best; fives = sample.Product(5, fives) {
+		for threes := fives; threes < best; threes = sample.Product(3, threes) {
 			length := threes
 			for length < n {
 				length *= 2

@@ -59,8 +59,12 @@ func addPowerTerm(t *Task, b *program.Builder, spectrum frameSpectrum) frameTerm
 	power := frameTerm{Value: program.ProductOf(spectrum.Value, spectrum.Value)}
 	power.Ref = b.NewBuffer(b.Buffer(spectrum.Ref).Shape, false)
 	b.Add(device.Pick{Dst: power.Ref, Src: spectrum.Ref, Value: device.Power, HalfOf: spectrum.HalfOf})
-	if t.Checksum {
-		power.check.Parseval = &program.Parseval{Index: spectrum.frameIndex, Points: t.N[0]}
+	if !t.Checksum {
+		return power
+	}
+	power.check.Parseval = &program.Parseval{Index: spectrum.frameIndex, Points: t.N[0]}
+	if t.Merge == Maximum {
+		power.check.Parseval.Powers = new(b.Measure(power.Ref))
 	}
 	return power
 }

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"math"
 	"math/cmplx"
 
 	"github.com/fftq/fftq/internal/op/program"
@@ -16,8 +17,17 @@ const realsPerCrossBin = 4
 func (m crossMeans) bins() int { return len(m) / realsPerCrossBin }
 
 func (m crossMeans) cross(bin int) complex128       { return complex(m[2*bin], m[2*bin+1]) }
-func (m crossMeans) referencePower(bin int) float64 { return m[2*m.bins()+bin] }
-func (m crossMeans) channelPower(bin int) float64   { return m[3*m.bins()+bin] }
+func (m crossMeans) referencePower(bin int) float64 { return divisor(m[2*m.bins()+bin]) }
+func (m crossMeans) channelPower(bin int) float64   { return divisor(m[3*m.bins()+bin]) }
+
+// divisor returns a power to divide by. It is NaN if the power has overflowed, or is so small
+// that it has lost digits. The ratio would be wrong but finite, and so nothing would flag it.
+func divisor(power float64) float64 {
+	if power < 0x1p-1000 || math.IsInf(power, 1) {
+		return math.NaN()
+	}
+	return power
+}
 
 // coherence divides one factor at a time, since the products could overflow.
 func (m crossMeans) coherence(bin int) float64 {

@@ -51,7 +51,24 @@ func (w *workspace[T]) weightedSum(r device.Ref, weights *device.Constant) (sum 
 
 func (w *workspace[T]) crossChecksum(s device.CrossChecksum) rowStep {
 	weights := device.View[float64](s.Weights.Data)
+	form := w.program.Buffers[s.Left]
+	if form.Complex {
+		return func(row int) {
+			w.launch.Checksums[s.Index][row] = w.kernels.CrossSum(w.buffers[s.Left], w.buffers[s.Right], weights)
+		}
+	}
+
+	// The kernel takes complex numbers.
+	reals := 2 * form.Reals()
+	w.scratchLen = max(w.scratchLen, 2*reals)
 	return func(row int) {
-		w.launch.Checksums[s.Index][row] = w.kernels.CrossSum(w.buffers[s.Left], w.buffers[s.Right], weights)
+		left := w.scratch[:reals]
+		w.kernels.ToComplex(left, w.buffers[s.Left])
+		right := left
+		if s.Right != s.Left {
+			right = w.scratch[reals:][:reals]
+			w.kernels.ToComplex(right, w.buffers[s.Right])
+		}
+		w.launch.Checksums[s.Index][row] = w.kernels.CrossSum(left, right, weights)
 	}
 }

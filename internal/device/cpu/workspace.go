@@ -23,7 +23,7 @@ type workspace[T device.Float] struct {
 
 	// These are set by place, before the first step runs.
 	buffers [][]T
-	scratch []T       // for transforms, and for resampling
+	scratch []T       // for use within one step
 	frame   []float64 // for a frame, before it is rounded
 }
 

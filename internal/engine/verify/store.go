@@ -52,12 +52,14 @@ func (c *storeCheck) linearError(stored []byte, before *device.ChecksumSums, sca
 
 	// Each stored number may have underflowed.
 	underflow := float64(c.row.Reals()) * c.precision.SmallestNormal() / c.precision.Epsilon() / scale
-	return cmplx.Abs(got-before.Sum) / max(sizeOf(before), underflow, floor)
+	return cmplx.Abs(got-before.Sum) / max(c.sizeOf(before), underflow, floor)
 }
 
 // sizeOf returns what the rounding errors of a measured sum are relative to. A sum of
 // numbers of one sign is larger than their norm, and so are its errors.
-func sizeOf(m *device.ChecksumSums) float64 { return max(math.Sqrt(m.Energies[1]), cmplx.Abs(m.Sum)) }
+func (c *storeCheck) sizeOf(m *device.ChecksumSums) float64 {
+	return max(math.Sqrt(m.Energies[1]), cmplx.Abs(m.Sum)*longSumFactor(c.row.Reals(), c.precision))
+}
 
 // decibelError checks a row of decibels. logScale is the natural logarithm of what the values were multiplied by first.
 func decibelError[T device.Float](c *storeCheck, stored []T, before *device.ChecksumSums, logScale, floor float64) float64 {
@@ -95,6 +97,6 @@ func decibelError[T device.Float](c *storeCheck, stored []T, before *device.Chec
 		difference = max(0, difference-float64(atFloor)*math.Exp(float64(lowest)*perDecibel-logScale))
 	}
 	// Rounding a logarithm changes the value by a fraction that grows with that logarithm.
-	magnified := sizeOf(before) * (1 + largestLog + math.Abs(logScale))
+	magnified := c.sizeOf(before) * (1 + largestLog + math.Abs(logScale))
 	return difference / max(magnified, floor)
 }

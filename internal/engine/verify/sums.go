@@ -91,7 +91,29 @@ func (r reduction) parsevalHolds(check *program.Parseval, isMax bool, powers []f
 	if !device.Finite(total+slack) || math.IsInf(got, 1) {
 		return true
 	}
+	if check.Powers != nil && !r.isNoSum(check.Powers, powers, total) {
+		return false
+	}
 	return got >= least-slack && got <= total*(1+tolerance)+slack
+}
+
+// isNoSum tells a maximum from a sum. Each of its bins comes from one frame, so its squares add up to no
+// more than all the frames' squares do. Every number is first divided by total, which keeps the squares in range.
+func (r reduction) isNoSum(frames *program.Measurement, maxima []float64, total float64) bool {
+	const tolerance = 1e-9 // both sides are of the same numbers, in double precision
+	if total < tiny {
+		return true
+	}
+	var got, most float64
+	for _, power := range maxima {
+		got += (power / total) * (power / total)
+	}
+	for row := r.first; row < r.end; row++ {
+		squares := r.launch.Checksums[frames.Index][row].Energies[1] + tiny
+		norm := r.scaled(math.Sqrt(squares), row) / total
+		most += norm * norm
+	}
+	return got <= most*(1+tolerance)
 }
 
 // crossSumHolds compares a weighted sum of the averaged bins with the same sum over each frame's products.

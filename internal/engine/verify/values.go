@@ -2,6 +2,7 @@ package verify
 
 import (
 	"math"
+	"math/bits"
 	"math/cmplx"
 
 	"github.com/fftq/fftq/internal/device"
@@ -16,22 +17,25 @@ type valueCheck struct {
 }
 
 func (c valueCheck) measure(r launchRow, _ float64) finding {
-	src, dst := &r.launch.Checksums[c.Src][r.index], &r.launch.Checksums[c.Dst][r.index]
+	want, got := &r.launch.Checksums[c.Want][r.index], &r.launch.Checksums[c.Got][r.index]
 	// A product that underflows is lost. Beside a row this large, all those losses are within the rounding.
 	floor := float64(c.Elements) * c.precision.SmallestNormal() / c.precision.Epsilon()
+	bound := 2 * math.Sqrt(want.Energies[0]) * math.Sqrt(want.Energies[1]) // 2 for doubled bins, or for squaring
 
-	energy := src.Energies[1]
-	switch c.Kind {
-	case program.Magnitudes:
-		difference := math.Abs(dst.Energies[1]-energy) / 2 // a square has twice the relative error
-		// The sum of numbers that are not negative is at least the root of their energy.
-		shortfall := (math.Sqrt(dst.Energies[1]) - real(dst.Sum)) * math.Sqrt(energy)
-		return finding{relativeError: max(difference, shortfall) / max(energy, floor)}
-	case program.Powers:
-		return finding{relativeError: math.Abs(real(dst.Sum)-energy) / max(energy, floor)}
+	difference := cmplx.Abs(got.Sum - want.Sum)
+	if c.Magnitudes != nil {
+		// The total of numbers that are not negative is at least their norm.
+		magnitudes := &r.launch.Checksums[c.Magnitudes.Index][r.index]
+		norm := math.Sqrt(magnitudes.Energies[1])
+		difference = max(difference, (norm-real(magnitudes.Sum))*norm)
 	}
-	bound := 2 * math.Sqrt(src.Energies[0]) * math.Sqrt(src.Energies[1]) // 2 for doubled bins
-	return finding{relativeError: cmplx.Abs(dst.Sum-src.Sum) / max(bound, floor)}
+	return finding{relativeError: difference / max(bound*longSumFactor(c.Elements, c.precision), floor)}
+}
+
+// longSumFactor allows for the rounding of a check's own sum of so many numbers of one sign.
+// Such sums are in double precision, so in a program of single precision the factor is nearly 1.
+func longSumFactor(numbers int, precision sample.Precision) float64 {
+	return 1 + float64(bits.Len(uint(numbers)))*sample.Double.Epsilon()/precision.Epsilon()
 }
 
 // phaseCheck carries out a program.PhaseCheck, on the rows that are sampled.

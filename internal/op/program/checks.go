@@ -57,22 +57,14 @@ type EndToEnd struct {
 	Scale      float64 // the operation's norm, which the weights leave out
 }
 
-// ValueCheck is the check of a step that is not linear. It compares the sums before and after the step.
+// ValueCheck is the check of a step that gives products, powers or magnitudes.
+// A CrossChecksum of its sources predicts the weighted sum of the products, the powers, or the squared magnitudes.
 type ValueCheck struct {
-	Kind     ValueKind
-	Src, Dst int // the indexes of those sums
-	Elements int // in a row
+	Want, Got int // the indexes of the prediction and of that sum
+	Elements  int // in a row
+	// Magnitudes, if the step gives those, is their own sum. It checks their signs, which squaring hides.
+	Magnitudes *Measurement
 }
-
-// ValueKind says what a ValueCheck expects.
-type ValueKind int
-
-// The kinds.
-const (
-	Magnitudes ValueKind = iota + 1 // they have the energy of the source, and none is negative
-	Powers                          // they add up to the energy of the source
-	Products                        // their weighted sum is what a CrossChecksum found
-)
 
 // PhaseCheck is the check of a phase. No sum predicts one, so the stage has two
 // more outputs, with the rows before and after the step. The host compares those.
@@ -103,6 +95,8 @@ type Sum struct {
 type Parseval struct {
 	Index  int // of the frames' Measurement
 	Points int // in a frame's transform
+	// Powers measures the frames' power spectra, for a maximum. Their energies tell it from a sum.
+	Powers *Measurement
 }
 
 // CrossSum checks a sum of cross spectra. Its dot product with Weights must be what a CrossChecksum step found.

@@ -4,10 +4,10 @@ import (
 	"github.com/fftq/fftq/internal/device"
 )
 
-// This file adds the steps that only measure. Its exported methods do nothing unless the job asks for checksums.
+// This file adds the steps that only measure. The methods that add a check do nothing unless the job asks for checksums.
 
-// NewChecksumIndex returns the index for one more Checksum or CrossChecksum step.
-func (b *Builder) NewChecksumIndex() int {
+// newChecksumIndex returns the index for one more Checksum or CrossChecksum step.
+func (b *Builder) newChecksumIndex() int {
 	p := b.Stage().Program
 	p.Checksums++
 	return p.Checksums - 1
@@ -15,17 +15,24 @@ func (b *Builder) NewChecksumIndex() int {
 
 // measureWith adds a step that sums a buffer.
 func (b *Builder) measureWith(r device.Ref, weights *device.Constant) Measurement {
-	m := Measurement{Index: b.NewChecksumIndex(), Weights: weights}
+	m := Measurement{Index: b.newChecksumIndex(), Weights: weights}
 	b.Add(device.Checksum{Index: m.Index, Out: r, OutWeights: weights})
 	return m
 }
 
-// measure returns a Measurement of a buffer, with weights near 1 in size. It adds one only if there is none.
-func (b *Builder) measure(r device.Ref) Measurement {
+// Measure returns a Measurement of a buffer, with weights near 1 in size. It adds one only if there is none.
+func (b *Builder) Measure(r device.Ref) Measurement {
 	if _, found := b.measured[r]; !found {
 		b.measured[r] = b.measureWith(r, b.Constants.Phases(b.Buffer(r).Shape.Points()))
 	}
 	return b.measured[r]
+}
+
+// MeasureProducts adds a CrossChecksum step, and returns its index.
+func (b *Builder) MeasureProducts(left, right device.Ref, weights *device.Constant) int {
+	index := b.newChecksumIndex()
+	b.Add(device.CrossChecksum{Index: index, Left: left, Right: right, Weights: weights})
+	return index
 }
 
 // AddChecksum adds the check of a linear step. It fills in the index of both arguments.
@@ -33,7 +40,7 @@ func (b *Builder) AddChecksum(step device.Checksum, check Checksum) {
 	if !b.Checksum {
 		return
 	}
-	index := b.NewChecksumIndex()
+	index := b.newChecksumIndex()
 	step.Index, check.Index = index, index
 	b.Add(step)
 	b.Stage().Checksums = append(b.Stage().Checksums, check)
@@ -75,13 +82,19 @@ func (b *Builder) checkValue(step device.Pick) {
 		return
 	}
 	elements := b.Buffer(step.Dst).Shape.Points()
-	check := ValueCheck{Kind: Magnitudes, Src: b.measure(step.Src).Index, Elements: elements}
+	weights := b.Constants.valueWeights(elements, 0)
+	powers := b.MeasureProducts(step.Src, step.Src, b.Constants.valueWeights(elements, step.HalfOf))
 	if step.Value == device.Power {
-		check.Kind = Powers
+		b.CheckProducts(step.Dst, weights, powers)
+		return
 	}
-	b.measured[step.Dst] = b.measureWith(step.Dst, b.Constants.undoubling(elements, step.HalfOf))
-	check.Dst = b.measured[step.Dst].Index
-	stage.Values = append(stage.Values, check)
+	b.measured[step.Dst] = b.measureWith(step.Dst, weights)
+	stage.Values = append(stage.Values, ValueCheck{
+		Want:       powers,
+		Got:        b.MeasureProducts(step.Dst, step.Dst, weights),
+		Magnitudes: new(b.measured[step.Dst]),
+		Elements:   elements,
+	})
 }
 
 // copyOut stores a buffer as it is, in an output of its own, whose index it returns.
@@ -91,13 +104,13 @@ func (b *Builder) copyOut(r device.Ref) int {
 	return output
 }
 
-// CheckProducts checks a Cross step. index is that of a CrossChecksum of its sources, which predicts the sum with these weights.
+// CheckProducts checks a step that gives products or powers. index is that of a CrossChecksum of its sources, which predicts the sum with these weights.
 func (b *Builder) CheckProducts(dst device.Ref, weights *device.Constant, index int) {
 	if !b.Checksum {
 		return
 	}
 	b.measured[dst] = b.measureWith(dst, weights)
-	check := ValueCheck{Kind: Products, Src: index, Dst: b.measured[dst].Index, Elements: b.Buffer(dst).Shape.Points()}
+	check := ValueCheck{Want: index, Got: b.measured[dst].Index, Elements: b.Buffer(dst).Shape.Points()}
 	b.Stage().Values = append(b.Stage().Values, check)
 }
 
@@ -119,7 +132,7 @@ func (b *Builder) checkStore(step device.Store, signed bool) {
 	}
 	if stage.ReadsInterim {
 		const interim device.Ref = 0 // Continue makes the stage's first buffer
-		b.checkFrame(interim, b.measure(interim))
+		b.checkFrame(interim, b.Measure(interim))
 	}
-	stage.Store = &StoreCheck{Measurement: b.measure(step.Src), Signed: signed}
+	stage.Store = &StoreCheck{Measurement: b.Measure(step.Src), Signed: signed}
 }

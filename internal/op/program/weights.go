@@ -3,7 +3,6 @@ package program
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/fftq/fftq/internal/device"
 )
@@ -35,16 +34,26 @@ func (c *Constants) Phases(count int) *device.Constant {
 	return c.Doubles(key(count), func() []float64 { return RandomPhases(count) })
 }
 
-// undoubling returns weights of 1, but of ½ for the bins whose power a half spectrum doubles.
-func (c *Constants) undoubling(count, halfOf int) *device.Constant {
+// valueWeights returns weights whose real parts are 1, and whose imaginary parts are random. So a sum of real numbers
+// gives their plain total, and also depends on their order. With halfOf, they are doubled where a power is.
+func (c *Constants) valueWeights(count, halfOf int) *device.Constant {
 	type key struct{ count, halfOf int }
 	return c.Doubles(key{count, halfOf}, func() []float64 {
-		weights := slices.Repeat([]float64{1, 0}, count)
-		for bin := 1; 2*bin < halfOf; bin++ {
-			weights[2*bin] = 0.5
+		weights := RandomPhases(count)
+		for bin := range count {
+			weights[2*bin] = 1
 		}
+		DoubleMirrored(weights, halfOf)
 		return weights
 	})
+}
+
+// DoubleMirrored doubles the complex weights of the bins whose mirror images a half spectrum leaves out.
+func DoubleMirrored(weights []float64, halfOf int) {
+	for bin := 1; 2*bin < halfOf; bin++ {
+		weights[2*bin] *= 2
+		weights[2*bin+1] *= 2
+	}
 }
 
 // selectionWeights returns the weights that check a Pick which only moves elements.
