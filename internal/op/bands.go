@@ -25,8 +25,9 @@ func (t *Task) bandSpec() bands.Spec {
 }
 
 func (t *Task) bandSpectrum() bands.Spectrum {
-	points := t.N[0]
-	return bands.Spectrum{Rate: t.rate(), Center: CenterFrequency.Of(t.Params), Points: points, TwoSided: t.ownBins != points/2+1}
+	axes := t.Op.Axes(t, t.rate())
+	hasNegativeBins := axes[len(axes)-1].Coordinate(0) < 0
+	return bands.Spectrum{Rate: t.rate(), Center: CenterFrequency.Of(t.Params), Points: t.N[0], TwoSided: hasNegativeBins}
 }
 
 func (t *Task) shapeBands() error {
@@ -77,7 +78,7 @@ func (t *Task) bandWeights(constants *program.Constants) *sample.Array {
 // of a scaled spectrum overlap, each being as wide as the window's noise bandwidth.
 func (t *Task) bandScale(constants *program.Constants) float64 {
 	switch {
-	case t.bandSpec().IsMel() || !scaling.In(t.Params):
+	case t.bandSpec().IsMel() || !t.Quantity.IsPower:
 		return 1
 	case scaling.Of(t.Params) == density:
 		return t.bandSpectrum().BinWidth()

@@ -1,14 +1,17 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/fftq/fftq/internal/op/param"
 	"github.com/fftq/fftq/internal/op/program"
 )
 
-// stft gives the unscaled transform of each windowed frame, as [frames, bins].
+// stft gives the transform of each windowed frame, as [frames, bins]. It is neither detrended nor scaled
+// unless the job asks. With both, it equals scipy.signal.spectrogram in the mode complex.
 var stft = Operation{
 	Name:    "stft",
-	Params:  stftParams,
+	Params:  append(slices.Clone(stftParams), Detrend.Derived(NoDetrend), scaling.Derived("unscaled")),
 	After:   stepsOnBins,
 	Shape:   stftShape,
 	Axes:    frameAndBinAxes,
@@ -17,6 +20,7 @@ var stft = Operation{
 	Program: stftProgram,
 }
 
+// stftParams are those that istft takes too.
 var stftParams = []param.Use{
 	WindowName.Default(hann),
 	WindowValues.Optional(),
@@ -33,6 +37,9 @@ var center = param.New[bool](param.Spec{
 }, nil)
 
 func stftShape(t *Task) error {
+	if scaling.Of(t.Params) == amplitude {
+		return badJob("stft is complex, so scaling cannot be amplitude; use spectrogram")
+	}
 	bins, err := t.setFrames(framing{overlapDivisor: 2, center: center.Of(t.Params)})
 	t.Out = []int{t.Grid.Count, bins}
 	t.OutType = t.Precision.Complex()
@@ -41,6 +48,11 @@ func stftShape(t *Task) error {
 
 func stftProgram(t *Task, b *program.Builder) (program.Value, error) {
 	b.Begin(t.Precision, t.N[0], t.Grid)
-	spectrum, err := addSpectrum(t, b, program.Input)
+	add := addSpectrum
+	if scaling.In(t.Params) {
+		add = addScaledSpectrum
+	}
+	spectrum, err := add(t, b, program.Input)
+	spectrum.HalfOf = 0 // a power is the plain square of a bin, and is never doubled
 	return spectrum.Value, err
 }

@@ -68,14 +68,15 @@ func decibelError[T device.Float](c *storeCheck, stored []T, before *device.Chec
 	lowest := T(c.step.Floor)
 
 	var total weightedSum
-	var atFloor int
+	var atFloor float64 // a bound on the weights of the values at the floor
 	var values [block]float64
 	var largestLog float64
 	for first := 0; first < len(stored); first += block {
 		decibels := stored[first:min(first+block, len(stored))]
 		for i, level := range decibels {
 			if level == lowest {
-				atFloor++
+				weight := weights[2*(first+i):]
+				atFloor += math.Abs(weight[0]) + math.Abs(weight[1])
 				values[i] = 0
 				continue
 			}
@@ -94,7 +95,7 @@ func decibelError[T device.Float](c *storeCheck, stored []T, before *device.Chec
 			return 0
 		}
 		// A value at the floor was anything up to the floor's.
-		difference = max(0, difference-float64(atFloor)*math.Exp(float64(lowest)*perDecibel-logScale))
+		difference = max(0, difference-atFloor*math.Exp(float64(lowest)*perDecibel-logScale))
 	}
 	// Rounding a logarithm changes the value by a fraction that grows with that logarithm.
 	magnified := c.sizeOf(before) * (1 + largestLog + math.Abs(logScale))
