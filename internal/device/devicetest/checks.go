@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 	"testing"
 
 	"github.com/fftq/fftq/internal/device"
@@ -43,7 +44,7 @@ func residualOf(got, want []complex128, scale float64) device.Residual {
 	return r
 }
 
-// manyChecks has five checksums and three comparisons in one program, out of the order of their indexes.
+// manyChecks has seven checksums and three comparisons in one program, out of the order of their indexes.
 func (s *suite) manyChecks(t *testing.T) {
 	r := seeded(42)
 	// A GPU goes over a row of the last length in several rounds.
@@ -69,9 +70,10 @@ func (s *suite) checkMeasurements(t *testing.T, precision schema.Precision, inpu
 	arrays, shape := inputs[0].Shape[0], device.ShapeOf(len(u))
 	p := &device.Program{
 		Precision: sample.Precision(precision), Inputs: []string{"x", "y", "z"}, Outputs: []string{"z"},
-		Checksums: 5, Comparisons: 3,
+		Checksums: 7, Comparisons: 3,
 	}
 	xRef, yRef, zRef := p.Buffer(shape, true), p.Buffer(shape, true), p.Buffer(shape, false)
+	magnitudesRef := p.Buffer(shape, false)
 	uWeights, vWeights := weightsOf(u), weightsOf(v)
 	p.Steps = []device.Step{
 		device.Load{Dst: xRef, Input: 0},
@@ -85,6 +87,9 @@ func (s *suite) checkMeasurements(t *testing.T, precision schema.Precision, inpu
 		device.CrossChecksum{Index: 1, Left: xRef, Right: yRef, Weights: uWeights},
 		device.Checksum{Index: 2, Out: zRef, OutWeights: uWeights},
 		device.Compare{Index: 1, Got: yRef, Want: xRef, Scale: 0.25},
+		device.Pick{Dst: magnitudesRef, Src: zRef, Value: device.Magnitude},
+		device.CrossChecksum{Index: 5, Left: zRef, Right: magnitudesRef, Weights: uWeights},
+		device.CrossChecksum{Index: 6, Left: zRef, Right: zRef, Weights: vWeights},
 		device.Store{Src: zRef, Scale: 1},
 	}
 	l := s.launch(t, p, arrays, device.Frames{}, sourceOf(inputs[0]), sourceOf(inputs[1]), sourceOf(inputs[2]))
@@ -97,12 +102,16 @@ func (s *suite) checkMeasurements(t *testing.T, precision schema.Precision, inpu
 			return times(signalOf(inputs[input], nil, row), 1/l.Scales[input][row].Scale)
 		}
 		x, y, z := onDevice(0), onDevice(1), onDevice(2)
+		magnitudes := slices.Clone(z)
+		takeValue(magnitudes, "magnitude")
 		for index, want := range []device.ChecksumSums{
 			{Sum: dot(v, y) - dot(u, x), Energies: [2]float64{energy(x), energy(y)}},
 			{Sum: dot(u, conjugateTimes(x, y)), Energies: [2]float64{energy(x), energy(y)}},
 			{Sum: dot(u, z), Energies: [2]float64{0, energy(z)}},
 			{Sum: dot(u, x) - dot(v, z), Energies: [2]float64{energy(z), energy(x)}},
 			{Sum: dot(v, conjugateTimes(y, x)), Energies: [2]float64{energy(y), energy(x)}},
+			{Sum: dot(u, conjugateTimes(z, magnitudes)), Energies: [2]float64{energy(z), energy(z)}},
+			{Sum: dot(v, conjugateTimes(z, z)), Energies: [2]float64{energy(z), energy(z)}},
 		} {
 			got := l.Checksums[index][row]
 			sumIsNear := cmplx.Abs(got.Sum-want.Sum) <= tolerance*norm(u)

@@ -1,11 +1,11 @@
 package devicetest
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -25,7 +25,12 @@ func describeParams(job *schema.Job) string {
 	for name, a := range job.Inputs {
 		text += fmt.Sprint(" ", name, " ", a.DType, a.Shape)
 	}
-	return fmt.Sprintf("%s noverlap %d bins %v %+v", text, *cmp.Or(p.NOverlap, new(0)), p.Bins, p)
+	for field, value := range reflect.ValueOf(p).Fields() {
+		if _, isArray := value.Interface().(*schema.Array); !isArray && !value.IsZero() {
+			text += fmt.Sprint(" ", field.Name, " ", reflect.Indirect(value))
+		}
+	}
+	return text
 }
 
 // statusesOn runs the job and expects just the given arrays to be flagged.

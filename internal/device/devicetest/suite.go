@@ -63,6 +63,22 @@ func Run(t *testing.T, d device.Device) {
 	t.Run("CSDOfPlainSignalsPasses", s.csdOfPlainSignals)
 	t.Run("CSDChecksCanFail", s.csdChecksCanFail)
 
+	t.Run("RandomAnswers", s.randomAnswers)
+	t.Run("LongAnswers", s.longAnswers)
+	t.Run("AllPairs", s.allPairs)
+	t.Run("TonesAreMeasured", s.tonesAreMeasured)
+	t.Run("ISTFTUndoesSTFT", s.istftUndoesSTFT)
+	t.Run("RandomPeaks", s.randomPeaks)
+	t.Run("AnswersOnHardSignalsPass", s.answersOnHardSignalsPass)
+	t.Run("ValuesJustUnderTheFloorPass", s.valuesJustUnderTheFloorPass)
+	t.Run("AnswersKeepArraysApart", s.answersKeepArraysApart)
+	t.Run("RatiosOutOfRangeAreFlagged", s.ratiosOutOfRangeAreFlagged)
+	t.Run("FramingChecksCanFail", s.framingChecksCanFail)
+	t.Run("ValueChecksCanFail", s.valueChecksCanFail)
+	t.Run("AverageChecksCanFail", s.averageChecksCanFail)
+	t.Run("WrongGroupsAreCaught", s.wrongGroupsAreCaught)
+	t.Run("SignalChecksCanFail", s.signalChecksCanFail)
+
 	t.Run("SeveralInputsAndOutputs", s.severalInputsAndOutputs)
 	t.Run("FlagsNameTheirInputAndRow", s.flagsNameTheirInputAndRow)
 	t.Run("ManyChecksumsAndComparisons", s.manyChecks)
@@ -89,7 +105,7 @@ type record struct {
 	job   string
 }
 
-// statuses isComplete the arrays of a job that are not to be ArrayOK.
+// statuses lists the arrays of a job that are not to be ArrayOK.
 type statuses map[int]schema.ArrayStatus
 
 // check runs the job and compares every array with the oracle.
