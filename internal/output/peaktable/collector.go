@@ -163,6 +163,9 @@ func (c *Collector) Table() *Table {
 	found := c.Peaks()
 	table := &Table{Rows: make([]Row, len(found)), OverLimit: c.good.dropped, Flagged: c.flaggedPeaks, HasUnit: o.Unit != ""}
 	row := Row{File: cmp.Or(o.File, o.Title), Unit: o.ValueUnit()}
+	if row.File == "-" { // that would look like an empty cell, and to a spreadsheet like a formula
+		row.File = "stdin"
+	}
 	for i, peak := range found {
 		if i == 0 || peak.Array != found[i-1].Array {
 			row.Channel = o.Channel(peak.Array % o.Sizes.Arrays)
