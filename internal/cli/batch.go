@@ -24,8 +24,10 @@ type batch struct {
 	description *axes.Batch    // its job, and what its axes need
 	writer      *batchWriter
 
-	// newWriter creates the output files afresh. It is nil unless the program has autoShares.
-	newWriter func() (*batchWriter, error)
+	// These are for sending the batch again in another form.
+	newWriter  func() (*batchWriter, error) // creates the output files afresh
+	autoShares bool                         // as in program
+	allRows    *schema.Params               // the job's before limitRows; nil if that changed nothing
 }
 
 // openBatch opens an input and creates its output files. The batch gets a copy of job.
@@ -47,10 +49,7 @@ func (f *workFlags) openBatch(p *program, name string, job *schema.Job, out *out
 		writer.discard()
 		return nil, fileError(name, err)
 	}
-	b := &batch{name: name, samples: samples, writer: writer}
-	if p.autoShares {
-		b.newWriter = newWriter
-	}
+	b := &batch{name: name, samples: samples, writer: writer, newWriter: newWriter, autoShares: p.autoShares}
 	if err := b.prepare(p, job, f); err != nil {
 		b.close()
 		return nil, fileError(name, err)
@@ -61,7 +60,7 @@ func (f *workFlags) openBatch(p *program, name string, job *schema.Job, out *out
 // openRecording opens an input, and prints the reader's notes on it.
 func openRecording(p *program, name string, options recording.Options) (*recording.Recording, error) {
 	hint := time.AfterFunc(slowStdinDelay, func() {
-		if name == "-" {
+		if name == "-" && options.Duration == (recording.Time{}) {
 			p.note(name, "reading it to its end first; --op psd --every TIME and --op spectrogram --integrate TIME follow a live input")
 		}
 	})
@@ -97,7 +96,7 @@ func (b *batch) prepare(p *program, template *schema.Job, f *workFlags) error {
 	if err := f.describe(b.description, note); err != nil {
 		return err
 	}
-	if err := f.fitPlot(b.description, note); err != nil {
+	if err := f.fitPlot(b, note); err != nil {
 		return err
 	}
 	return b.beginOutput()
@@ -145,8 +144,11 @@ func (b *batch) send(ctx context.Context, client *producer.Producer, advance fun
 		advance(part.InputBytes)
 		return b.writer.add(part)
 	})
-	if b.canResendWithoutShare(err) {
+	switch failure, failed := errors.AsType[*schema.Error](err); {
+	case failed && failure.Code == schema.NotFound && b.autoShares && b.description.Job.Input.File != nil:
 		return b.resendWithoutShare(ctx, client, advance)
+	case failed && failure.Code == schema.Unsupported && b.allRows != nil:
+		return b.resendForAllRows(ctx, client, advance)
 	}
 	if err == nil {
 		err = b.checkUnchanged()
@@ -157,17 +159,29 @@ func (b *batch) send(ctx context.Context, client *producer.Producer, advance fun
 	return b.writer.commit(0)
 }
 
-// canResendWithoutShare reports whether err may mean that a worker found the input
-// changed, when the user did not ask for workers to read it. That happens to a
-// recording that is still being made.
-func (b *batch) canResendWithoutShare(err error) bool {
-	jobErr, ok := errors.AsType[*schema.Error](err)
-	return ok && jobErr.Code == schema.NotFound && b.newWriter != nil && b.description.Job.Input.File != nil
+// resendWithoutShare is for when a worker may have found the input changed, and the user did not ask for workers
+// to read it. That happens to a recording that is still being made. This time the producer reads the file, and
+// sends its samples. The file stays open, so it is read only as far as it went at first.
+func (b *batch) resendWithoutShare(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
+	if err := b.restart(); err != nil {
+		return err
+	}
+	b.description.Job.Input.File = nil
+	return b.send(ctx, client, advance)
 }
 
-// resendWithoutShare starts the batch again. This time the producer reads the file, and sends its samples.
-// The file stays open, so it is read only as far as it went at first.
-func (b *batch) resendWithoutShare(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
+// resendForAllRows is for older workers, which cannot combine frames into rows. The user did not ask for that either.
+func (b *batch) resendForAllRows(ctx context.Context, client *producer.Producer, advance func(bytes int)) error {
+	b.description.Job.Params = *b.allRows
+	b.allRows = nil
+	if err := b.restart(); err != nil {
+		return err
+	}
+	return b.send(ctx, client, advance)
+}
+
+// restart goes back to the first sample, with new output files.
+func (b *batch) restart() error {
 	if err := b.checkUnchanged(); err != nil {
 		return fileError(b.name, err)
 	}
@@ -177,10 +191,9 @@ func (b *batch) resendWithoutShare(ctx context.Context, client *producer.Produce
 	}
 	b.writer.discard()
 	b.writer = writer
-	if err := b.beginOutput(); err != nil {
+	b.description.Job.Output = nil
+	if err := cmp.Or(b.beginOutput(), b.samples.Rewind()); err != nil {
 		return fileError(b.name, err)
 	}
-	b.samples.Rewind()
-	b.description.Job.Input.File = nil
-	return b.send(ctx, client, advance)
+	return nil
 }

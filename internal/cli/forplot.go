@@ -5,33 +5,33 @@ import (
 	"fmt"
 
 	"github.com/fftq/fftq/internal/op"
-	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/plot"
 	"github.com/fftq/fftq/schema"
 )
 
 // fitPlot makes a job ask for what its plot draws.
-func (f *workFlags) fitPlot(b *axes.Batch, note func(string)) error {
+func (f *workFlags) fitPlot(b *batch, note func(string)) error {
 	if f.Output.Plot == "" {
 		return nil
 	}
-	sizes, err := b.Job.Sizes()
+	job := b.description.Job
+	sizes, err := job.Sizes()
 	if err != nil {
 		return err
 	}
 	task := op.TaskOf(sizes)
-	b.Job.Params.WithCoherence = task.CanAddCoherence()
-	if f.Output.Output == "" && b.Job.Op == schema.Spectrogram {
-		limitRows(b, task, note)
+	job.Params.WithCoherence = task.CanAddCoherence()
+	if f.Output.Output == "" && job.Op == schema.Spectrogram {
+		b.limitRows(task, note)
 	}
 	return nil
 }
 
 // limitRows has the workers take the maximum of as many frames as share a pixel. The plot would
 // draw that maximum anyway, so the shortest burst stays as visible as it is with every frame.
-func limitRows(b *axes.Batch, task *op.Task, note func(string)) {
+func (b *batch) limitRows(task *op.Task, note func(string)) {
 	const maximum = "max"
-	params := &b.Job.Params
+	params := &b.description.Job.Params
 	// The maximum comes before the steps after the operation, and would change what these give.
 	wouldChange := params.Filters != nil || params.Bands != "" || task.Peaks != nil
 	takesMeans := params.Integrate != 0 && params.Average != maximum
@@ -40,7 +40,8 @@ func limitRows(b *axes.Batch, task *op.Task, note func(string)) {
 		return
 	}
 	frames := max(task.Group, 1) * ((rows + plot.MaxTimes - 1) / plot.MaxTimes)
-	params.Integrate = float64(frames*task.Grid.Hop) / cmp.Or(b.Rate, 1)
+	b.allRows = new(*params)
+	params.Integrate = float64(frames*task.Grid.Hop) / cmp.Or(b.description.Rate, 1)
 	params.Average = maximum
 	note(fmt.Sprintf("the plot has no room for %d rows, so each of its rows is the maximum of %d frames; -o keeps them all", rows, frames))
 }

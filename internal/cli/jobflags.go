@@ -15,7 +15,7 @@ import (
 
 // jobFlags say what is computed. The flags of the operations' parameters come from package op's table.
 type jobFlags struct {
-	Op        schema.Op        `group:"Operation" enum:"${operations}" default:"${default_operation}" help:"${enum}."`
+	Op        schema.Op        `group:"Operation" enum:"${operations}" default:"${default_operation}" help:"${operation_list}."`
 	Rank      int              `group:"Operation" enum:"1,2,3" default:"1" help:"How many of the last axes a plain transform takes: 1 to 3. Give 2 to convolve or correlate images."`
 	N         []int            `group:"Operation" placeholder:"N" help:"A plain transform's length along each of those axes; pads with zeros or cuts."`
 	Norm      schema.Norm      `group:"Operation" enum:"backward,ortho,forward" default:"backward" help:"Its scaling, as in NumPy: ${enum}."`
@@ -41,6 +41,7 @@ func (f *jobFlags) addParams() {
 func operationVars() kong.Vars {
 	return kong.Vars{
 		"operations":        strings.Join(op.Names(nil), ","),
+		"operation_list":    strings.Join(op.Names(nil), ", "),
 		"default_operation": op.Find("").Name,
 		"averaging":         strings.Join(op.Names(averages), ", "),
 	}

@@ -93,7 +93,25 @@ func (s *source) describeCompressed(member *zip.File) error {
 		remaining: strided.Count(s.axes) * s.sampleBytes,
 		verify:    true,
 	}
+	s.compressed = member
 	s.extentPath = ""
+	return nil
+}
+
+// restartDecompressor makes it give the first sample again. It does nothing if there is none.
+func (s *source) restartDecompressor() error {
+	if s.decompressor == nil {
+		return nil
+	}
+	r, err := s.compressed.Open()
+	if err != nil {
+		return archiveDamaged(err)
+	}
+	s.closers = append(s.closers, r)
+	if _, err := io.CopyN(io.Discard, r, s.start); err != nil {
+		return archiveDamaged(err)
+	}
+	s.decompressor = &memberReader{src: r, remaining: strided.Count(s.axes) * s.sampleBytes, verify: true}
 	return nil
 }
 

@@ -71,11 +71,15 @@ func Open(ctx context.Context, name string, o Options) (*Recording, error) {
 // Call it once the samples have been read, by this process or by workers.
 func (r *Recording) CheckUnchanged() error { return r.source.checkUnchanged() }
 
-// Rewind makes Reader start again. It is only for a recording that has an Extent.
-func (r *Recording) Rewind() {
-	if section, ok := r.Reader.(*io.SectionReader); ok {
-		r.Reader = io.NewSectionReader(section.Outer())
+// Rewind makes Reader start again.
+func (r *Recording) Rewind() error {
+	s := r.source
+	if err := s.restartDecompressor(); err != nil {
+		return err
 	}
+	err := s.stream()
+	r.Reader = s.recording.Reader
+	return err
 }
 
 // Close closes the file, and frees any temporary ones.

@@ -102,7 +102,7 @@ func (s *source) useFrequencies(captures []sigmfCapture, first, end int) {
 	for i := first + 1; i < end; i++ {
 		c := captures[i]
 		if c.Frequency != nil && *c.Frequency != s.recording.Center {
-			s.note("the centre frequency changes to %.12g Hz at sample %d; the first capture's, %.12g Hz, is used throughout; --capture %d reads from that change to the next",
+			s.note("the centre frequency changes to %.12g Hz at sample %d; that of the first sample read, %.12g Hz, is used throughout; --capture %d reads from that change to the next",
 				*c.Frequency, c.SampleStart, s.recording.Center, i+1)
 			return
 		}

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
 	"errors"
@@ -30,6 +31,7 @@ type source struct {
 	fileSize     int64
 	extentPath   string    // the path of file if jobs may refer to its bytes, and otherwise ""
 	decompressor io.Reader // gives the samples, in place of file, if they are compressed
+	compressed   *zip.File // what decompressor reads
 	start        int64     // the offset of the first sample in file
 	sampleBytes  int       // as stored, before convert
 	axes         []strided.Axis

@@ -50,7 +50,9 @@ func TestRewindStopsWhereTheFileFirstEnded(t *testing.T) {
 		t.Fatal(err)
 	}
 	files{"x.cu8": "..abcdefgh"}.write(t, ".")
-	r.Rewind()
+	if err := r.Rewind(); err != nil {
+		t.Fatal(err)
+	}
 	if got := string(readAll(t, r)); got != "abcd" {
 		t.Errorf("got %q", got)
 	}

@@ -181,7 +181,9 @@ def references():
         for way in ("", "--queue small", "--share lab=."):
             same(submit(f"{flags} {way}")["output"], want, (name, way))
         same(detach_and_collect(f"{flags} --share lab=.")["output"], want, (name, "detached"))
-        want = [signal.csd(reference[..., n : n + FS], x[:, n : n + FS], FS)[1] for n in (FS, 2 * FS)]
+        want = [
+            signal.csd(reference[..., n : n + FS], x[:, n : n + FS], FS)[1] for n in (FS, 2 * FS)
+        ]
         same(submit(f"{flags} --every 1s")["output"], want, (name, "--every"))
     assert not list(Path().glob(".fftq-*")), "a temporary copy is left"
 
@@ -282,7 +284,9 @@ def live_rows():
         rows = peak_rows(f"- --format wav {flags} {plot}", pipe)
         for name in ("channel", "time", "frequency", "value"):
             same(column(rows, name), column(want, name), (name, plot))
-    refused("- --format f32 --fs 8k --op spectrogram --integrate 1s", "before it gave one row", b"1234")
+    refused(
+        "- --format f32 --fs 8k --op spectrogram --integrate 1s", "before it gave one row", b"1234"
+    )
 
 
 def round_trips():
