@@ -129,7 +129,7 @@ func describeBatch(job *schema.Job) ([]byte, error) {
 	description := schema.AppendJob(nil, described)
 	if len(description) > maxDescriptionBytes {
 		return nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
-			"a detached batch has %d bytes for its channels' names, its meta and the filters of a maximum or a magnitude, and these need %d; do not detach",
+			"a detached batch has %d bytes for its channels' names, its meta, and the filters or the window that are needed after its average; these need %d, so do not detach",
 			maxDescriptionBytes, len(description))}
 	}
 	return description, nil
