@@ -1,7 +1,7 @@
 """What one process with CuPy would do in fftq's place."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,6 +79,49 @@ def welch_file(source: Path, how: Loading, **keys: Any) -> Any:
         return np.fromfile(source, np.complex64, count, offset=first * mapped.itemsize)
 
     return welch(mapped, how.mib, None if how.mapped else read, **keys)
+
+
+def _pieces(source: Path, mib: int, multiple: int, margin: int) -> Iterator[tuple[int, int, Any]]:
+    """Yield stretches of a mapped file of complex64, on the GPU, with a margin at each end.
+
+    Each comes with the number of its first sample, and with the samples of margin before that.
+    """
+    import cupy
+
+    x = np.asarray(np.memmap(source, np.complex64, "r"))
+    step = mib * MIB // x.itemsize // multiple * multiple
+    for first in range(0, len(x), step):
+        before = min(first, margin)
+        yield first, before, cupy.asarray(x[first - before : first + step + margin])
+
+
+def resample_file(source: Path, output: Path, mib: int, down: int) -> None:
+    """Divide a file's rate by `down`, and save the result."""
+    import cupyx.scipy.signal
+
+    result = np.empty(-(-source.stat().st_size // 8 // down), np.complex64)
+    margin = 10 * down  # half the filter
+    for first, before, piece in _pieces(source, mib, down, margin):
+        part = cupyx.scipy.signal.resample_poly(piece, 1, down)[before // down :].get()
+        # The next piece writes over the last few outputs, which lack their later samples.
+        result[first // down :][: len(part)] = part
+    np.save(output, result)
+
+
+def find_in_file(source: Path, mib: int, kernel: Array, threshold: float) -> Array:
+    """Return the lags at which a file's correlation with the kernel reaches the threshold.
+
+    A plain comparison is faster than find_peaks, and is enough for a kernel of noise.
+    """
+    import cupy
+    import cupyx.scipy.signal
+
+    taps = cupy.asarray(kernel[::-1].conj())
+    lags = []
+    for first, before, piece in _pieces(source, mib, 1, len(kernel)):
+        level = abs(cupyx.scipy.signal.oaconvolve(piece, taps, "valid"))
+        lags.append(cupy.flatnonzero(level >= threshold).get() + first - before)
+    return np.unique(np.concatenate(lags))
 
 
 def pinned_copy(nbytes: int) -> float:

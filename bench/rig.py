@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from dask_peer import Dask
@@ -34,6 +34,16 @@ def queue_flags(prefix: str, count: int = 1) -> list[str]:
 def plural(count: int, noun: str) -> str:
     """Format a count of things."""
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+class Workload(Protocol):
+    """An input file, with the check of the output that it should give."""
+
+    path: Path
+    nbytes: int
+
+    def check_file(self, output: Path) -> float:
+        """Return the output's error, or raise if that is too large."""
 
 
 class Rig:
@@ -142,24 +152,26 @@ class Rig:
     def fftq(
         self,
         verb: str,
-        data: Batch | Recording,
+        data: Workload,
         flags: Sequence[str],
         run: Callable[[Command], tuple[float, dict[str, Any]]] = timed,
         way: str = "reference",
+        suffix: str = ".npy",
     ) -> Sample:
         """Time `fftq submit` or `fftq run` as a whole command, in GB/s, and check its output.
 
-        `way` is how the samples must travel.
+        `way` is how the samples must travel, and `suffix` gives the output's format.
         """
         server = ["--server", self.url] if verb == "submit" else []
-        command: Command = [self.bin / "fftq", verb, data.path, "-o", self.output, "--json"]
+        output = self.output.with_suffix(suffix)
+        command: Command = [self.bin / "fftq", verb, data.path, "-o", output, "--json"]
         if way == "stored":
             command = stored_only(command)
         try:
             seconds, summary = run([*command, *server, *flags])
-            error = data.check_file(self.output)
+            error = data.check_file(output)
         finally:
-            self.output.unlink(missing_ok=True)
+            output.unlink(missing_ok=True)
         if list(summary.get("ways", [way])) != [way]:
             raise RuntimeError(f"the samples went {summary['ways']}: {summary.get('why_stored')}")
         self.devices.update(worker["device"] for worker in summary["workers"])

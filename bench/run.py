@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import answers
 import baseline
 import costs
 import direct
@@ -28,6 +29,7 @@ SECTIONS = {
     "messages": messages.measure,
     "latency": latency.measure,
     "reference": reference.measure,
+    "answers": answers.measure,
     "cpu": without_gpu.measure_psd,
     "transform": without_gpu.measure_transform,
     "costs": costs.measure,

@@ -126,12 +126,12 @@ class Recording(Tiled):
                 [np.outer(factors[:-1], tile[-hop:]), np.outer(factors[1:], tile[:hop])]
             )
             total += scipy.signal.welch(seams, **welch)[1].sum(axis=0)
-        self._want = total / (tiles * inner + tiles - 1)
+        self.want = total / (tiles * inner + tiles - 1)
 
     def check(self, psd: Array, tolerance: float = 1e-2) -> float:
         """Return the worst bin's error. The default is for peers, which add in single precision."""
         return check_error(
-            float(abs(psd.reshape(self._want.shape) / self._want - 1).max()), tolerance
+            float(abs(psd.reshape(self.want.shape) / self.want - 1).max()), tolerance
         )
 
     def check_file(self, output: Path) -> float:

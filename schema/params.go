@@ -21,8 +21,8 @@ type Params struct {
 	NPerSeg  int    `param:"nperseg"`  // default 256
 	NOverlap *int   `param:"noverlap"` // default half of NPerSeg, but an eighth for Spectrogram
 	NFFT     int    `param:"nfft"`     // default NPerSeg
-	Detrend  string `param:"detrend"`  // constant (default), linear or none; not for STFT and ISTFT
-	Scaling  string `param:"scaling"`  // density (default), spectrum, or for PSD and Spectrogram amplitude
+	Detrend  string `param:"detrend"`  // constant (default), linear or none; STFT has no default, and ISTFT takes none
+	Scaling  string `param:"scaling"`  // density (default), spectrum, or for PSD and Spectrogram amplitude; STFT has no default
 	Average  string `param:"average"`  // mean (default), max or median, as far as the operation has them
 	Center   bool   `param:"center"`   // reflect half a frame at each end; only for STFT and ISTFT
 
