@@ -52,8 +52,16 @@ var (
 	}, between("tune", "a frequency", -1e100, 1e100))
 
 	// Position is the number that a piece's first sample has in its whole signal. It sets the phase of the tuning.
-	Position = param.New[int](param.Spec{Key: "position", Kind: param.Integer}, nil)
+	Position = param.New[int](param.Spec{Key: "position", Kind: param.Integer}, func(position int) error {
+		if position > maxPosition {
+			return badJob("position is %d; at most %d is allowed", position, maxPosition)
+		}
+		return nil
+	})
 )
+
+// maxPosition keeps the number of every sample exact as a double.
+const maxPosition = 1 << 52
 
 // NeedsPosition reports whether the job of a piece must have a Position.
 func (t *Task) NeedsPosition() bool { return tune.In(t.Params) }
@@ -93,6 +101,7 @@ func resampleShape(t *Task) error {
 	left := samples - (t.Grid.Start + f.lead())
 	t.Out = []int{min(t.Grid.Count*f.up, divideUp(left*f.up, f.down))}
 	t.outPerFrame = f.up
+	t.PaddedBytes = sample.Product(t.Precision.Real().Size(), whole.Length)
 	t.OutType = t.Precision.DType(t.Input.DType.IsComplex() || tune.In(p))
 	if tune.In(p) {
 		t.InterimBytes = sample.Product(3*sample.Complex128.Size(), t.Out[0]) // as stored, in double precision, and turned

@@ -28,13 +28,21 @@ func Of(count int, values Values) (float64, error) {
 		return 0, err
 	}
 	if len(found) > upper-lower {
-		return found[0]/2 + found[upper-lower]/2, nil
+		return halfway(found[0], found[upper-lower]), nil
 	}
 	next, err := around(upper, count, values)
 	if err != nil {
 		return 0, err
 	}
-	return found[0]/2 + next[0]/2, nil
+	return halfway(found[0], next[0]), nil
+}
+
+// halfway returns the mean of two numbers, also if their sum overflows.
+func halfway(a, b float64) float64 {
+	if math.IsInf(a+b, 0) {
+		return a/2 + b/2
+	}
+	return (a + b) / 2
 }
 
 // around returns the value of a rank, counted from 0, and perhaps those of the next ranks. Each pass counts
