@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/fftq/fftq/internal/input/npy"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/window"
@@ -119,6 +121,7 @@ func writeTuning(archive *zip.Writer, o *axes.Output) error {
 // writeFraming writes how an stft has cut its frames, which istft needs to know.
 func writeFraming(archive *zip.Writer, p *schema.Params) error {
 	values := windowValues(p)
+	applyScaling(values, p)
 	if err := writeArray(archive, "window", "float64", []int{len(values)}, values); err != nil {
 		return err
 	}
@@ -133,6 +136,16 @@ func writeFraming(archive *zip.Writer, p *schema.Params) error {
 		center = 1
 	}
 	return writeArray(archive, "center", "<i8", nil, center)
+}
+
+// applyScaling makes a window the one with which an unscaled stft gives the same output. So istft undoes the scaling too.
+func applyScaling(values []float64, p *schema.Params) {
+	switch p.Scaling {
+	case "density":
+		floats.Scale(1/(math.Sqrt(p.FS)*floats.Norm(values, 2)), values)
+	case "spectrum":
+		floats.Scale(1/math.Abs(floats.Sum(values)), values)
+	}
 }
 
 // windowValues returns no values for a window that a detached batch was given as a file, since

@@ -130,11 +130,13 @@ def signals():
     fftq("submit in --op hilbert --value magnitude -o envelopes --output-format wav")
     assert_allclose(read_wav("envelopes/x.wav")[1].T, abs(signal.hilbert(x)), atol=1e-11)
 
-    fftq("submit in/x.wav --op stft --window hamming --nperseg 100 --nfft 128 --center -o s.npz")
-    fftq("submit s.npz --op istft -o back.wav")
-    rate, got = read_wav("back.wav")
-    assert rate == RATE
-    assert_allclose(got.T, x, atol=1e-11)
+    stft = "in/x.wav --op stft --window hamming --nperseg 100 --nfft 128 --center"
+    for scaling in ["", "--scaling density", "--scaling spectrum"]:
+        fftq(f"submit {stft} {scaling} -o s.npz")
+        fftq("submit s.npz --op istft -o back.wav")
+        rate, got = read_wav("back.wav")
+        assert rate == RATE
+        assert_allclose(got.T, x, atol=1e-11)
 
 
 def axes():
