@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -23,6 +24,31 @@ func BenchmarkCPU(b *testing.B) {
 		}
 		b.Run(fmt.Sprintf("fft/%s/1024", dtype), func(b *testing.B) {
 			timeJob(b, &schema.Job{Op: schema.FFT, Input: benchInput(dtype, benchSamples/1024, 1024)})
+		})
+	}
+}
+
+// BenchmarkSteps times the operations that store each frame or sample, and the steps after them.
+func BenchmarkSteps(b *testing.B) {
+	kernel := schema.Array{DType: schema.Int8, Shape: []int{64}, Data: bytes.Repeat([]byte{1, 0xff}, 32)}
+	for _, c := range []struct {
+		name   string
+		op     schema.Op
+		params schema.Params
+	}{
+		{"max", schema.PSD, schema.Params{NPerSeg: 1024, Average: "max"}},
+		{"power", schema.Spectrogram, schema.Params{NPerSeg: 1024}},
+		{"db", schema.Spectrogram, schema.Params{NPerSeg: 1024, DB: true}},
+		{"complex", schema.STFT, schema.Params{NPerSeg: 1024}},
+		{"magnitude", schema.Correlate, schema.Params{Kernel: &kernel, Value: "magnitude"}},
+		{"db", schema.FFT, schema.Params{DB: true}},
+	} {
+		b.Run(fmt.Sprintf("%s/%s", c.op, c.name), func(b *testing.B) {
+			input := benchInput(schema.Complex64, benchSamples)
+			if c.op == schema.FFT {
+				input.Shape = []int{benchSamples / 1024, 1024}
+			}
+			timeJob(b, &schema.Job{Op: c.op, Input: input, Params: c.params})
 		})
 	}
 }

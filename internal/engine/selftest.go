@@ -14,7 +14,7 @@ import (
 const selfTestArrays, selfTestPoints = 2, 64
 
 // SelfTest has the device transform a few arrays in both precisions, with all checks, and take a
-// spectrum. The answers must be the CPU's. That covers the steps that no check does, such as windowing.
+// spectrum. The answers must be the CPU's. So a broken device is found before it takes a job.
 func SelfTest(ctx context.Context, main, host device.Device) error {
 	input := schema.Array{DType: schema.CInt8, Shape: []int{selfTestArrays, selfTestPoints}, Data: make([]byte, 2*selfTestArrays*selfTestPoints)}
 	for i := range input.Data {

@@ -5,6 +5,15 @@ import (
 	"github.com/fftq/fftq/internal/op/program"
 )
 
+// MedianBias returns what the median of the frames is divided by. SciPy's
+// bias is for noise. An amplitude is that of a steady tone, and so has none.
+func (t *Task) MedianBias() float64 {
+	if scaling.Of(t.Params) == amplitude {
+		return 1
+	}
+	return median.Bias(t.Grid.Count)
+}
+
 // addMedian is addAverage for a median. No launch can reduce its frames, so they are all stored.
 // A piece returns them. For a whole array, the host takes their median. That of a complex bin is the median of each part.
 func addMedian(t *Task, b *program.Builder, v program.Value) program.Value {
@@ -12,7 +21,7 @@ func addMedian(t *Task, b *program.Builder, v program.Value) program.Value {
 		return v
 	}
 	b.Store(v, program.Decibels{})
-	row, bias := t.ownRow(), median.Bias(t.Grid.Count)
+	row, bias := t.ownRow(), t.MedianBias()
 	b.Stage().Host = &program.HostStep{Result: row, Run: func(outputs [][]float64, result []float64) {
 		frames := outputs[0]
 		column := make([]float64, t.Grid.Count)

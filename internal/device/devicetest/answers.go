@@ -92,6 +92,7 @@ func (s *suite) tonesAreMeasured(t *testing.T) {
 		ofReal, ofComplex float64 // every value of the output; 0 if that input is refused
 	}{
 		{schema.PSD, schema.Params{Scaling: "amplitude", Window: schema.Window{Name: "flattop"}, Band: atTone}, 0.5, 0.5},
+		{schema.PSD, schema.Params{Scaling: "amplitude", Average: "median", Band: atTone}, 0.5, 0.5},
 		{schema.PSD, schema.Params{Scaling: "amplitude", Gain: 10, DB: true, Band: atTone}, 20 * math.Log10(5), 20 * math.Log10(5)},
 		{schema.Spectrogram, schema.Params{Scaling: "amplitude", Window: schema.Window{Name: "hann"}, Integrate: 0.1, Band: atTone}, 0.5, 0.5},
 		{schema.PSD, schema.Params{Bands: "800:1200"}, 0.125, 0.25},

@@ -133,7 +133,7 @@ func powerRows(job *schema.Job, x []complex128) (rows [][]complex128) {
 		perRow = max(1, int(math.Round(p.Integrate/hopSeconds)))
 	}
 	for group := range slices.Chunk(frames, perRow) {
-		row := average(group, p.Average)
+		row := average(group, p)
 		if p.Scaling == "amplitude" {
 			toAmplitudes(job, row)
 		}
@@ -156,7 +156,7 @@ func toAmplitudes(job *schema.Job, powers []complex128) {
 // comparison defines csd, coherence and transfer.
 func comparison(job *schema.Job, reference, x []complex128) [][]complex128 {
 	welch := func(left, right []complex128) []complex128 {
-		return average(crossSpectra(job, left, right), job.Params.Average)
+		return average(crossSpectra(job, left, right), &job.Params)
 	}
 	cross := welch(reference, x)
 	if job.Op == schema.CSD {
@@ -179,12 +179,14 @@ func comparison(job *schema.Job, reference, x []complex128) [][]complex128 {
 }
 
 // average combines the lines bin by bin, and each part of a bin by itself.
-func average(lines [][]complex128, how string) []complex128 {
+func average(lines [][]complex128, p *schema.Params) []complex128 {
 	combine := mean
-	switch how {
-	case "max":
+	switch {
+	case p.Average == "max":
 		combine = slices.Max[[]float64]
-	case "median":
+	case p.Average == "median" && p.Scaling == "amplitude":
+		combine = median
+	case p.Average == "median":
 		combine = unbiasedMedian
 	}
 	out := make([]complex128, len(lines[0]))
@@ -205,13 +207,17 @@ func mean(values []float64) (sum float64) {
 	return sum
 }
 
-// unbiasedMedian divides the median by 1 − 1/2 + 1/3 − …, as SciPy does. It sorts the values.
-func unbiasedMedian(values []float64) float64 {
-	count := len(values)
+// median sorts the values.
+func median(values []float64) float64 {
 	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+// unbiasedMedian divides the median by 1 − 1/2 + 1/3 − …, as SciPy does.
+func unbiasedMedian(values []float64) float64 {
 	bias := 1.0
-	for odd := 3; odd <= count; odd += 2 {
+	for odd := 3; odd <= len(values); odd += 2 {
 		bias += 1/float64(odd) - 1/float64(odd-1)
 	}
-	return (values[(count-1)/2] + values[count/2]) / 2 / bias
+	return median(values) / bias
 }

@@ -40,7 +40,7 @@ func (m *medians) Add(j *Job, output []byte) (*Merged, error) {
 	if err != nil {
 		return nil, err
 	}
-	bias := median.Bias(t.Grid.Count)
+	bias := t.MedianBias()
 	for i := range middles {
 		middles[i] /= bias
 	}
