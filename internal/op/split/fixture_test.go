@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"testing"
 
@@ -103,6 +104,26 @@ type batch struct {
 	ArrayParams map[string]array `json:"array_params,omitempty"`
 }
 
+// paramValue gives a value of a case, or of a test, the type that its parameter has.
+func paramValue(t *testing.T, name, key string, value any) any {
+	t.Helper()
+	use, ok := op.Find(name).Use(key)
+	if !ok {
+		t.Fatalf("%s takes no %s", name, key)
+	}
+	switch v := value.(type) {
+	case float64:
+		return reflect.ValueOf(v).Convert(use.Type()).Interface()
+	case []any:
+		low, high := v[0].(float64), v[1].(float64)
+		if use.Kind == param.BinRange {
+			return param.Bins{From: int(low), To: int(high)}
+		}
+		return param.Band{Low: low, High: high}
+	}
+	return value
+}
+
 func (b batch) task(t *testing.T) *op.Task {
 	t.Helper()
 	isFull := b.Verify == "" || b.Verify == "full"
@@ -121,10 +142,7 @@ func (b batch) task(t *testing.T) *op.Task {
 		job.Inputs[name] = input.form()
 	}
 	for key, value := range b.Params {
-		if number, ok := value.(float64); ok { // the cases' numbers are all counts
-			value = int(number)
-		}
-		job.Params[key] = value
+		job.Params[key] = paramValue(t, b.Op, key, value)
 	}
 	for key, a := range b.ArrayParams {
 		zeros := a.form()

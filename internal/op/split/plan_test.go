@@ -1,6 +1,7 @@
 package split_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -31,18 +32,35 @@ type planWant struct {
 
 // taskRecord is all that the planner reads of a task.
 type taskRecord struct {
-	Arrays      int            `json:"arrays"`
-	InShape     []int          `json:"in_shape"`
-	InType      sample.DType   `json:"in_type"`
-	OutShape    []int          `json:"out_shape"`
-	OutType     sample.DType   `json:"out_type"`
-	MetricBytes int            `json:"metric_bytes"`
-	N           []int          `json:"n,omitempty"`
-	Grid        gridRecord     `json:"grid,omitzero"`
-	Merge       string         `json:"merge"`
-	PairedTypes []sample.DType `json:"paired_types,omitempty"`
-	Period      int            `json:"period,omitempty"`
-	Params      []paramRecord  `json:"param_bytes,omitempty"`
+	Arrays        int            `json:"arrays"`
+	InShape       []int          `json:"in_shape"`
+	InType        sample.DType   `json:"in_type"`
+	OutShape      []int          `json:"out_shape"`
+	OutType       sample.DType   `json:"out_type"`
+	MetricBytes   int            `json:"metric_bytes"`
+	N             []int          `json:"n,omitempty"`
+	Grid          gridRecord     `json:"grid,omitzero"`
+	Merge         string         `json:"merge"`
+	Term          *termRecord    `json:"term,omitempty"`
+	Group         int            `json:"group,omitempty"`
+	RowsPerFrame  int            `json:"rows_per_frame,omitempty"` // absent if it is 1
+	InterimBytes  int            `json:"interim_bytes,omitempty"`
+	NeedsPosition bool           `json:"needs_position,omitempty"`
+	Peaks         *peaksRecord   `json:"peaks,omitempty"`
+	PairedTypes   []sample.DType `json:"paired_types,omitempty"`
+	Period        int            `json:"period,omitempty"`
+	Params        []paramRecord  `json:"param_bytes,omitempty"`
+}
+
+type termRecord struct {
+	Length int          `json:"length"`
+	DType  sample.DType `json:"dtype"`
+}
+
+type peaksRecord struct {
+	Threshold *float64 `json:"threshold,omitempty"`
+	Distance  int      `json:"distance,omitempty"`
+	Count     int      `json:"count,omitempty"`
 }
 
 type gridRecord struct {
@@ -76,6 +94,7 @@ type jobRecord struct {
 	Units      int           `json:"units"`
 	FirstArray int           `json:"first_array"`
 	Span       *spanRecord   `json:"span"`
+	Position   *int          `json:"position,omitempty"`
 	Inputs     []rangeRecord `json:"inputs"`
 	OutOffset  int           `json:"out_offset"`
 	OutBytes   int           `json:"out_bytes"`
@@ -92,7 +111,7 @@ type rangeRecord struct {
 	Bytes  int   `json:"bytes"`
 }
 
-var mergeNames = map[op.Merge]string{op.Uncut: "uncut", op.Concatenate: "concatenate", op.Mean: "mean", op.Maximum: "maximum"}
+var mergeNames = map[op.Merge]string{op.Uncut: "uncut", op.Concatenate: "concatenate", op.Mean: "mean", op.Maximum: "maximum", op.Median: "median"}
 
 func TestPlansMatchTheFixtures(t *testing.T) {
 	checkFixtures(t, "plans.json", func(t *testing.T, given planGiven) planWant {
@@ -121,16 +140,31 @@ func TestEveryOperationHasAFixture(t *testing.T) {
 func recordTask(task *op.Task) taskRecord {
 	g := task.Grid
 	record := taskRecord{
-		Arrays:      task.Arrays,
-		InShape:     task.In,
-		InType:      task.Input.DType,
-		OutShape:    task.Out,
-		OutType:     task.OutType,
-		MetricBytes: task.MetricBytes(),
-		N:           task.N,
-		Grid:        gridRecord{Start: g.Start, Hop: g.Hop, Length: g.Length, Count: g.Count, Samples: g.Samples, Reflect: g.Reflect},
-		Merge:       mergeNames[task.Merge],
-		Period:      task.Period,
+		Arrays:        task.Arrays,
+		InShape:       task.In,
+		InType:        task.Input.DType,
+		OutShape:      task.Out,
+		OutType:       task.OutType,
+		MetricBytes:   task.MetricBytes(),
+		N:             task.N,
+		Grid:          gridRecord{Start: g.Start, Hop: g.Hop, Length: g.Length, Count: g.Count, Samples: g.Samples, Reflect: g.Reflect},
+		Merge:         mergeNames[task.Merge],
+		Group:         task.Group,
+		InterimBytes:  task.InterimBytes,
+		NeedsPosition: task.NeedsPosition(),
+		Period:        task.Period,
+	}
+	if task.Merge.Averages() {
+		record.Term = recordTerm(task)
+	}
+	if _, bytes := task.OutRange(0, 1); bytes > task.OutBytes()/task.Out[0] {
+		record.RowsPerFrame = bytes / (task.OutBytes() / task.Out[0])
+	}
+	if rule := task.Peaks; rule != nil {
+		record.Peaks = &peaksRecord{Distance: rule.Distance, Count: rule.Count}
+		if !math.IsInf(rule.Threshold, 0) {
+			record.Peaks.Threshold = &rule.Threshold
+		}
 	}
 	for _, paired := range task.Paired {
 		record.PairedTypes = append(record.PairedTypes, paired.DType)
@@ -141,6 +175,15 @@ func recordTask(task *op.Task) taskRecord {
 		}
 	}
 	return record
+}
+
+func recordTerm(task *op.Task) *termRecord {
+	precision := sample.Double
+	if task.Merge == op.Median {
+		precision = task.Precision
+	}
+	term := task.Term()
+	return &termRecord{Length: term.Shape.Points(), DType: precision.DType(term.Complex)}
 }
 
 func recordPlan(plan *split.Plan) planRecord {
@@ -171,6 +214,7 @@ func recordJobs(plan *split.Plan) []jobRecord {
 			Units:      job.Units,
 			FirstArray: job.FirstArray,
 			Span:       (*spanRecord)(job.Span),
+			Position:   job.Position,
 			OutOffset:  job.OutOffset,
 			OutBytes:   job.OutBytes,
 		}

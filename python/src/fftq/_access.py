@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     inbox_prefix: str | None
     progress: bool | None
     max_job_bytes: int
+    min_bytes: int
     transport: Transport
     shares: Mapping[str, File] | None
 
@@ -52,6 +53,9 @@ class Access:
         self.transport = options.get("transport", "auto")
         if self.transport not in ("auto", "stored"):
             raise ValueError(f"transport is {self.transport!r}; use 'auto' or 'stored'")
+        self.min_bytes = options.get("min_bytes", 0)
+        if isinstance(self.min_bytes, str) or self.min_bytes < 0:
+            raise ValueError(f"min_bytes is {self.min_bytes!r}; use a number that is 0 or more")
         addresses = [address.strip() for address in url.split(",")]
         self.servers = [_server_url(address, i == 0) for i, address in enumerate(addresses)]
         # Nothing before the last @ is safe to show: a secret may hold a comma.

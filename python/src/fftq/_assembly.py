@@ -1,13 +1,19 @@
 """Checks the results of a batch's jobs, and fills in the batch's output and metrics."""
 
-from typing import Any
+import asyncio
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ._errors import Error, JobError
+from ._errors import BadJobError, Error, JobError
+from ._peak_table import PeakTable
 from ._request import Request
-from ._split import Average, Job, Plan, Sum
+from ._result import Result
+from ._split import Average, Job, Merge, Plan, Spool, Sum
+from ._split.peaks import TABLE_COLUMNS
 from ._wire import Array, ArrayStatus, Map, little_endian, unpack_array
+
+T = TypeVar("T")
 
 _ERROR_METRICS = ("roundtrip_l2", "roundtrip_max", "checksum")
 
@@ -29,7 +35,9 @@ def raise_if_failed(result: Map) -> None:
     status = result.get("status")
     if status == "failed":
         error = result.get("error") or {}
-        raise JobError(error.get("code", "unknown"), error.get("message", ""))
+        code = error.get("code", "unknown")
+        error_class = BadJobError if code == "bad_job" else JobError
+        raise error_class(code, error.get("message", ""))
     if status not in ("ok", "flagged"):
         raise Error(f"a worker sent a result with the unknown status {status!r}")
 
@@ -39,16 +47,34 @@ def _worst(job: Job, per_unit: Array) -> Array:
     return per_unit.max(keepdims=True) if job.span else per_unit
 
 
-class Assembly:
+class Assembly(Generic[T]):
     """Takes results in any order. An array's metrics are the worst of those of its pieces."""
 
-    def __init__(self, request: Request[Any], plan: Plan, keep_errors: bool) -> None:
+    def __init__(self, request: Request[T], plan: Plan, keep_errors: bool) -> None:
         self._request = request
+        self._plan = plan
         self._error_names = _ERROR_METRICS if keep_errors else ()
         self._statuses = np.zeros(plan.task.arrays, np.uint8)
         self._errors: dict[str, Array] = {}
-        self._average = Average(plan) if plan.averages_pieces else None
+        self._peaks = PeakTable(request, plan) if plan.task.peaks else None
+        adds_terms = plan.averages_pieces and plan.task.merge is not Merge.MEDIAN
+        self._average = Average(plan) if adds_terms else None
         self._subtotals: dict[int, Sum] = {}  # by the first unit of their jobs
+        self._spools: dict[int, Spool] = {}  # by array
+        self._last_pieces: list[Job] = []  # of the arrays whose medians are due
+
+    def result(self) -> Result[T]:
+        """Returns what the call gives once all results are in, without the axes."""
+        return Result(self._request.returns(self._request), self.metrics())
+
+    async def described_result(self) -> Result[Any]:
+        """Like `result`, but with the axes, and with the table if the request is for peaks."""
+        request = self._request
+        if self._peaks:
+            output: Any = await asyncio.to_thread(self._peaks.table)
+        else:
+            output = request.returns(request)
+        return Result(output, self.metrics(), tuple(request.axes()))
 
     def metrics(self) -> dict[str, Array]:
         metrics = {"status": self._statuses, **self._errors}
@@ -72,16 +98,50 @@ class Assembly:
 
         if is_in_target:
             return
-        if self._average is None:
-            self._store(job, output)
-            return
-        if subtotal and result["output"].get("direct"):
-            average = self._average.add_subtotal(job, subtotal)
+        if self._average and subtotal and result["output"].get("direct"):
+            self._finish(job, self._average.add_subtotal(job, subtotal))
+        elif self._average:
+            self._finish(job, self._average.add(job, output))
+        elif self._plan.averages_pieces:
+            self._spool(job, output)
+        elif self._peaks:
+            self._peaks.add_table(job, output)
         else:
-            average = self._average.add(job, output)
-        if average is not None:
-            self._flag_overflows(job, average)
-            self._store(job, average)
+            self._store(job, output)
+
+    async def take_medians(self) -> None:
+        """Must follow `add`. A median takes long, so it does not run on the event loop."""
+        while self._last_pieces:
+            job = self._last_pieces.pop()
+            self._finish(job, await asyncio.to_thread(self._spools[job.first_array].median))
+            self._spools.pop(job.first_array).close()
+
+    def close(self) -> None:
+        """Frees what the pieces of unfinished arrays hold."""
+        for spool in self._spools.values():
+            spool.close()
+
+    def _spool(self, job: Job, output: Array) -> None:
+        if job.first_array not in self._spools:
+            self._spools[job.first_array] = Spool(self._plan)
+        spool = self._spools[job.first_array]
+        spool.add(job, output)
+        if spool.is_complete:
+            self._last_pieces.append(job)
+
+    def _finish(self, job: Job, merged: Array | None) -> None:
+        """Makes a row of the output from the merged terms of a run, if the job has ended one."""
+        if merged is None:
+            return
+        assert self._request.averaging
+        finish = self._request.averaging.finish
+        with np.errstate(all="ignore"):  # the statuses report NaN and overflow
+            values = (finish(merged) if finish else merged).astype(self._request.out_type)
+        self._flag_overflows(job, values[np.newaxis])
+        if self._peaks:
+            self._peaks.add_values(job, values)
+        else:
+            self._store(job, values[np.newaxis])
 
     def _unpack(self, job: Job, result: Map) -> tuple[Array, dict[str, Array]]:
         """Returns a result's output and metrics, after checking that they fit the job."""
@@ -95,9 +155,11 @@ class Assembly:
         except (KeyError, TypeError, ValueError) as error:
             raise Error(f"a worker sent a result that cannot be read: {error!r}") from None
 
-        if output.shape != job.out_shape or output.dtype != little_endian(job.out_type):
-            found = f"{output.shape} of {output.dtype}"
-            raise Error(f"a worker sent {found}, not {job.out_shape} of {job.out_type}")
+        shape, dtype = job.out_shape, job.out_type
+        if self._plan.returns_peaks:
+            shape, dtype = (output.size // TABLE_COLUMNS, TABLE_COLUMNS), np.dtype(np.float64)
+        if output.shape != shape or output.dtype != little_endian(dtype):
+            raise Error(f"a worker sent {output.shape} of {output.dtype}, not {shape} of {dtype}")
         if any(metric.shape != (job.units,) for metric in metrics.values()):
             raise Error(f"a worker sent metrics that are not those of {job.units} arrays")
         status = result["status"]

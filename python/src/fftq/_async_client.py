@@ -6,7 +6,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from . import _methods
 from ._access import Options
-from ._operations import convolutions, spectra, transforms
+from ._operations import convolutions, hilbert, resampling, short_time, spectra, transforms
 from ._producer import Producer
 from ._request import Request, Verify
 from ._result import Result
@@ -19,8 +19,8 @@ def _method(
     operation: Callable[P, Request[T]],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        request = operation(*args, **kwargs)
-        result = await self._producer.run(request, keep_errors=False)
+        request = operation(*args, **kwargs).allocate()
+        result = await self._producer.run(request, is_submitted=False)
         return _methods.output_of(result)
 
     _methods.copy_signature(method, operation)
@@ -48,11 +48,24 @@ class AsyncClient:
     ifftn = _method(transforms.ifftn)
     rfftn = _method(transforms.rfftn)
     irfftn = _method(transforms.irfftn)
+    hfft = _method(transforms.hfft)
+    ihfft = _method(transforms.ihfft)
+    hfft2 = _method(transforms.hfft2)
+    ihfft2 = _method(transforms.ihfft2)
+    hfftn = _method(transforms.hfftn)
+    ihfftn = _method(transforms.ihfftn)
     welch = _method(spectra.welch)
     csd = _method(spectra.csd)
-    spectrogram = _method(spectra.spectrogram)
+    coherence = _method(spectra.coherence)
+    transfer = _method(spectra.transfer)
+    spectrogram = _method(short_time.spectrogram)
+    stft = _method(short_time.stft)
+    istft = _method(short_time.istft)
     convolve = _method(convolutions.convolve)
     correlate = _method(convolutions.correlate)
+    fftconvolve = _method(convolutions.fftconvolve)
+    hilbert = _method(hilbert.hilbert)
+    resample_poly = _method(resampling.resample_poly)
 
     def submit(
         self,
@@ -63,9 +76,11 @@ class AsyncClient:
         tolerance: float | None = None,
         **kwargs: Any,
     ) -> asyncio.Future[Result[Any]]:
-        """Starts the method named `op`. Do not change its arrays until the future is done."""
+        """Like `Client.submit`. Do not change its arrays until the future is done."""
         request = _methods.request_by_name(op, args, kwargs, verify, tolerance)
-        return asyncio.get_running_loop().create_task(self._producer.run(request, keep_errors=True))
+        return asyncio.get_running_loop().create_task(
+            self._producer.run(request, is_submitted=True)
+        )
 
     async def close(self) -> None:
         """Fails the calls under way, and removes what this client has on the server."""

@@ -10,8 +10,8 @@ from ._request import Request
 from ._wire import Map
 
 
-def translate(name: str, args: tuple[Any, ...], kwargs: Map) -> Request[Any] | None:
-    """Returns None to leave a call to SciPy: one that workers cannot do, or one that is wrong."""
+def translate(name: str, args: tuple[Any, ...], kwargs: Map, min_bytes: int) -> Request[Any] | None:
+    """Returns None to leave a call to SciPy: one that is small, wrong, or not for workers."""
     if name not in TRANSFORMS:
         return None
     lengths, axes = ("s", "axes") if name.endswith(("2", "n")) else ("n", "axis")
@@ -25,9 +25,12 @@ def translate(name: str, args: tuple[Any, ...], kwargs: Map) -> Request[Any] | N
     # For another library's array, SciPy must return an array of that library.
     if plan is not None or not isinstance(x, np.ndarray | list | tuple):
         return None
-    if isinstance(x, np.ndarray) and x.dtype == np.float16:
-        x = x.astype(np.float32)
     try:
-        return TRANSFORMS[name](x, **given)
+        x = np.asarray(x)
+        if x.nbytes < min_bytes:
+            return None
+        if x.dtype == np.float16:
+            x = x.astype(np.float32)
+        return TRANSFORMS[name](x, **given).allocate()
     except (UnsupportedError, TypeError, ValueError):
         return None

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 from . import _tasks
 from ._assembly import Assembly
@@ -25,7 +26,7 @@ class Batch:
         queue: Queue,
         direct_way: DirectWay | None,
         sender: Sender,
-        assembly: Assembly,
+        assembly: Assembly[Any],
         progress: Callable[[float], object],
     ) -> None:
         """`direct_way` is None if it may not be taken. `progress` gets how many arrays are done."""
@@ -101,7 +102,7 @@ class Batch:
 
     async def _complete_stored(self, job: Job, slot: Slot, why: str) -> None:
         await self._stored.complete(job)
-        self._finish(job, slot, f"through the server ({why})")
+        await self._finish(job, slot, f"through the server ({why})")
 
     async def _start_direct(
         self, tasks: asyncio.TaskGroup, way: DirectWay, turn: Turn, first: int
@@ -135,13 +136,13 @@ class Batch:
         except NotDirectError as error:
             why = str(error)
         else:
-            self._finish(bundle, slot, "directly")
+            await self._finish(bundle, slot, "directly")
             return
         async with _tasks.group() as tasks:
             for job in self._plan.jobs_of(bundle):
                 await self._start_stored(tasks, job, why)
 
-    def _finish(self, job: Job, slot: Slot, way: str) -> None:
+    async def _finish(self, job: Job, slot: Slot, way: str) -> None:
         # The quickest has queued least. So each worker may have one more job waiting for it, and
         # the fleet another second's worth, before the window shrinks.
         self._quickest_seconds = min(self._quickest_seconds, slot.age)
@@ -149,3 +150,4 @@ class Batch:
         self.ways[way] = None
         arrays_per_unit = job.span.count / self._plan.task.grid.count if job.span else 1
         self._progress(job.units * arrays_per_unit)
+        await self._assembly.take_medians()

@@ -66,7 +66,7 @@ class BlockingCaller:
         assembly = Assembly(request, prepared.plan, keep_errors=False)
         assembly.add(job, result)
         log.info("%s: the samples went in a call", request.op)
-        return Result(request.output, assembly.metrics())
+        return assembly.result()
 
     def close(self) -> None:
         self._pool.close()

@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 from . import _backend, _methods
 from ._access import Options
 from ._errors import JobError
-from ._operations import convolutions, spectra, transforms
+from ._operations import convolutions, hilbert, resampling, short_time, spectra, transforms
 from ._producer import Producer
 from ._request import Request, Verify
 from ._result import Result
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 def _method(operation: Callable[P, Request[T]]) -> Callable[Concatenate["Client", P], T]:
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        request = operation(*args, **kwargs)
+        request = operation(*args, **kwargs).allocate()
         return _methods.output_of(self._run(request))
 
     _methods.copy_signature(method, operation)
@@ -35,8 +35,8 @@ class Client:
     commands read, such as $FFTQ_TOKEN.
 
     The keywords are `queue`; `creds`, `user` and `password`, or `token`; `tls_ca`, `tls_cert` and
-    `tls_key`; `inbox_prefix`; `progress`; `transport`; `shares`; and `max_job_bytes`, which should
-    be the workers'.
+    `tls_key`; `inbox_prefix`; `progress`; `transport`; `shares`; `max_job_bytes`, which should be
+    the workers'; and `min_bytes`, the smallest input that the backend takes.
 
     A call waits for a worker, and for a server that has gone away. Ctrl-C withdraws its jobs.
     """
@@ -63,11 +63,24 @@ class Client:
     ifftn = _method(transforms.ifftn)
     rfftn = _method(transforms.rfftn)
     irfftn = _method(transforms.irfftn)
+    hfft = _method(transforms.hfft)
+    ihfft = _method(transforms.ihfft)
+    hfft2 = _method(transforms.hfft2)
+    ihfft2 = _method(transforms.ihfft2)
+    hfftn = _method(transforms.hfftn)
+    ihfftn = _method(transforms.ihfftn)
     welch = _method(spectra.welch)
     csd = _method(spectra.csd)
-    spectrogram = _method(spectra.spectrogram)
+    coherence = _method(spectra.coherence)
+    transfer = _method(spectra.transfer)
+    spectrogram = _method(short_time.spectrogram)
+    stft = _method(short_time.stft)
+    istft = _method(short_time.istft)
     convolve = _method(convolutions.convolve)
     correlate = _method(convolutions.correlate)
+    fftconvolve = _method(convolutions.fftconvolve)
+    hilbert = _method(hilbert.hilbert)
+    resample_poly = _method(resampling.resample_poly)
 
     def submit(
         self,
@@ -78,9 +91,9 @@ class Client:
         tolerance: float | None = None,
         **kwargs: Any,
     ) -> Future[Result[Any]]:
-        """Starts the method named `op`. Do not change its arrays until the future is done.
+        """Starts any method or operation by its name. Keywords may add steps, such as `peaks=5`.
 
-        Cancelling the future withdraws the jobs.
+        Do not change its arrays until the future is done. Cancelling the future withdraws the jobs.
         """
         request = _methods.request_by_name(op, args, kwargs, verify, tolerance)
         return self._thread.start(self._run_submitted(request))
@@ -91,16 +104,16 @@ class Client:
 
     def _run(self, request: Request[T]) -> Result[T]:
         result = self._producer.try_blocking_call(request) if self._thread.may_block else None
-        return result or self._thread.wait(self._producer.run(request, keep_errors=False))
+        return result or self._thread.wait(self._producer.run(request, is_submitted=False))
 
     async def _run_submitted(self, request: Request[T]) -> Result[T]:
         """Refers to the client, so that it is not garbage collected while a future is pending."""
-        return await self._producer.run(request, keep_errors=True)
+        return await self._producer.run(request, is_submitted=True)
 
     __ua_domain__ = "numpy.scipy.fft"
 
     def __ua_function__(self, method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        request = _backend.translate(method.__name__, args, kwargs)
+        request = _backend.translate(method.__name__, args, kwargs, self._producer.access.min_bytes)
         if request is None:
             return NotImplemented
         try:

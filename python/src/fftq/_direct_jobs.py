@@ -21,6 +21,7 @@ from ._split import Job, Plan
 from ._wire import Map, bytes_of
 
 _MAX_BUNDLE_BYTES = 16 << 20  # the size of a GPU worker's pinned buffers
+_MAX_INTERIM_BYTES = 64 << 20  # that a bundle holds on its worker between two stages
 _ANNOUNCED_SECONDS = 2  # how long a bundle should take from its publishing to its inputs' receipt
 _LOST = "the job is gone from the server"
 
@@ -35,7 +36,12 @@ class NotDirectError(Exception):
 
 class DirectJobs:
     def __init__(
-        self, queue: Queue, way: DirectWay, sender: Sender, attempts: Attempts, assembly: Assembly
+        self,
+        queue: Queue,
+        way: DirectWay,
+        sender: Sender,
+        attempts: Attempts,
+        assembly: Assembly[Any],
     ) -> None:
         self.may_have_left_jobs = False  # on the server, though their samples have gone another way
         self._queue = queue
@@ -90,7 +96,8 @@ class DirectJobs:
             await self._sender.announce(bundle, attempt.meta, params)
             attempt.is_stored = True
             offer = await _wait_for_offer(attempt)
-            memory = self._output_memory(bundle)
+            most_bytes = self._plan.max_result_bytes(bundle)
+            least_bytes = 0 if self._plan.returns_peaks else most_bytes
             transfer = Transfer(
                 dialer=self._way.dialer,
                 offer=offer,
@@ -98,10 +105,11 @@ class DirectJobs:
                 sending=self._way.sending,
                 sending_to_worker=self._way.window_to(offer.address),
                 samples=samples,
-                output=memory,
+                output_sizes=range(least_bytes, most_bytes + 1),
+                allocate=partial(self._output_memory, bundle),
                 on_accepted=turn.succeed,
                 on_inputs_received=partial(announced.done, _ANNOUNCED_SECONDS),
-                on_output=partial(self._assembly.prepare, bundle, memory),
+                on_output=partial(self._assembly.prepare, bundle),
             )
             has_output = await self._exchange(bundle, transfer)
             result = await _wait_for_good_result(attempt)
@@ -121,13 +129,11 @@ class DirectJobs:
             return sender.read_samples(bundle)  # these are views, so nothing is read yet
         return await self._way.in_thread(partial(sender.read_samples, bundle))
 
-    def _output_memory(self, bundle: Job) -> memoryview:
-        size = math.prod(bundle.out_shape) * bundle.out_type.itemsize
+    def _output_memory(self, bundle: Job, size: int) -> memoryview:
         if not self._fills_target:
             return np.empty(size, np.uint8).data
         task = self._plan.task
-        frame_bytes = task.out_bytes // task.out_shape[0]
-        start = bundle.first_array * task.out_bytes + bundle.first_frame * frame_bytes
+        start = bundle.first_array * task.out_bytes + bundle.first_row * task.row_bytes
         return bytes_of(self._request.target)[start : start + size]
 
     async def _exchange(self, bundle: Job, transfer: Transfer) -> bool:
@@ -189,10 +195,12 @@ def _most_jobs_in_bundle(sender: Sender, queue: Queue) -> int:
     plan = sender.plan
     task = plan.task
     moved_bytes = max(1, sum(plan.max_input_bytes()), plan.max_output_bytes())
-    bytes_on_worker = max(moved_bytes, plan.units_per_job * task.transform_bytes)
+    interim_bytes = plan.units_per_job * task.interim_bytes // plan.pieces
+    bytes_on_worker = max(moved_bytes + interim_bytes, plan.units_per_job * task.transform_bytes)
     metrics_capacity = min(queue.results.max_message_bytes - OVERHEAD_BYTES, SMALL_BYTES)
     return min(
         _MAX_BUNDLE_BYTES // moved_bytes,
+        _MAX_INTERIM_BYTES // max(1, interim_bytes),
         sender.max_job_bytes // bytes_on_worker,
         metrics_capacity // (plan.units_per_job * task.metric_bytes),
     )
@@ -201,7 +209,7 @@ def _most_jobs_in_bundle(sender: Sender, queue: Queue) -> int:
 def _can_receive_into_target(request: Request[Any], plan: Plan) -> bool:
     """Reports whether the bytes that workers send can go straight into the caller's array."""
     target = request.target
-    if plan.averages_pieces or request.conjugate or not target.flags.c_contiguous:
+    if plan.averages_pieces or request.peaks or request.convert or not target.flags.c_contiguous:
         return False
     if target.dtype != request.out_type.newbyteorder("<"):
         return False

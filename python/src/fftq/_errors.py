@@ -29,5 +29,9 @@ class JobError(Error):
         return f"{self.code}: {self.message}"
 
 
+class BadJobError(JobError, ValueError):
+    """The workers have refused an argument, where NumPy or SciPy would raise ValueError."""
+
+
 class FlaggedWarning(RuntimeWarning):
     """Some arrays of an output did not pass their checks."""

@@ -2,13 +2,12 @@
 
 import inspect
 import warnings
-from dataclasses import replace
 from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from ._errors import FlaggedWarning
-from ._operations import OPERATIONS
+from ._operations import OPERATIONS, request_with_steps
 from ._request import Request, Verify
 from ._result import Result
 from ._wire import ArrayStatus, Map
@@ -34,8 +33,10 @@ def request_by_name(
         if not tolerance >= 0:
             raise ValueError(f"tolerance is {tolerance}; use a number that is 0 or more")
         tolerance = float(tolerance)
-    request = OPERATIONS[op](*args, **kwargs)
-    return replace(request, verify=verify, tolerance=tolerance)
+    request = request_with_steps(op, args, kwargs)
+    request.verify = verify
+    request.tolerance = tolerance
+    return request.allocate()
 
 
 def output_of(result: Result[T]) -> T:

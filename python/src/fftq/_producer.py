@@ -71,7 +71,8 @@ class Producer:
             self._start(self._read_results())
             self._start(self._direct_way.close_unused_connections())
 
-    async def run(self, request: Request[T], keep_errors: bool) -> Result[T]:
+    async def run(self, request: Request[T], is_submitted: bool) -> Result[T]:
+        """Only a submitted request's result has the axes and the measured errors."""
         await self.open()
         if self._end_reason:
             raise self._end_reason
@@ -80,11 +81,11 @@ class Producer:
             files = await asyncio.to_thread(self._shares.locate, request)
         tag = f"{self._name}.{next(self._batch_numbers)}"
         sender = Sender(self._queue, tag, request, files, self._max_job_bytes)
-        assembly = Assembly(request, sender.plan, keep_errors)
+        assembly = Assembly(request, sender.plan, keep_errors=is_submitted)
 
         if not await self._try_call(sender, assembly):
             await self._run_until_ended(self._run_batch(sender, assembly))
-        return Result(request.output, assembly.metrics())
+        return await assembly.described_result() if is_submitted else assembly.result()
 
     def try_blocking_call(self, request: Request[T]) -> Result[T] | None:
         """Runs in any thread but the event loop's. Returns None if `run` must do the request."""
@@ -133,7 +134,7 @@ class Producer:
         except TimeoutError:
             raise ConnectError(f"JetStream does not answer at {self.access.address}") from None
 
-    async def _try_call(self, sender: Sender, assembly: Assembly) -> bool:
+    async def _try_call(self, sender: Sender, assembly: Assembly[Any]) -> bool:
         """Reports whether a call has done the batch."""
         if not self._is_auto or not fits_call(sender) or self._queue.results.is_shared:
             return False
@@ -150,7 +151,7 @@ class Producer:
         log.info("%s: the samples went in a call", request.op)
         return True
 
-    async def _run_batch(self, sender: Sender, assembly: Assembly) -> None:
+    async def _run_batch(self, sender: Sender, assembly: Assembly[Any]) -> None:
         task = asyncio.current_task()
         assert task
         direct_way = self._direct_way if self._is_auto else None
@@ -161,6 +162,7 @@ class Producer:
             try:
                 await batch.run()
             finally:
+                assembly.close()
                 del self._batches[sender.tag]
                 del self._batch_tasks[task]
         if batch.ways:

@@ -1,14 +1,15 @@
 """What one call asks of the workers. An operation's wrapper declares it, and does nothing else."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from ._split import Grid, Job, Merge, Range, Task
+from ._axis import Axis
+from ._split import Grid, Job, Merge, PeakRule, Plan, Range, Task, Term
 from ._wire import Array, DType, Map, bytes_of, little_endian, pack_array
 
 T = TypeVar("T")
@@ -21,13 +22,33 @@ _NO_FRAMES = Grid()
 class Input:
     values: Array  # a view of the caller's array, with the batch axes first
     wire_type: DType
+    conjugate: bool = False  # whether to conjugate the values as they are sent
 
     @cached_property
     def packed(self) -> memoryview | None:
         """Its memory, if that is laid out as on the wire."""
         values = self.values
         is_packed = values.flags.c_contiguous and values.dtype == little_endian(self.wire_type)
-        return bytes_of(values) if is_packed else None
+        return bytes_of(values) if is_packed and not self.conjugate else None
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """What an operation's values are, which decides the steps that they can take."""
+
+    value: str | None = None  # the choice of the step `value` that the operation has made itself
+    is_power: bool = False
+    is_ratio: bool = False
+
+
+@dataclass(frozen=True)
+class Averaging:
+    """Divides the work on an average that is cut. Pieces give terms, and the client finishes."""
+
+    term: Term
+    # Makes the output of the merged terms. It is None if they are the output as they are.
+    finish: Callable[[Array], Array] | None = None
+    deferred: frozenset[str] = frozenset()  # the params that `finish` applies, and pieces leave out
 
 
 @dataclass(kw_only=True)
@@ -42,22 +63,54 @@ class Request(Generic[T]):
     input: Input
     # The other inputs, by name. Their batch axes are the last of the main input's batch axes.
     paired: dict[str, Input] = field(default_factory=dict)
-    rank: int = 1  # the number of axes in one array
-    # For each batch axis, its position among the caller's. None if they are in the same order.
-    batch_order: tuple[int, ...] | None = None
+    rank: int = 1  # the number of axes in one input array
 
-    n: tuple[int, ...] = ()  # the transform's lengths; none for a convolution
+    # These are as in Task.
+    n: tuple[int, ...] = ()
     grid: Grid = _NO_FRAMES
     merge: Merge = Merge.UNCUT
+    group: int = 0
+    rows_per_frame: int = 1
+    interim_bytes: int = 0
+    peaks: PeakRule | None = None
+    averaging: Averaging | None = None
 
-    out_type: DType  # what workers return for a whole array; it also sets their precision
-    conjugate: bool = False  # whether to conjugate that before it is stored
-    target: Array  # a view of the output array, with the batch axes first
-    output: T  # what the call returns once the target is filled
+    out_shape: tuple[int, ...]  # of what workers compute for a whole array
+    out_type: DType  # likewise; it also sets their precision
+    quantity: Quantity = Quantity()
+    fs: float = 1.0
+    axes_at: Callable[[float], list[Axis]]  # gives the axes of out_shape for a sample rate
+
+    # For each batch axis and then each of out_shape, its position in the caller's output.
+    order: tuple[int, ...]
+    out: Array | None = None  # the caller's array for the output
+    callers_type: DType | None = None  # if that is not out_type
+    convert: Callable[[Array], Array] | None = None  # changes values before they are stored
+    is_reversed: bool = False  # whether they are stored backwards along their last axis
+    returns: "Callable[[Request[T]], T]"  # what the call returns once the target is filled
 
     has_inverse: bool = True  # without one, workers take a checksum in place of the round trip
     verify: Verify = "full"
     tolerance: float | None = None
+
+    values: Array = field(init=False)  # the output array, as the caller has it
+    target: Array = field(init=False)  # a view of it, with the batch axes first
+
+    def allocate(self) -> "Request[T]":
+        """Sets `values` and `target`. This comes last, since steps change the output's shape."""
+        shape = [0] * len(self.order)
+        if not self.peaks:
+            for axis, length in zip(self.order, (*self.batch_shape, *self.out_shape), strict=True):
+                shape[axis] = length
+        dtype = self.out_type if self.callers_type is None else self.callers_type
+        self.values = _output_array(self.out, tuple(shape), dtype)
+        self.target = np.asarray(self.values).transpose(self.order)
+        if self.is_reversed:
+            self.target = self.target[..., ::-1]
+        return self
+
+    def axes(self) -> list[Axis]:
+        return self.axes_at(self.fs)
 
     @property
     def batch_shape(self) -> tuple[int, ...]:
@@ -69,18 +122,23 @@ class Request(Generic[T]):
         return [self.input, *self.paired.values()]
 
     def task(self) -> Task:
-        batch_axes = len(self.batch_shape)
         paired = list(self.paired.values())
         return Task(
             arrays=math.prod(self.batch_shape),
-            in_shape=self.input.values.shape[batch_axes:],
+            in_shape=self.input.values.shape[-self.rank :],
             in_type=self.input.wire_type,
-            out_shape=self.target.shape[batch_axes:],
+            out_shape=self.out_shape,
             out_type=self.out_type,
             metric_bytes=self._metric_bytes(),
             n=self.n,
             grid=self.grid,
             merge=self.merge,
+            term=self.averaging.term if self.averaging else None,
+            group=self.group,
+            rows_per_frame=self.rows_per_frame,
+            interim_bytes=self.interim_bytes,
+            needs_position="tune" in self.params,
+            peaks=self.peaks,
             paired_types=tuple(other.wire_type for other in paired),
             period=max(1, math.prod(self._batch_shape_of(paired[0]))) if paired else 0,
             param_bytes={key: values.nbytes for key, values in self.array_params.items()},
@@ -90,17 +148,25 @@ class Request(Generic[T]):
         """Requests with one array and the same signature have the same jobs, but for samples."""
         # As text, since some values are lists, and 1, 1.0 and True differ on the wire.
         settings = repr((self.keys, self.params, self.tolerance))
-        arrays = (self.input.values.shape, self.input.wire_type, self.target.shape, self.out_type)
+        arrays = (self.input.values.shape, self.input.wire_type, self.out_shape, self.out_type)
         framing = (self.rank, self.n, self.grid, self.merge)
         return (self.op, self.verify, self.has_inverse, settings, arrays, framing)
 
-    def job_keys(self, job: Job) -> Map:
-        """Returns the keys that say what a job computes, without any arrays."""
-        params = dict(self.params)
+    def job_keys(self, plan: Plan, job: Job, array_params: Map) -> Map:
+        """Returns the keys that say what a job computes. `array_params` are as on the wire."""
+        op = self.op
+        params = self.params | array_params
         if job.span:
             params["span"] = {"start": job.span.start, "count": job.span.count}
+            if plan.task.needs_position:
+                params["position"] = job.inputs[0].first_sample
+        if self.averaging and plan.averages_pieces:
+            params = {key: params[key] for key in params if key not in self.averaging.deferred}
+            if self.group:  # a row that is longer than a piece is a psd of its frames
+                op = "psd"
+                params.pop("integrate", None)
         return {
-            "op": self.op,
+            "op": op,
             **self.keys,
             "precision": "single" if np.finfo(self.out_type).bits <= 32 else "double",
             "verify": self.verify,
@@ -114,8 +180,12 @@ class Request(Generic[T]):
             start, size = self.locate(source, part)
             return source.packed[start : start + size]
         arrays = _index_of_arrays(self._batch_shape_of(source), part.first_array, part.shape[0])
-        samples = slice(part.first_sample, part.first_sample + part.shape[-1])
-        data: memoryview = pack_array(source.values[..., samples][arrays], source.wire_type)["data"]
+        samples = slice(part.first_sample, part.first_sample + part.shape[1])
+        within_array: tuple[Any, ...] = (..., samples, *[slice(None)] * (self.rank - 1))
+        values = source.values[within_array][arrays]
+        if source.conjugate:
+            values = values.conj()
+        data: memoryview = pack_array(values, source.wire_type)["data"]
         return data
 
     def read_pieces(self, source: Input, part: Range) -> list[memoryview]:
@@ -126,25 +196,25 @@ class Request(Generic[T]):
         first, size = self.locate(source, part)
         pieces = part.shape[0]
         piece_bytes = size // pieces
-        step_bytes = part.step * source.wire_type.itemsize
+        step_bytes = part.step * math.prod(part.shape[2:]) * source.wire_type.itemsize
         starts = range(first, first + pieces * step_bytes, step_bytes)
         return [packed[start : start + piece_bytes] for start in starts]
 
     def locate(self, source: Input, part: Range) -> tuple[int, int]:
         """Returns the offset and the size of a contiguous range in a packed input, in bytes."""
-        array_samples = math.prod(source.values.shape[-self.rank :])
-        first_sample = part.first_array * array_samples + part.first_sample
-        sample_bytes = source.wire_type.itemsize
-        return first_sample * sample_bytes, math.prod(part.shape) * sample_bytes
+        array_elements = math.prod(source.values.shape[-self.rank :])
+        first = part.first_array * array_elements + part.first_sample * math.prod(part.shape[2:])
+        element_bytes = source.wire_type.itemsize
+        return first * element_bytes, math.prod(part.shape) * element_bytes
 
     def write_output(self, job: Job, values: Array) -> None:
-        """Stores the output of a job's arrays, or that of its frames if pieces are concatenated."""
-        if self.conjugate:
-            values = values.conj()
-        if job.span and self.merge is Merge.CONCATENATE:
-            values = values.reshape(1, -1, *values.shape[2:])  # a bundle's pieces follow each other
-            frames = slice(job.first_frame, job.first_frame + values.shape[1])
-            self.target[(*_index_of_arrays(self.batch_shape, job.first_array, 1), frames)] = values
+        """Stores the output of a job's arrays, or that of its pieces."""
+        if self.convert:
+            values = self.convert(values)
+        if job.span:
+            values = values.reshape(1, -1, *self.out_shape[1:])  # pieces follow each other
+            rows = slice(job.first_row, job.first_row + values.shape[1])
+            self.target[(*_index_of_arrays(self.batch_shape, job.first_array, 1), rows)] = values
         elif self.target.flags.c_contiguous:
             self.target.reshape(-1, *values.shape[1:])[job.arrays] = values
         else:
@@ -153,9 +223,13 @@ class Request(Generic[T]):
     def in_callers_shape(self, per_array: Array) -> Array:
         """Gives one value for each array the batch axes that the caller knows."""
         shaped = per_array.reshape(self.batch_shape)
-        if self.batch_order is None:
-            return shaped
-        return np.moveaxis(shaped, range(shaped.ndim), self.batch_order)
+        return shaped.transpose(sorted(range(shaped.ndim), key=self.order.__getitem__))
+
+    def callers_numbers(self, arrays: Array) -> Array:
+        """Renumbers some arrays, so that they count through those axes in C order."""
+        in_callers_order = self.in_callers_shape(np.arange(math.prod(self.batch_shape))).ravel()
+        numbers: Array = np.argsort(in_callers_order)[arrays]
+        return numbers
 
     def _batch_shape_of(self, source: Input) -> tuple[int, ...]:
         return source.values.shape[: -self.rank]
@@ -169,6 +243,19 @@ class Request(Generic[T]):
         else:
             errors = 1
         return 1 + 8 * errors
+
+
+def _output_array(out: Array | None, shape: tuple[int, ...], dtype: DType) -> Array:
+    """Returns the caller's `out` after checking it, or else a new array."""
+    if out is None:
+        return np.empty(shape, dtype)
+    if not isinstance(out, np.ndarray) or not np.can_cast(dtype, out.dtype, "same_kind"):
+        raise TypeError(f"out must be an array that can hold {dtype}")
+    if out.shape != shape:
+        raise ValueError(f"out has the shape {out.shape}; the output has {shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+    return out
 
 
 def _index_of_arrays(batch_shape: tuple[int, ...], first: int, count: int) -> tuple[Any, ...]:

@@ -48,6 +48,7 @@ class Sender:
         job_limit = queue.jobs.max_message_bytes
         result_limit = queue.results.max_message_bytes
         overhead_bytes = OVERHEAD_BYTES + sum(map(_name_bytes, files.values()))
+        overhead_bytes += _long_text_bytes(request.params)
         limits = Limits(
             # Several messages should fit in the window.
             message_bytes=min(job_limit, result_limit, queue.window.max_bytes // 4),
@@ -67,7 +68,8 @@ class Sender:
         self._blob_inputs = _inputs_that_overflow(self.sent_inputs, job_limit - fixed_bytes)
         self._blob_input_bytes = sum(input_sizes[i] for i in self._blob_inputs)
 
-        self.result_bytes = plan.max_output_bytes() + plan.first_job.units * plan.task.metric_bytes
+        job = plan.first_job
+        self.result_bytes = plan.max_result_bytes(job) + job.units * plan.task.metric_bytes
         output_is_blob = self.result_bytes + overhead_bytes > result_limit
         self.uses_blobs = bool(self._blob_inputs or plan.large_params or output_is_blob)
         self.uses_files = bool(files)
@@ -160,8 +162,7 @@ class Sender:
         return arrays
 
     def _encode(self, job: Job, inputs: list[Map], params: Map, **delivery: object) -> bytes:
-        keys = self.request.job_keys(job)
-        keys["params"] |= params
+        keys = self.request.job_keys(self.plan, job, params)
         keys |= {"id": self.tag, **delivery}
         main_input, *paired = inputs
         if paired:
@@ -179,6 +180,11 @@ def _refuse_if_too_large(plan: Plan, input_sizes: list[int], max_job_bytes: int)
 
 def _name_bytes(file: Map) -> int:
     return len(file["share"]) + len(file["path"].encode())
+
+
+def _long_text_bytes(params: Map) -> int:
+    """Counts the texts that _KEYS_BYTES has no space for, such as a list of many bands."""
+    return sum(len(text) for text in params.values() if isinstance(text, str) and len(text) > 64)
 
 
 def _inputs_that_overflow(sizes: dict[int, int], free_bytes: int) -> list[int]:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from functools import partial
+from typing import Any
 
 from ._assembly import Assembly, raise_if_failed
 from ._attempts import Attempts
@@ -20,7 +21,7 @@ _MAX_LOST_BLOBS = 10  # for one job
 
 class StoredJobs:
     def __init__(
-        self, queue: Queue, sender: Sender, attempts: Attempts, assembly: Assembly
+        self, queue: Queue, sender: Sender, attempts: Attempts, assembly: Assembly[Any]
     ) -> None:
         self._queue = queue
         self._sender = sender

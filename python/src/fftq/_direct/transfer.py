@@ -31,10 +31,12 @@ class Transfer:
     sending: Window  # of the inputs that all transfers are writing
     sending_to_worker: Window  # of those that are for this worker
     samples: list[memoryview] | None  # None if the job has no direct input
-    output: memoryview
+    output_sizes: range  # in bytes; only a table of peaks has more than one
+    allocate: Callable[[int], memoryview]  # returns the memory for an output of that size
     on_accepted: Callable[[], object]
     on_inputs_received: Callable[[], object]
-    on_output: Callable[[], object]
+    on_output: Callable[[memoryview], object]
+    output: memoryview | None = None  # once it has come
 
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _may_send: threading.Event = field(default_factory=threading.Event)
@@ -59,8 +61,8 @@ class Transfer:
             channel.close()
             raise
         self.dialer.keep(listener, channel)
-        if has_output:
-            self.on_output()
+        if self.output is not None:
+            self.on_output(self.output)
         return has_output
 
     def abort(self) -> bool:
@@ -111,10 +113,12 @@ class Transfer:
         if not _expect(channel, _OUTPUT):
             return False
         announced = int.from_bytes(channel.receive(8), "little")
-        if announced != len(self.output):
+        if announced not in self.output_sizes:
             text = f"it announced an output of {announced} bytes, and the job's has"
-            raise ConnectionError(f"{text} {len(self.output)}")
-        channel.receive_into(self.output)
+            raise ConnectionError(f"{text} {self.output_sizes[-1]}")
+        memory = self.allocate(announced)
+        channel.receive_into(memory)
+        self.output = memory
         return True
 
 

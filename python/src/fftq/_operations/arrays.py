@@ -1,5 +1,6 @@
-"""Checks the arrays that a caller passes, and chooses their types."""
+"""Checks the arrays and numbers that a caller passes, and chooses their types."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -31,22 +32,57 @@ def real_type(dtype: DType) -> DType:
     return np.finfo(dtype).dtype
 
 
-def output_array(out: Array | None, shape: tuple[int, ...], dtype: DType) -> Array:
-    """Returns the caller's `out` after checking it, or else a new array."""
-    if out is None:
-        return np.empty(shape, dtype)
-    if not isinstance(out, np.ndarray) or not np.can_cast(dtype, out.dtype, "same_kind"):
-        raise TypeError(f"out must be an array that can hold {dtype}")
-    if out.shape != shape:
-        raise ValueError(f"out has the shape {out.shape}; the output has {shape}")
-    if not out.flags.writeable:
-        raise ValueError("out is read-only")
-    return out
+def float_type(dtype: DType) -> DType:
+    """Returns the type that SciPy computes in. That of integers is double precision."""
+    return np.result_type(dtype, np.float32 if dtype.kind in "fc" else np.float64)
 
 
-def copy_if_overlapping(source: Array, target: Array) -> Array:
-    """Returns a source that writing to the target will not change."""
-    return source.copy() if np.may_share_memory(source, target) else source
+def as_factor(values: Array, out_type: DType) -> Array:
+    """Returns a copy of a kernel or a matrix, in the output's precision."""
+    return values.astype(out_type if values.dtype.kind == "c" else real_type(out_type))
+
+
+def finite_number(name: str, value: object) -> float:
+    try:
+        number = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"{name} is {value!r}; use a finite number")
+    return number
+
+
+def positive_number(name: str, value: object) -> float:
+    number = finite_number(name, value)
+    if number <= 0:
+        raise ValueError(f"{name} is {value}; it must be positive")
+    return number
+
+
+def positive_integer(name: str, value: object) -> int:
+    number = finite_number(name, value)
+    if not (1 <= number < 2**60 and number.is_integer()):
+        raise ValueError(f"{name} is {value}; use a whole number that is 1 or more")
+    return int(number)
+
+
+def copy_if_overlapping(source: Array, out: Array | None) -> Array:
+    """Returns a source that writing to `out` will not change."""
+    return source.copy() if out is not None and np.may_share_memory(source, out) else source
+
+
+def pad_to(signals: Array, length: int) -> Array:
+    """Adds zeros along the last axis. It copies the signals unless they have that length."""
+    if signals.shape[-1] == length:
+        return signals
+    padded = np.zeros((*signals.shape[:-1], length), signals.dtype)
+    padded[..., : signals.shape[-1]] = signals
+    return padded
+
+
+def order_along(axis: int, ndim: int) -> tuple[int, ...]:
+    """Returns the axes in the order that `axis_last` gives them. `axis` must not be negative."""
+    return (*range(axis), *range(axis + 1, ndim), axis)
 
 
 def axis_last(array: Array, axis: int) -> Array:

@@ -5,50 +5,59 @@ repeated must come first. A job then carries each of its references only once.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._wire import Array
+from .arrays import as_samples, pad_to
 
 
 @dataclass(frozen=True)
 class Pair:
-    batch_shape: tuple[int, ...]  # after broadcasting, in the caller's order
-    batch_order: tuple[int, ...]  # for each batch axis of `signals`, its position in that shape
+    batch_order: tuple[
+        int, ...
+    ]  # for each batch axis of `signals`, its position among the caller's
     signals: Array
     references: Array  # without the batch axes along which they are repeated
 
 
 def pair_signals(references: Array, signals: Array) -> Pair:
     """Both have their samples along the last axis. The shorter are padded with zeros."""
-    lengths = (references.shape[-1], signals.shape[-1])
-    if min(lengths) < 1:
-        raise ValueError(f"x has {lengths[0]} samples and y has {lengths[1]}; both need 1 or more")
-    try:
-        batch_shape = np.broadcast_shapes(references.shape[:-1], signals.shape[:-1])
-    except ValueError:
-        shapes = f"{references.shape[:-1]} and {signals.shape[:-1]}"
-        raise ValueError(f"the other axes of x and y, {shapes}, cannot be broadcast") from None
-
-    length = max(lengths)
-    signals = np.broadcast_to(_pad(signals, length), (*batch_shape, length))
+    batch_shape = broadcast_batches(references, signals)
+    length = max(references.shape[-1], signals.shape[-1])
+    signals = np.broadcast_to(pad_to(signals, length), (*batch_shape, length))
     new_axes = tuple(range(signals.ndim - references.ndim))
-    references = np.expand_dims(_pad(references, length), new_axes)
+    references = np.expand_dims(pad_to(references, length), new_axes)
 
     batch_axes = range(len(batch_shape))
     repeated = tuple(axis for axis in batch_axes if references.shape[axis] == 1)
     others = tuple(axis for axis in batch_axes if axis not in repeated)
     return Pair(
-        batch_shape=batch_shape,
         batch_order=repeated + others,
         signals=signals.transpose(*repeated, *others, -1),
         references=references.squeeze(repeated),
     )
 
 
-def _pad(signals: Array, length: int) -> Array:
-    if signals.shape[-1] == length:
-        return signals
-    padded = np.zeros((*signals.shape[:-1], length), signals.dtype)
-    padded[..., : signals.shape[-1]] = signals
-    return padded
+def broadcast_batches(references: Array, signals: Array) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(references.shape[:-1], signals.shape[:-1])
+    except ValueError:
+        shapes = f"{references.shape[:-1]} and {signals.shape[:-1]}"
+        raise ValueError(f"x and y cannot be broadcast: their other axes are {shapes}") from None
+
+
+def pair_channels(channels: ArrayLike, reference: Any) -> tuple[Array, Array]:
+    """Returns x and y for the command's `reference`: a channel from 1, "all", or an array."""
+    channels = as_samples(channels)
+    if np.ndim(reference) > 0:
+        return as_samples(reference), channels.view()  # for csd, one object twice means welch
+    by_channel = np.atleast_2d(channels)
+    if reference == "all":
+        return by_channel[:, np.newaxis], by_channel
+    if reference not in range(1, len(by_channel) + 1):
+        choices = f"a channel from 1 to {len(by_channel)}, 'all' or an array"
+        raise ValueError(f"reference is {reference!r}; use {choices}")
+    return by_channel[int(reference) - 1], channels

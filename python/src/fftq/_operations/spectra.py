@@ -1,19 +1,32 @@
-"""scipy.signal's welch, csd and spectrogram."""
+"""The spectra that average all frames: scipy.signal's welch, csd and coherence, and transfer."""
 
-from typing import Literal
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
+from .._axis import Bins
 from .._errors import UnsupportedError
-from .._request import Request
-from .._split import Merge
-from .._wire import Array
-from .arrays import as_samples, axis_last, copy_if_overlapping, output_array, real_type
-from .framing import Detrend, Framing, Scaling
-from .pairing import pair_signals
+from .._request import Averaging, Quantity, Request
+from .._split import Merge, Term
+from .._wire import Array, DType
+from .arrays import as_samples, axis_last, order_along, real_type
+from .framing import Arguments, Detrend, Framing, Scaling
+from .outputs import Answered, with_frequencies
+from .pairing import broadcast_batches, pair_signals
 from .windows import Window
+
+Spectrum = Request[tuple[Array, Array]]
+
+MERGES = {"mean": Merge.MEAN, "median": Merge.MEDIAN, "max": Merge.MAXIMUM}
+
+_DOUBLE = np.dtype(np.float64)
+# A piece of a ratio gives three means, one after another: the cross spectrum, which is complex,
+# the reference's power and the signal's power.
+_REALS_PER_RATIO_BIN = 4
 
 
 def welch(
@@ -25,44 +38,47 @@ def welch(
     nfft: int | None = None,
     detrend: Detrend = "constant",
     return_onesided: bool = True,
-    scaling: Scaling = "density",
+    scaling: Scaling | Literal["amplitude"] = "density",
     axis: int = -1,
-    average: Literal["mean"] = "mean",
-) -> Request[tuple[Array, Array]]:
-    """Computes `scipy.signal.welch` on the workers, and returns `(f, Pxx)`."""
-    _check_average(average)
+    average: Literal["mean", "median", "max"] = "mean",
+) -> Spectrum:
+    """Computes `scipy.signal.welch` on the workers, and returns `(f, Pxx)`.
+
+    Beyond SciPy, `average` may be "max", and `scaling` may be "amplitude".
+    """
+    if average not in MERGES:
+        raise ValueError(f"average is {average!r}; use 'mean', 'median' or 'max'")
     x = as_samples(x)
     axis = normalize_axis_index(axis, x.ndim)
-    framing = Framing(
-        x.shape[axis],
-        x.dtype,
-        fs=fs,
-        window=window,
-        nperseg=nperseg,
-        noverlap=noverlap,
-        nfft=nfft,
-        detrend=detrend,
-        return_onesided=return_onesided,
-        scaling=scaling,
-        overlap_divisor=2,
-    )
-    return _psd_request(axis_last(x, axis), axis, framing)
+    if x.size == 0:
+        return Answered("psd", (np.empty(x.shape), np.empty(x.shape)))
+    given = Arguments(fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling)
+    framing = Framing("psd", x.shape[axis], x.dtype, given)
+    out_type = real_type(framing.complex_type)
+    request = _averaged("psd", axis_last(x, axis), framing, out_type, average)
+    request.order = order_along(axis, x.ndim)
+    request.quantity = Quantity(value="power", is_power=True)
+    if scaling == "amplitude":
+        take_amplitudes(request, framing, is_real=x.dtype.kind != "c")
+    return request
 
 
-def _psd_request(signals: Array, axis: int, framing: Framing) -> Request[tuple[Array, Array]]:
-    shape = framing.spectrum_shape(signals.shape[:-1], axis)
-    power = np.empty(shape, real_type(framing.complex_type))
-    return Request(
-        op="psd",
-        params=framing.params,
-        input=framing.input(signals),
-        n=(framing.nfft,),
-        grid=framing.grid,
-        merge=Merge.MEAN,
-        out_type=power.dtype,
-        target=axis_last(power, axis),
-        output=(framing.frequencies, power),
-    )
+def take_amplitudes(request: Request[Any], framing: Framing, *, is_real: bool) -> None:
+    """Declares that the averaged powers are turned into the peak amplitudes of tones."""
+    if is_real and not framing.bins.is_onesided:
+        raise ValueError("scaling 'amplitude' of a real signal needs return_onesided=True")
+    assert request.averaging
+    request.averaging = Averaging(request.averaging.term, partial(_amplitudes, framing.bins))
+    request.quantity = Quantity(value="magnitude")
+
+
+def _amplitudes(bins: Bins, powers: Array) -> Array:
+    factors = np.ones(len(bins))
+    if bins.is_onesided:
+        # A real tone's power is half its amplitude squared, except at DC and at half the rate.
+        factors[1 : (bins.points + 1) // 2] = 2
+    amplitudes: Array = np.sqrt(factors * powers)
+    return amplitudes
 
 
 def csd(
@@ -77,99 +93,124 @@ def csd(
     return_onesided: bool = True,
     scaling: Scaling = "density",
     axis: int = -1,
-    average: Literal["mean"] = "mean",
-) -> Request[tuple[Array, Array]]:
+    average: Literal["mean", "median"] = "mean",
+) -> Spectrum:
     """Computes `scipy.signal.csd` on the workers, and returns `(f, Pxy)`.
 
     `x` is the reference: Pxy is the mean of conj(X)·Y. The other axes of `x` and `y` broadcast.
     """
-    _check_average(average)
-    pair = pair_signals(axis_last(as_samples(x), axis), axis_last(as_samples(y), axis))
-    axis = normalize_axis_index(axis, pair.signals.ndim)
-    framing = Framing(
-        pair.signals.shape[-1],
-        np.result_type(pair.references, pair.signals),
-        fs=fs,
-        window=window,
-        nperseg=nperseg,
-        noverlap=noverlap,
-        nfft=nfft,
-        detrend=detrend,
-        return_onesided=return_onesided,
-        scaling=scaling,
-        overlap_divisor=2,
-    )
+    if average not in ("mean", "median"):
+        raise ValueError(f"average is {average!r}; use 'mean' or 'median'")
+    given = Arguments(fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling)
     if y is x:  # SciPy then returns the power, which is real
-        return _psd_request(axis_last(as_samples(x), axis), axis, framing)
-
-    cross = np.empty(framing.spectrum_shape(pair.batch_shape, axis), framing.complex_type)
-    return Request(
-        op="csd",
-        params=framing.params,
-        input=framing.input(pair.signals),
-        paired={"reference": framing.input(pair.references)},
-        batch_order=pair.batch_order,
-        n=(framing.nfft,),
-        grid=framing.grid,
-        merge=Merge.MEAN,
-        out_type=cross.dtype,
-        target=axis_last(cross, axis).transpose(*pair.batch_order, -1),
-        output=(framing.frequencies, cross),
-    )
+        return welch(x, axis=axis, average=average, **given._asdict())
+    return _compare("csd", as_samples(x), as_samples(y), axis, given, average)
 
 
-def spectrogram(
+def coherence(
     x: ArrayLike,
+    y: ArrayLike,
     fs: float = 1.0,
-    window: Window = ("tukey_periodic", 0.25),
+    window: Window = "hann_periodic",
     nperseg: int | None = None,
     noverlap: int | None = None,
     nfft: int | None = None,
     detrend: Detrend = "constant",
-    return_onesided: bool = True,
-    scaling: Scaling = "density",
     axis: int = -1,
-    mode: Literal["psd"] = "psd",
-    *,
-    out: Array | None = None,
-) -> Request[tuple[Array, Array, Array]]:
-    """Computes `scipy.signal.spectrogram` on the workers, and returns `(f, t, Sxx)`."""
-    if mode != "psd":
-        raise UnsupportedError(f"mode is {mode!r}; workers compute only 'psd'")
-    x = as_samples(x)
-    axis = normalize_axis_index(axis, x.ndim)
-    framing = Framing(
-        x.shape[axis],
-        x.dtype,
-        fs=fs,
-        window=window,
-        nperseg=nperseg,
-        noverlap=noverlap,
-        nfft=nfft,
-        detrend=detrend,
-        return_onesided=return_onesided,
-        scaling=scaling,
-        overlap_divisor=8,
-    )
-    grid = framing.grid
-    signals = axis_last(x, axis)
-    out_type = real_type(framing.complex_type)
-    shape = (*framing.spectrum_shape(signals.shape[:-1], axis), grid.count)
-    power = output_array(out, shape, out_type)
-    times = (np.arange(grid.count) * grid.hop + grid.length / 2) / fs
+) -> Spectrum:
+    """Computes `scipy.signal.coherence` on the workers, and returns `(f, Cxy)`."""
+    given = Arguments(fs, window, nperseg, noverlap, nfft, detrend)
+    return _compare("coherence", as_samples(x), as_samples(y), axis, given)
+
+
+def transfer(
+    x: ArrayLike,
+    y: ArrayLike,
+    fs: float = 1.0,
+    window: Window = "hann_periodic",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    detrend: Detrend = "constant",
+    axis: int = -1,
+) -> Spectrum:
+    """Returns `(f, H)`, the transfer function from `x` to `y`: `csd(x, y)` over `welch(x)`."""
+    given = Arguments(fs, window, nperseg, noverlap, nfft, detrend)
+    return _compare("transfer", as_samples(x), as_samples(y), axis, given)
+
+
+def _compare(
+    op: str, x: Array, y: Array, axis: int, given: Arguments, average: str = "mean"
+) -> Spectrum:
+    """Returns the request of an operation that compares `y` with the reference `x`."""
+    x = axis_last(x, axis)
+    y = axis_last(y, axis)
+    lengths = (x.shape[-1], y.shape[-1])
+    if x.size == 0 or y.size == 0:
+        empty = np.moveaxis(np.empty((*broadcast_batches(x, y), min(lengths))), -1, axis)
+        return Answered(op, (empty, empty.copy()))
+    if op != "csd" and lengths[0] != lengths[1]:
+        text = f"x has {lengths[0]} samples and y has {lengths[1]}"
+        raise UnsupportedError(f"{text}; {op} needs as many in each")
+
+    pair = pair_signals(x, y)
+    framing = Framing(op, max(lengths), np.result_type(x, y), given)
+    out_type = real_type(framing.complex_type) if op == "coherence" else framing.complex_type
+    request = _averaged(op, pair.signals, framing, out_type, average)
+    request.paired = {"reference": framing.input(pair.references)}
+    order = order_along(normalize_axis_index(axis, pair.signals.ndim), pair.signals.ndim)
+    request.order = tuple(order[place] for place in (*pair.batch_order, -1))
+    request.quantity, finish = _COMPARISONS[op]
+    if finish:
+        term = Term(_REALS_PER_RATIO_BIN * len(framing.bins), _DOUBLE)
+        request.averaging = Averaging(term, finish)
+    return request
+
+
+def _averaged(op: str, signals: Array, framing: Framing, out_type: DType, average: str) -> Spectrum:
+    bins = len(framing.bins)
+    term = Term(bins, np.result_type(out_type, _DOUBLE))
+    interim_bytes = 0
+    if average == "median":  # a worker keeps every frame, as it is and in double precision
+        interim_bytes = framing.grid.count * (bins * out_type.itemsize + term.bytes)
+        term = Term(bins, out_type)
     return Request(
-        op="spectrogram",
-        params=framing.params,
-        input=framing.input(copy_if_overlapping(signals, power)),
+        op=op,
+        params=framing.params | ({} if average == "mean" else {"average": average}),
+        array_params=framing.array_params,
+        input=framing.input(signals),
         n=(framing.nfft,),
-        grid=grid,
-        merge=Merge.CONCATENATE,
+        grid=framing.grid,
+        merge=MERGES[average],
+        interim_bytes=interim_bytes,
+        averaging=Averaging(term),
+        out_shape=(bins,),
         out_type=out_type,
-        target=axis_last(power, axis),
-        output=(framing.frequencies, times, power),
+        fs=framing.fs,
+        axes_at=lambda fs: [framing.frequencies],
+        order=tuple(range(signals.ndim)),
+        returns=with_frequencies,
     )
 
 
-def _check_average(average: str) -> None:
-    if average != "mean":
-        raise UnsupportedError(f"average is {average!r}; workers take only the 'mean'")
+def _coherence_of(means: Array) -> Array:
+    cross, powers = np.split(means, 2)
+    reference_power, signal_power = np.split(powers, 2)
+    size = np.abs(cross.view(np.complex128))
+    ratio: Array = size / reference_power * (size / signal_power)  # the products could overflow
+    return ratio
+
+
+def _transfer_of(means: Array) -> Array:
+    cross, powers = np.split(means, 2)
+    reference_power, _ = np.split(powers, 2)
+    ratio: Array = cross / np.repeat(reference_power, 2)
+    return ratio.view(np.complex128)
+
+
+# What each operation gives, and how it makes that from its three means if it is a ratio.
+_COMPARISONS: dict[str, tuple[Quantity, Callable[[Array], Array] | None]] = {
+    "csd": (Quantity(is_power=True), None),
+    "coherence": (Quantity(value="power", is_power=True, is_ratio=True), _coherence_of),
+    "transfer": (Quantity(is_ratio=True), _transfer_of),
+}

@@ -1,20 +1,33 @@
-"""numpy.fft's functions."""
+"""numpy.fft's functions, and the Hermitian ones that only scipy.fft has."""
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
+from .._axis import Axis, Bins
 from .._errors import UnsupportedError
 from .._request import Input, Request
 from .._wire import Array, DType
-from .arrays import as_samples, output_array, real_type, wire_type
+from .arrays import as_samples, real_type, wire_type
+from .outputs import only_values
 
 Norm = Literal["backward", "ortho", "forward"] | None
+
+OPS = ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
+
+# hfft is the irfft of the conjugate, and ihfft is the conjugate of rfft. Their norms are opposite.
+_HERMITIAN = {"hfft": "irfft", "ihfft": "rfft"}
+_OPPOSITE: dict[Norm, Norm] = {
+    None: "forward",
+    "backward": "forward",
+    "ortho": "ortho",
+    "forward": "backward",
+}
 
 
 class OneAxis(Protocol):
@@ -76,7 +89,8 @@ def _many_axes(op: str, suffix: str, default_axes: tuple[int, ...] | None) -> Ma
 
 def _set_name_and_doc(transform: Callable[..., object], name: str) -> None:
     transform.__name__ = name
-    transform.__doc__ = f"Computes `numpy.fft.{name}` on the workers."
+    library = "numpy" if hasattr(np.fft, name) else "scipy"
+    transform.__doc__ = f"Computes `{library}.fft.{name}` on the workers."
 
 
 def _as_length(given: int | None) -> int | None:
@@ -106,7 +120,7 @@ class _Layout(NamedTuple):
     n: tuple[int, ...]
     order: tuple[int, ...]  # of the axes: those of the batch, and then the transformed ones
     needed: tuple[Any, ...]  # indexes the samples within the transform's lengths
-    out_shape: tuple[int, ...]
+    out_shape: tuple[int, ...]  # of one array
     out_type: DType  # of what workers return
     callers_type: DType
 
@@ -123,9 +137,6 @@ def _layout(
     half_spectrum = [*n[:-1], n[-1] // 2 + 1]
     in_lengths = half_spectrum if op == "irfft" else n
     out_lengths = half_spectrum if op == "rfft" else n
-    out_shape = list(shape)
-    for axis, length in zip(axes, out_lengths, strict=True):
-        out_shape[axis] = length
 
     out_type = np.result_type(dtype, 1j)
     if op == "irfft":
@@ -140,15 +151,16 @@ def _layout(
         n=tuple(n),
         order=(*batch_axes, *axes),
         needed=(..., *map(slice, in_lengths)),
-        out_shape=tuple(out_shape),
+        out_shape=tuple(out_lengths),
         out_type=out_type,
         callers_type=callers_type,
     )
 
 
 def _request(
-    op: str, x: Array, s: Sequence[int] | None, axes: Sequence[int], norm: Norm, out: Array | None
+    name: str, x: Array, s: Sequence[int] | None, axes: Sequence[int], norm: Norm, out: Array | None
 ) -> Request[Array]:
+    op = _HERMITIAN.get(name, name)
     axes = [normalize_axis_index(axis, x.ndim) for axis in axes]
     rank = len(axes)
     if not 1 <= rank <= 3 or len(set(axes)) < rank:
@@ -156,30 +168,42 @@ def _request(
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError(f"norm is {norm!r}; use 'backward', 'ortho' or 'forward'")
     if op == "rfft" and x.dtype.kind == "c":
-        raise TypeError(f"rfft needs real input, and this is of {x.dtype}; use fft")
+        raise TypeError(f"{name} needs real input, and this is of {x.dtype}; use fft")
 
     lengths = None if s is None else tuple(map(_as_length, s))
     layout = _layout(op, x.shape, x.dtype, lengths, tuple(axes))
-    out = output_array(out, layout.out_shape, layout.callers_type)
-    target = np.asarray(out).transpose(layout.order)
     source = x.transpose(layout.order)[layout.needed]
-    # A transform in place needs no copy: each array is read before its own output is written.
-    overlaps = np.may_share_memory(source, target)
-    if overlaps and source.__array_interface__ != target.__array_interface__:
-        source = source.copy()
+    if isinstance(out, np.ndarray) and np.may_share_memory(source, out):
+        # A transform in place needs no copy: each array is read before its own output is written.
+        target = out.transpose(layout.order) if out.ndim == x.ndim else out
+        if source.__array_interface__ != target.__array_interface__:
+            source = source.copy()
     return Request(
         op=op,
-        keys={"rank": rank, "n": layout.n, "norm": norm},
-        input=Input(source, wire_type(x.dtype)),
+        keys={"rank": rank, "n": layout.n, "norm": norm if op == name else _OPPOSITE[norm]},
+        input=Input(source, wire_type(x.dtype), conjugate=name == "hfft" and x.dtype.kind == "c"),
         rank=rank,
         n=layout.n,
+        out_shape=layout.out_shape,
         out_type=layout.out_type,
-        target=target,
-        output=out,
+        axes_at=partial(_axes, op, layout.n),
+        order=layout.order,
+        out=out,
+        callers_type=layout.callers_type,
+        convert=np.conj if name == "ihfft" else None,
+        returns=only_values,
     )
 
 
-_OPS = ("fft", "ifft", "rfft", "irfft")
-fft, ifft, rfft, irfft = (_one_axis(op) for op in _OPS)
-fft2, ifft2, rfft2, irfft2 = (_many_axes(op, "2", (-2, -1)) for op in _OPS)
-fftn, ifftn, rfftn, irfftn = (_many_axes(op, "n", None) for op in _OPS)
+def _axes(op: str, n: tuple[int, ...], fs: float) -> list[Axis]:
+    """Only the last axis has the sample rate."""
+    *others, last = n
+    if op in ("ifft", "irfft"):
+        return [*[Axis("index", range(length)) for length in others], Axis("time", range(last), fs)]
+    bins = [*[Bins(length, 1.0, False) for length in others], Bins(last, fs, op == "rfft")]
+    return [Axis("frequency", marks) for marks in bins]
+
+
+fft, ifft, rfft, irfft, hfft, ihfft = (_one_axis(op) for op in OPS)
+fft2, ifft2, rfft2, irfft2, hfft2, ihfft2 = (_many_axes(op, "2", (-2, -1)) for op in OPS)
+fftn, ifftn, rfftn, irfftn, hfftn, ihfftn = (_many_axes(op, "n", None) for op in OPS)

@@ -2,43 +2,83 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from .._errors import UnsupportedError
+from .._wire import Array
+from .arrays import as_samples
 
-Window = str | tuple[Any, ...]
+Window = str | tuple[Any, ...] | ArrayLike
 
+# The workers' names, each with SciPy's other spellings.
 _ALIASES = {
-    "boxcar": ("box", "ones", "rect", "rectangular"),
-    "hann": ("han",),
-    "hamming": ("hamm", "ham"),
+    "barthann": ("brthan", "bth"),
+    "bartlett": ("bart", "brt"),
     "blackman": ("black", "blk"),
     "blackmanharris": ("blackharr", "bkh"),
+    "bohman": ("bman", "bmn"),
+    "boxcar": ("box", "ones", "rect", "rectangular"),
+    "chebwin": ("cheb",),
+    "cosine": ("halfcosine",),
+    "dpss": (),
+    "exponential": ("poisson",),
     "flattop": ("flat", "flt"),
+    "gaussian": ("gauss", "gss"),
+    "general_cosine": (),
+    "general_gaussian": ("general_gauss", "ggs"),
+    "general_hamming": (),
+    "hamming": ("hamm", "ham"),
+    "hann": ("han",),
     "kaiser": ("ksr",),
+    "kaiser_bessel_derived": ("kbd",),
+    "lanczos": ("sinc",),
+    "nuttall": ("nutl", "nut"),
+    "parzen": ("parz", "par"),
+    "taylor": ("taylorwin",),
+    "triang": ("triangle", "tri"),
     "tukey": ("tuk",),
 }
 _NAMES = {alias: name for name, aliases in _ALIASES.items() for alias in (name, *aliases)}
-_PARAMETER_COUNTS = {"kaiser": (1,), "tukey": (0, 1)}
 _MAX_BETA = 700
 
 
-def window_param(window: Window) -> str:
-    """Returns a job's parameter `window`, such as "kaiser_symmetric,8.6"."""
-    given, *parameters = window if isinstance(window, tuple) and window else (window,)
-    alias = given.removesuffix("_periodic") if isinstance(given, str) else ""
+def window_values(window: Window) -> Array | None:
+    """Returns a window that is given as an array, or None if it is given by its name."""
+    if isinstance(window, str | tuple) or np.ndim(window) == 0:
+        return None
+    values = as_samples(window)
+    if values.ndim != 1 or values.size == 0:
+        raise ValueError(f"the window has the shape {values.shape}; use one axis of values")
+    if values.dtype.kind == "c":
+        raise UnsupportedError("the window is complex; workers take only real ones")
+    return values.astype(np.float64)
+
+
+def window_name(window: Window) -> str:
+    """Returns a job's parameter `window`, such as "kaiser_symmetric,8.6".
+
+    A number is the beta of a Kaiser window, as in SciPy. Workers check the other parameters.
+    """
+    parts: tuple[Any, ...] = ("kaiser", window)
+    if isinstance(window, str):
+        parts = (window,)
+    elif isinstance(window, tuple):
+        parts = window or (None,)
+    given, *parameters = parts
+    alias = str(given).replace(" ", "_").removesuffix("_periodic")
     suffix = "_symmetric" if alias.endswith("_symmetric") else ""
     name = _NAMES.get(alias.removesuffix(suffix))
     if name is None:
-        found = repr(given) if isinstance(given, str) else "not a name"
-        raise UnsupportedError(f"the window is {found}; workers have {', '.join(_ALIASES)}")
-    if len(parameters) not in _PARAMETER_COUNTS.get(name, (0,)):
-        raise ValueError(f"the window {name} does not take {len(parameters)} parameters")
+        raise ValueError(f"the window is {given!r}; use an array, or {', '.join(_ALIASES)}")
 
-    numbers = [float(parameter) for parameter in parameters]
+    if name == "general_cosine" and len(parameters) == 1:  # its one parameter is a list
+        parameters = list(np.ravel(parameters[0]))
     if name == "tukey":  # SciPy clamps alpha to the range from 0 to 1
-        numbers = [min(max(alpha, 0.0), 1.0) for alpha in numbers]
-    if name == "kaiser":
-        beta = abs(numbers[0])  # its sign does not change the window
-        if not beta <= _MAX_BETA:
-            raise ValueError(f"the window's beta is {parameters[0]}; use at most {_MAX_BETA}")
-        numbers = [beta]
-    return ",".join([name + suffix, *map(repr, numbers)])
+        parameters = [min(max(float(alpha), 0.0), 1.0) for alpha in parameters]
+    if name == "kaiser":  # the sign of beta does not change the window
+        parameters = [abs(float(beta)) for beta in parameters]
+        if len(parameters) != 1 or not parameters[0] <= _MAX_BETA:
+            raise ValueError(f"the window is {window!r}; kaiser takes a beta up to {_MAX_BETA}")
+    texts = ["" if parameter is None else repr(float(parameter)) for parameter in parameters]
+    return ",".join([name + suffix, *texts])

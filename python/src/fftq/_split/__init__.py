@@ -1,4 +1,4 @@
-"""Splits a batch into jobs, and merges the pieces of an average.
+"""Splits a batch into jobs, and merges the outputs of pieces.
 
 This is arithmetic on a task's shapes, and it knows no operation by name. The Go package
 internal/op/split has the same rules, and the fixtures in its testdata hold both to them.
@@ -6,8 +6,10 @@ internal/op/split has the same rules, and the fixtures in its testdata hold both
 
 from .average import Average, Sum
 from .job import Job, Range, Span
+from .median import Spool
+from .peaks import PeakRule
 from .plan import Plan, make_plan
-from .task import Grid, Limits, Merge, Task
+from .task import Grid, Limits, Merge, Task, Term, divide_up
 
 __all__ = [
     "Average",
@@ -15,10 +17,14 @@ __all__ = [
     "Job",
     "Limits",
     "Merge",
+    "PeakRule",
     "Plan",
     "Range",
     "Span",
+    "Spool",
     "Sum",
     "Task",
+    "Term",
+    "divide_up",
     "make_plan",
 ]

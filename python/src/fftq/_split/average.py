@@ -67,40 +67,38 @@ def _first_term(subtree: tuple[int, int]) -> int:
 
 
 class Average:
-    """Merges the pieces of a batch's arrays in double precision, for a plan that averages them."""
+    """Merges the pieces of a mean or a maximum, in double precision."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._sums: dict[int, Sum] = {}  # of the arrays that have some of their pieces, by number
+        self._takes_maximum = plan.task.merge is Merge.MAXIMUM
+        # The sums of the runs that have some of their pieces, by their array and their number.
+        self._sums: dict[tuple[int, int], Sum] = {}
 
     def add(self, job: Job, output: Array) -> Array | None:
-        """Takes the output of some pieces. After an array's last, it returns that array's output.
-
-        A value that is too large for the task's type becomes infinite.
-        """
+        """Takes the output of some pieces. After a run's last, it returns their merged term."""
         return self.add_subtotal(job, self.subtotal(job, output))
 
     def subtotal(self, job: Job, output: Array) -> Sum:
         """Does most of the arithmetic of `add`. It changes nothing, so any thread may call it."""
-        assert job.span is not None
-        task = self._plan.task
-        takes_maximum = task.merge is Merge.MAXIMUM
-        weight = 1.0 if takes_maximum else job.span.count / task.grid.count
+        piece = self._plan.piece_at(job.first)
+        weight = 1.0 if self._takes_maximum else piece.frames / piece.frames_in_run
         # A complex product would mix the parts: an infinite one would make the other NaN.
-        reals = np.ascontiguousarray(output, task.term_type).view(np.float64)
+        reals = np.ascontiguousarray(output, job.out_type).view(np.float64)
 
-        subtotal = Sum(takes_maximum)
+        subtotal = Sum(self._takes_maximum)
         with np.errstate(all="ignore"):
-            subtotal.add(job.first % self._plan.pieces, weight * reals)
+            subtotal.add(piece.number, weight * reals)
         return subtotal
 
     def add_subtotal(self, job: Job, subtotal: Sum) -> Array | None:
         """Does the rest of `add`."""
-        task = self._plan.task
-        partial_sum = self._sums.setdefault(job.first_array, Sum(task.merge is Merge.MAXIMUM))
+        piece = self._plan.piece_at(job.first)
+        run = (job.first_array, piece.run)
+        partial_sum = self._sums.setdefault(run, Sum(self._takes_maximum))
         with np.errstate(all="ignore"):
             partial_sum.merge(subtotal)
-            if partial_sum.terms < self._plan.pieces:
+            if partial_sum.terms < piece.pieces_in_run:
                 return None
-            del self._sums[job.first_array]
-            return partial_sum.total()[np.newaxis].view(task.term_type).astype(task.out_type)
+            del self._sums[run]
+            return partial_sum.total().view(job.out_type)

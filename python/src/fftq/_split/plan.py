@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from .job import Job, Range, Span
+from .job import Job, Piece, Range, Span
 from .sizing import Sizing
-from .task import Limits, Merge, Task
+from .task import Limits, Merge, Task, divide_up
 
 # Messages of this size move fastest.
 _BEST_MESSAGE_BYTES = 1 << 20
 # A job's range of a file has this size. It is what a GPU's worker reads into pinned memory.
 _BEST_FILE_BYTES = 16 << 20
+# The most that a job should hold between two stages.
+_BEST_INTERIM_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +36,9 @@ class Plan:
         """The units in one array."""
         if not self.frames_per_piece:
             return 1
-        return (self.task.grid.count + self.frames_per_piece - 1) // self.frames_per_piece
+        runs, frames_left = divmod(self.task.grid.count, self._frames_per_run)
+        pieces_per_run = divide_up(self._frames_per_run, self.frames_per_piece)
+        return runs * pieces_per_run + divide_up(frames_left, self.frames_per_piece)
 
     @cached_property
     def units(self) -> int:
@@ -43,8 +47,14 @@ class Plan:
 
     @property
     def averages_pieces(self) -> bool:
-        """Whether the jobs' outputs are terms of an Average, and not parts of the output."""
-        return self.frames_per_piece > 0 and self.task.merge.averages
+        """Whether the jobs' outputs are terms of an average, and not parts of the output."""
+        has_whole_groups = 0 < self.task.group <= self.frames_per_piece
+        return self.frames_per_piece > 0 and self.task.merge.averages and not has_whole_groups
+
+    @property
+    def returns_peaks(self) -> bool:
+        """Whether the jobs' outputs are tables of peaks."""
+        return self.task.peaks is not None and not self.averages_pieces
 
     @cached_property
     def first_job(self) -> Job:
@@ -58,7 +68,21 @@ class Plan:
 
     def job_at(self, first: int) -> Job:
         """Returns the job that begins at a unit."""
-        return self._piece_at(first) if self.frames_per_piece else self._arrays_at(first, 1)
+        return self._piece_job(first) if self.frames_per_piece else self._arrays_at(first, 1)
+
+    def piece_at(self, unit: int) -> Piece:
+        per_run = self._frames_per_run
+        run, number = divmod(unit % self.pieces, divide_up(per_run, self.frames_per_piece))
+        frames_in_run = min(per_run, self.task.grid.count - run * per_run)
+        frames_before = number * self.frames_per_piece
+        return Piece(
+            first_frame=run * per_run + frames_before,
+            frames=min(self.frames_per_piece, frames_in_run - frames_before),
+            run=run,
+            number=number,
+            frames_in_run=frames_in_run,
+            pieces_in_run=divide_up(frames_in_run, self.frames_per_piece),
+        )
 
     def bundle_at(self, first: int, count: int, *, contiguous: bool = False) -> Job:
         """Returns up to `count` consecutive jobs as one, each of them as further arrays of it.
@@ -68,13 +92,13 @@ class Plan:
         """
         if not self.frames_per_piece:
             return self._arrays_at(first, count)
-        job = self._piece_at(first)
+        job = self._piece_job(first)
         step = self.frames_per_piece * self.task.grid.hop
-        samples = job.inputs[0].shape[1]
-        if contiguous and step != samples:
+        piece_shape = job.inputs[0].shape[1:]
+        if self.task.needs_position or (contiguous and step != piece_shape[0]):
             return job
         pieces = self._count_like_pieces(job, count)
-        main = Range(job.first_array, job.inputs[0].first_sample, (pieces, samples), step)
+        main = Range(job.first_array, job.inputs[0].first_sample, (pieces, *piece_shape), step)
         paired = [replace(main, first_array=part.first_array) for part in job.inputs[1:]]
         return replace(
             job,
@@ -89,7 +113,7 @@ class Plan:
         if self.frames_per_piece:
             # The first piece is no guide, since it may begin outside its signal.
             covered = (self.frames_per_piece - 1) * task.grid.hop + task.grid.length + 1
-            length = min(task.in_shape[0], covered)
+            length = min(task.in_shape[0], covered) * math.prod(task.in_shape[1:])
             return [length * dtype.itemsize for dtype in task.input_types]
         parts = zip(self.first_job.inputs, task.input_types, strict=True)
         return [math.prod(part.shape) * dtype.itemsize for part, dtype in parts]
@@ -99,6 +123,20 @@ class Plan:
         job = self.first_job
         return math.prod(job.out_shape) * job.out_type.itemsize
 
+    def max_result_bytes(self, job: Job) -> int:
+        """Returns the most that a worker may send as a job's output."""
+        if not self.task.peaks or self.averages_pieces:
+            return math.prod(job.out_shape) * job.out_type.itemsize
+        *rows, length = job.out_shape
+        return math.prod(rows) * self.task.peaks.max_table_bytes(length, self.task.cuts_peak_axis)
+
+    @property
+    def _frames_per_run(self) -> int:
+        task = self.task
+        if task.group > self.frames_per_piece:
+            return min(task.group, task.grid.count)
+        return task.grid.count
+
     def _jobs_between(self, first: int, end: int) -> Iterator[Job]:
         while first < end:
             job = self.job_at(first)
@@ -106,14 +144,15 @@ class Plan:
             first += job.units
 
     def _count_like_pieces(self, job: Job, most: int) -> int:
-        """Counts the pieces of a signal, from this one on, that have its span and its length."""
+        """Counts the pieces of a run, from this one on, that have its span and its length."""
 
         def differs(offset: int) -> bool:
-            other = self._piece_at(job.first + offset)
+            other = self._piece_job(job.first + offset)
             return other.span != job.span or other.inputs[0].shape != job.inputs[0].shape
 
-        most = min(most, self.pieces - job.first % self.pieces)
-        if not differs(most - 1):  # only the pieces at a signal's ends are unlike the others
+        piece = self.piece_at(job.first)
+        most = min(most, piece.pieces_in_run - piece.number)
+        if not differs(most - 1):  # only the pieces at a run's ends are unlike the others
             return most
         return bisect.bisect_left(range(most), True, key=differs)
 
@@ -128,31 +167,34 @@ class Plan:
             units=arrays,
             first_array=first,
             inputs=self._inputs(Range(first, 0, (arrays, *task.in_shape))),
-            first_frame=0,
+            first_row=0,
             span=None,
             out_shape=(arrays, *task.out_shape),
             out_type=task.out_type,
         )
 
-    def _piece_at(self, first: int) -> Job:
+    def _piece_job(self, first: int) -> Job:
         task = self.task
-        array, piece = divmod(first, self.pieces)
-        first_frame = piece * self.frames_per_piece
-        frames = min(self.frames_per_piece, task.grid.count - first_frame)
-        first_sample, grid = task.grid.slice(first_frame, frames)
-        if self.averages_pieces:
-            out_shape = task.out_shape
-            out_type = task.term_type
+        array = first // self.pieces
+        piece = self.piece_at(first)
+        first_sample, grid = task.grid.slice(piece.first_frame, piece.frames)
+        if task.term and self.averages_pieces:
+            first_row = piece.run
+            frames = (piece.frames,) if task.merge is Merge.MEDIAN else ()
+            out_shape = (*frames, task.term.length)
+            out_type = task.term.dtype
         else:
-            out_shape = (frames, *task.out_shape[1:])
+            rows = task.rows_of(piece.first_frame, piece.frames)
+            first_row = rows.start
+            out_shape = (len(rows), *task.out_shape[1:])
             out_type = task.out_type
         return Job(
             first=first,
             units=1,
             first_array=array,
-            inputs=self._inputs(Range(array, first_sample, (1, grid.samples))),
-            first_frame=first_frame,
-            span=Span(grid.start, frames),
+            inputs=self._inputs(Range(array, first_sample, (1, grid.samples, *task.in_shape[1:]))),
+            first_row=first_row,
+            span=Span(grid.start, piece.frames),
             out_shape=(1, *out_shape),
             out_type=out_type,
         )
@@ -181,10 +223,11 @@ def make_plan(task: Task, limits: Limits) -> Plan:
     wanted_bytes = max(_BEST_MESSAGE_BYTES - fixed_bytes, large_bytes)
     sizing = Sizing(
         task=task,
-        max_job_bytes=limits.max_job_bytes,
+        limits=limits,
         target_bytes=min(wanted_bytes, largest_bytes),
         largest_bytes=largest_bytes,
-        file_bytes=min(_BEST_FILE_BYTES, max_array_bytes) if limits.inputs_in_files else None,
+        file_bytes=min(_BEST_FILE_BYTES, max_array_bytes),
+        interim_bytes=min(_BEST_INTERIM_BYTES, max_array_bytes),
     )
 
     keeps_whole = task.merge is Merge.UNCUT or task.grid.count == 1 or sizing.fits_whole()

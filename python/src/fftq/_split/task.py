@@ -4,11 +4,11 @@ import enum
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from .._wire import DType
+from .peaks import PeakRule
 
 
 class Merge(enum.Enum):
@@ -18,11 +18,16 @@ class Merge(enum.Enum):
     CONCATENATE = "concatenate"  # along the output's first axis, which counts the frames
     MEAN = "mean"  # weighted by each piece's number of frames
     MAXIMUM = "maximum"  # of each bin
+    MEDIAN = "median"  # of each bin over all frames, which the pieces therefore return
 
     @property
     def averages(self) -> bool:
-        """Whether every piece gives an output of the whole signal's shape."""
-        return self in (Merge.MEAN, Merge.MAXIMUM)
+        """Whether frames are combined: all of them, or each of the task's groups."""
+        return self in (Merge.MEAN, Merge.MAXIMUM, Merge.MEDIAN)
+
+
+def divide_up(count: int, by: int) -> int:
+    return (count + by - 1) // by
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +66,18 @@ class Grid:
         )
 
 
+@dataclass(frozen=True)
+class Term:
+    """What each piece of a mean or a maximum gives, or each frame for a median."""
+
+    length: int
+    dtype: DType
+
+    @property
+    def bytes(self) -> int:
+        return self.length * self.dtype.itemsize
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task:
     """The shapes and types of a batch, without its samples. Types are those on the wire."""
@@ -73,8 +90,15 @@ class Task:
     metric_bytes: int  # of one array
 
     n: tuple[int, ...] = ()  # the transform's lengths; none for a convolution
-    grid: Grid = field(default_factory=Grid)
+    grid: Grid = field(default_factory=Grid)  # along the first axis of in_shape
     merge: Merge = Merge.UNCUT
+    term: Term | None = None  # None unless frames are averaged
+    group: int = 0  # if not 0, each row of the output averages so many frames
+    rows_per_frame: int = 1  # how much each frame adds to the first axis of out_shape
+    interim_bytes: int = 0  # what a worker holds of one array between two stages
+    needs_position: bool = False  # whether a piece must say where in its signal it begins
+    # With a rule, workers return a table of the peaks in what out_shape and out_type describe.
+    peaks: PeakRule | None = None
 
     # The other inputs each have `period` arrays, of the main input's shape.
     # Array i of the main input goes with their array i mod `period`.
@@ -99,15 +123,22 @@ class Task:
         """The size of one transform on a worker, which may be much larger than its output."""
         return math.prod(self.n) * np.promote_types(self.out_type, np.complex64).itemsize
 
-    @cached_property
-    def term_type(self) -> DType:
-        """The type of a piece's output if pieces are averaged. It is always of double precision."""
-        return np.result_type(self.out_type, np.float64)
+    @property
+    def row_bytes(self) -> int:
+        """The size of one row: of one step along the first axis of out_shape."""
+        return self.out_bytes // self.out_shape[0]
 
     @property
-    def term_bytes(self) -> int:
-        """The size of a piece's output if pieces are averaged."""
-        return math.prod(self.out_shape) * self.term_type.itemsize
+    def cuts_peak_axis(self) -> bool:
+        """Whether a cut goes through the axis of the peaks. Pieces then give candidates."""
+        return bool(self.peaks) and self.merge is Merge.CONCATENATE and len(self.out_shape) == 1
+
+    def rows_of(self, first_frame: int, frames: int) -> range:
+        """Returns the rows that some frames give. If frames are in groups, they must begin one."""
+        group = max(1, self.group)
+        first = first_frame // group * self.rows_per_frame
+        end = divide_up(first_frame + frames, group) * self.rows_per_frame
+        return range(first, min(end, self.out_shape[0]))
 
 
 @dataclass(frozen=True, kw_only=True)

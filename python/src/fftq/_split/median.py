@@ -1,0 +1,68 @@
+"""Takes the median over more frames than fit in memory."""
+
+import tempfile
+
+import numpy as np
+
+from .._wire import Array, DType
+from .job import Job
+from .plan import Plan
+
+_MEMORY_BYTES = 32 << 20  # of a spool at once, unless one column is larger
+
+
+class Spool:
+    """Keeps the frames of one array in a temporary file, until all its pieces have come.
+
+    A column is one real number of every frame. Each piece is stored column after column, so that
+    some columns can be read with one call for each piece.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        assert plan.task.term
+        self._plan = plan
+        self._term = plan.task.term
+        self._real_type: DType = np.finfo(self._term.dtype).dtype
+        self._columns = self._term.bytes // self._real_type.itemsize
+        self._pieces = 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it outlives this call)
+
+    @property
+    def is_complete(self) -> bool:
+        return self._pieces == self._plan.pieces
+
+    def add(self, job: Job, output: Array) -> None:
+        self._file.seek(self._plan.piece_at(job.first).first_frame * self._term.bytes)
+        reals = np.ascontiguousarray(output, self._term.dtype).view(self._real_type)
+        self._file.write(reals.transpose(0, 2, 1).tobytes())
+        self._pieces += job.units
+
+    def median(self) -> Array:
+        """Returns each bin's median, corrected as SciPy's. Complex bins have one for each part."""
+        frames = self._plan.task.grid.count
+        at_once = max(1, _MEMORY_BYTES // (8 * frames))
+        middles = np.empty(self._columns)
+        with np.errstate(all="ignore"):  # the statuses report NaN
+            for first in range(0, self._columns, at_once):
+                columns = self._read(first, min(at_once, self._columns - first))
+                middles[first : first + at_once] = np.median(columns, axis=1, overwrite_input=True)
+        return (middles / _bias(frames)).view(np.result_type(self._term.dtype, np.float64))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _read(self, first_column: int, count: int) -> Array:
+        columns = np.empty((count, self._plan.task.grid.count))
+        size = self._real_type.itemsize
+        for piece in map(self._plan.piece_at, range(self._plan.pieces)):
+            start = piece.first_frame
+            self._file.seek(start * self._term.bytes + first_column * piece.frames * size)
+            values = np.frombuffer(self._file.read(count * piece.frames * size), self._real_type)
+            columns[:, start : start + piece.frames] = values.reshape(count, piece.frames)
+        return columns
+
+
+def _bias(frames: int) -> float:
+    """Returns the median of so many periodograms of noise, as a fraction of their mean."""
+    evens = np.arange(2.0, frames, 2)
+    return 1 - float(np.sum(1 / (evens * (evens + 1))))
