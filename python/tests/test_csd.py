@@ -1,4 +1,4 @@
-"""csd, against scipy.signal.csd."""
+"""csd, coherence and transfer, against scipy.signal."""
 
 import asyncio
 
@@ -69,9 +69,32 @@ def test_broadcasting_along_another_axis(client, noise, axis):
     assert_equals_scipy(client, noise((500, 4, 1)), noise((500, 1, 3)), axis=axis)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+@pytest.mark.parametrize("length", [700, 30_001], ids=["whole", "split"])
+def test_medians_and_ratios(small_client, noise, dtype, length):
+    x = noise((length, 2, 1), dtype)
+    y = x + noise((length, 2, 2), dtype)
+    options = {"fs": 8e3, "nperseg": 100, "axis": 0}
+    assert_equals_scipy(small_client, x, y, average="median", **options)
+    assert_same(small_client.coherence(x, y, **options), signal.coherence(x, y, **options))
+    f, cross = signal.csd(x, y, **options)
+    _, power = signal.welch(x, **options)
+    assert_same(small_client.transfer(x, y, **options), (f, cross / power))
+
+
+@pytest.mark.parametrize("length", [700, 20_000], ids=["whole", "split"])
+def test_a_reference_is_a_channel_or_all_or_an_array(small_client, noise, length):
+    x = noise((3, length), "f4")
+    for reference, want in [(2, x[1]), ("all", x[:, np.newaxis]), (x, x.copy())]:
+        result = small_client.submit("csd", x, reference=reference).result()
+        assert_same(result.output, signal.csd(want, x))
+        assert result.flagged.shape == result.output[1].shape[:-1]
+
+
 def test_an_empty_batch(client):
-    _, cross = client.csd(np.ones((0, 1, 300)), np.ones((2, 300)))
-    assert cross.shape == (0, 2, 129)
+    x = np.ones((0, 1, 300))
+    y = np.ones((2, 300))
+    assert_same(client.csd(x, y), signal.csd(x, y))
 
 
 @pytest.mark.parametrize(("x_length", "y_length"), [(500, 900), (900, 500)])
@@ -166,13 +189,12 @@ def test_lost_blobs_are_sent_again_and_then_removed(new_fleet, noise, y_type, y_
 @pytest.mark.parametrize(
     ("call", "error"),
     [
-        (lambda c, x, y: c.csd(x, y, average="median"), fftq.UnsupportedError),
-        (lambda c, x, y: c.csd(x, y, window=np.ones(256)), fftq.UnsupportedError),
+        (lambda c, x, y: c.csd(x, y, average="max"), ValueError),
+        (lambda c, x, y: c.csd(x, y, scaling="amplitude"), ValueError),
+        (lambda c, x, y: c.coherence(x, y[:, 1:]), fftq.UnsupportedError),
         (lambda c, x, y: c.csd(x, y, detrend=lambda frame: frame), fftq.UnsupportedError),
-        (lambda c, x, y: c.csd(x, y, noverlap=-1), fftq.UnsupportedError),
         (lambda c, x, y: c.csd(x, y, nfft=10), ValueError),
         (lambda c, x, y: c.csd(x, np.ones((3, 300))), ValueError),
-        (lambda c, x, y: c.csd([], y), ValueError),
         (lambda c, x, y: c.csd(x, y, axis=2), IndexError),
         (lambda c, x, y: c.csd(["a"], y), TypeError),
     ],

@@ -32,15 +32,15 @@ def test_jobs():
 
 
 def test_a_good_result():
-    request = transforms.fft(np.ones(4, "f4"))
+    request = transforms.fft(np.ones(4, "f4")).allocate()
     result = _wire.decode_result(golden("result-ok"))
     result["output"]["shape"] = [1, 4]  # our jobs always have a batch axis
     assert assemble(request, result)["roundtrip_l2"] == 1e-7
-    assert request.output.tolist() == [10, -2 + 2j, -2, -2 - 2j]
+    assert request.values.tolist() == [10, -2 + 2j, -2, -2 - 2j]
 
 
 def test_a_flagged_result():
-    request = transforms.irfft(np.ones((4, 1)), n=1)
+    request = transforms.irfft(np.ones((4, 1)), n=1).allocate()
     result = _wire.decode_result(golden("result-flagged"))
     assert assemble(request, result)["status"].tolist() == [0, 1, 2, 3]
     for status in ("ok", "new"):

@@ -7,9 +7,9 @@ import random
 
 import numpy as np
 import pytest
-from fftq._operations import OPERATIONS
+from fftq._operations import request_with_steps
 from fftq._sender import OVERHEAD_BYTES
-from fftq._split import Average, Grid, Limits, Merge, Plan, Task, make_plan
+from fftq._split import Average, Grid, Limits, Merge, PeakRule, Plan, Task, Term, make_plan
 from fftq._split.average import Sum
 from fleet import ROOT
 
@@ -30,6 +30,7 @@ AVERAGES = read_fixtures("averages.json")
 
 
 def task_from(record):
+    term = record.get("term")
     return Task(
         arrays=record["arrays"],
         in_shape=tuple(record["in_shape"]),
@@ -40,6 +41,12 @@ def task_from(record):
         n=tuple(record.get("n", ())),
         grid=Grid(**record.get("grid", {})),
         merge=Merge(record["merge"]),
+        term=term and Term(term["length"], np.dtype(term["dtype"])),
+        group=record.get("group", 0),
+        rows_per_frame=record.get("rows_per_frame", 1),
+        interim_bytes=record.get("interim_bytes", 0),
+        needs_position=record.get("needs_position", False),
+        peaks=PeakRule(**record["peaks"]) if "peaks" in record else None,
         paired_types=tuple(map(np.dtype, record.get("paired_types", ()))),
         period=record.get("period", 0),
         param_bytes={param["key"]: param["bytes"] for param in record.get("param_bytes", ())},
@@ -51,20 +58,22 @@ def record_job(plan, number, job):
     task = plan.task
     inputs = []
     for part, dtype in zip(job.inputs, task.input_types, strict=True):
-        first_sample = part.first_array * math.prod(task.in_shape) + part.first_sample
+        first_sample = part.first_array * task.in_shape[0] + part.first_sample
         inputs.append(
             {
                 "shape": list(part.shape),
-                "offset": first_sample * dtype.itemsize,
+                "offset": first_sample * math.prod(task.in_shape[1:]) * dtype.itemsize,
                 "bytes": math.prod(part.shape) * dtype.itemsize,
             }
         )
     out_offset = 0
     out_bytes = 0
     if not plan.averages_pieces:
-        out_offset = job.first_frame * task.out_bytes // task.out_shape[0]
+        out_offset = job.first_row * task.row_bytes
         out_bytes = math.prod(job.out_shape) * job.out_type.itemsize
+    has_position = job.span and task.needs_position
     return {
+        **({"position": job.inputs[0].first_sample} if has_position else {}),
         "number": number,
         "first": job.first,
         "units": job.units,
@@ -138,15 +147,6 @@ def test_terms_added_together_give_the_same_bits():
         assert together.total().tobytes() == singly.total().tobytes()
 
 
-def has_wrapper(case):
-    """Reports whether a method of the client can ask for a case's batch."""
-    batch = case["given"]["batch"]
-    is_maximum = batch.get("params", {}).get("average") == "max"
-    chooses_precision = "precision" in batch
-    has_method = batch["op"] == "psd" or batch["op"] in OPERATIONS
-    return has_method and not (is_maximum or chooses_precision)
-
-
 def zeros(array):
     return np.broadcast_to(np.zeros((), array["dtype"]), array["shape"])
 
@@ -154,20 +154,24 @@ def zeros(array):
 def request_for(batch):
     op = batch["op"]
     x = zeros(batch["input"])
-    params = batch.get("params", {})
-    if op == "psd":
-        return OPERATIONS["welch"](x, **params)
-    if op == "csd":
-        return OPERATIONS[op](zeros(batch["inputs"]["reference"]), x, **params)
-    if op in ("convolve", "correlate"):
-        kernel = np.array(zeros(batch["array_params"]["kernel"]), ndmin=x.ndim)
-        return OPERATIONS[op](x, kernel, **params)
-    if op == "spectrogram":
-        return OPERATIONS[op](x, **params)
-    return OPERATIONS[op + "n"](x, batch.get("n"), range(-batch.get("rank", 1), 0))
+    rank = batch.get("rank", 1)
+    keywords = batch.get("params", {}) | {
+        key: zeros(array) for key, array in batch.get("array_params", {}).items()
+    }
+    args = [x]
+    if "inputs" in batch:
+        keywords["reference"] = zeros(batch["inputs"]["reference"])
+    if "window_values" in keywords:
+        keywords["window"] = keywords.pop("window_values")
+    if "kernel" in keywords:
+        args.append(np.array(keywords.pop("kernel"), ndmin=x.ndim))
+    if op in ("fft", "ifft", "rfft", "irfft"):
+        op += "n"
+        args += [batch.get("n"), range(-rank, 0)]
+    return request_with_steps(op, tuple(args), keywords)
 
 
-@for_each([case for case in PLANS if has_wrapper(case)])
+@for_each([case for case in PLANS if "precision" not in case["given"]["batch"]])
 def test_wrappers_declare_what_go_declares(given, want):
     request = request_for(given["batch"])
     request.verify = given["batch"].get("verify", "full")
@@ -184,9 +188,11 @@ def test_averages_have_the_same_bits_in_any_order(given, want):
         shuffler.shuffle(pieces)
         average = Average(plan)
         *early, output = [
-            average.add(job, np.array([values], np.float64).view(task.term_type))
+            average.add(job, np.array([values], np.float64).view(task.term.dtype))
             for job, values in pieces
         ]
         assert all(nothing is None for nothing in early)
-        assert output.astype(task.out_type.newbyteorder("<")).tobytes().hex() == want["output"]
+        with np.errstate(over="ignore"):
+            output = output.astype(task.out_type.newbyteorder("<"))
+        assert output.tobytes().hex() == want["output"]
         assert np.isfinite(output).all() == want["finite"]

@@ -52,6 +52,25 @@ def test_signatures_are_numpys(client):
         assert defaults(getattr(client, name)) == defaults(getattr(np.fft, name))
 
 
+@pytest.mark.parametrize("norm", [None, "backward", "ortho", "forward"])
+@pytest.mark.parametrize(("op", "dtype"), [("hfft", "c8"), ("hfft", "i2"), ("ihfft", "f8")])
+def test_hermitian_transforms(client, noise, op, dtype, norm):
+    x = noise((4, 5, 6), dtype)
+    for suffix, keys in [("", {"n": 7, "axis": 1}), ("2", {}), ("n", {"s": (3, 8, 5)})]:
+        function = getattr(scipy.fft, op + suffix)
+        want = function(x, norm=norm, **keys)
+        assert_same(getattr(client, op + suffix)(x, norm=norm, **keys), want)
+        with scipy.fft.set_backend(client, only=True):
+            assert_same(function(x, norm=norm, **keys), want)
+
+
+def test_hermitian_transforms_of_many_jobs(small_client, noise):
+    x = noise((600, 65), "c16")
+    signals = small_client.hfft(x)
+    assert_same(signals, np.fft.hfft(x))
+    assert_same(small_client.ihfft(signals), np.fft.ihfft(signals))
+
+
 def test_lists_and_empty_arrays(client):
     assert_same(client.fft([1, 2, 3]), np.fft.fft([1, 2, 3]))
     assert_same(client.rfft(np.ones((0, 8))), np.fft.rfft(np.ones((0, 8))))
@@ -148,7 +167,19 @@ def test_backend(client, noise):
         assert_same(got, call())
 
 
-@pytest.mark.parametrize("name", ["dct", "hfft", "fftn"])
+def test_backend_declines_below_min_bytes(fleet, noise):
+    x = noise(128)
+    with fftq.Client(fleet.url, min_bytes=x.nbytes) as client:
+        with scipy.fft.set_backend(client, only=True):
+            assert_same(scipy.fft.fft(x), np.fft.fft(x))
+            with pytest.raises(NotImplementedError):
+                scipy.fft.fft(x[1:])
+        assert_same(client.fft(x[1:]), np.fft.fft(x[1:]))
+    with pytest.raises(ValueError, match="min_bytes"):
+        fftq.Client(fleet.url, min_bytes=-1)
+
+
+@pytest.mark.parametrize("name", ["dct", "hfftn", "fftn"])
 def test_backend_declines(client, noise, name):
     function = getattr(scipy.fft, name)
     x = noise((2, 2, 2, 4))
