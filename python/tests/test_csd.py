@@ -91,6 +91,14 @@ def test_a_reference_is_a_channel_or_all_or_an_array(small_client, noise, length
         assert result.flagged.shape == result.output[1].shape[:-1]
 
 
+@pytest.mark.parametrize("op", ["coherence", "transfer"])
+@pytest.mark.parametrize("length", [700, 20_000], ids=["whole", "split"])
+def test_a_ratio_with_no_good_divisor_is_flagged(small_client, noise, op, length):
+    x = noise((3, length)) * [[1], [0], [1e-158]]
+    result = small_client.submit(op, x, noise(length)).result()
+    assert result.flagged.tolist() == [False, True, True]
+
+
 def test_an_empty_batch(client):
     x = np.ones((0, 1, 300))
     y = np.ones((2, 300))

@@ -73,7 +73,8 @@ def test_the_modes_of_a_spectrogram(small_client, noise, mode, length, dtype):
 
 
 WINDOWS = [
-    *"bth bart blk bkh bman ones halfcosine poisson flt ham han sinc nut par taylor tri tuk".split(),
+    *("bth", "bart", "blk", "bkh", "bman", "ones", "halfcosine", "poisson", "flt"),
+    *("ham", "han", "sinc", "nut", "par", "taylor", "tri", "tuk"),
     ("cheb", 80),
     ("dpss", 3),
     ("exponential", None, 9.5),
@@ -93,7 +94,7 @@ def test_all_of_scipys_windows(client, noise):
     for window in WINDOWS:
         _, got = client.welch(x, window=window, nperseg=64)
         _, want = signal.welch(x, window=window, nperseg=64)
-        np.testing.assert_allclose(got, want, rtol=1e-10, err_msg=str(window))
+        np.testing.assert_allclose(got, want, rtol=0, atol=1e-10, err_msg=str(window))
 
 
 @pytest.mark.parametrize("window", ["hanning", ("hann", 1), "gaussian", ("dpss", -1), (), [[1, 2]]])

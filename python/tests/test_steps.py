@@ -82,8 +82,7 @@ def test_the_amplitude_of_a_tone(small_client, length, average):
     x = 0.25 + 0.5 * np.sin(2 * np.pi * 1000 * np.arange(length) / FS)
     keywords = {"fs": FS, "scaling": "amplitude", "detrend": False, "window": "hann"}
     _, amplitudes = small_client.welch(x, average=average, **keywords)
-    _, powers = signal.welch(x, average=average, **keywords | {"scaling": "spectrum"})
-    assert_same(amplitudes[[0, 32]], np.sqrt(powers[[0, 32]] * [1, 2]))
+    np.testing.assert_allclose(amplitudes[[0, 32]], [0.25, 0.5])
     _, _, rows = small_client.spectrogram(x, **keywords)
     np.testing.assert_allclose(rows[32], 0.5)
     _, _, rows = run(small_client, "spectrogram", x, integrate=3, **keywords).output

@@ -177,7 +177,7 @@ func checkSize(t *testing.T, plan *split.Plan, limits split.Limits, job split.Jo
 		}
 	}
 	resultBytes := limits.OverheadBytes + job.Units*task.MetricBytes()
-	if !limits.OutputInFile {
+	if !limits.OutputInFile && task.Peaks == nil { // the values that peaks are found in stay on the worker
 		resultBytes += job.OutBytes
 	}
 	if max(jobBytes, resultBytes) > limits.MessageBytes || largestArray > limits.MaxJobBytes {
@@ -189,7 +189,7 @@ func checkSize(t *testing.T, plan *split.Plan, limits split.Limits, job split.Jo
 func checkFrames(t *testing.T, task *op.Task, job split.Job, firstFrame int) {
 	t.Helper()
 	main := job.Inputs[0]
-	firstSample := (main.Offset - job.FirstArray*task.InBytes()) / task.Input.DType.Size()
+	firstSample := (main.Offset - job.FirstArray*task.InBytes()) / task.Input.DType.Size() / task.SampleElements()
 	piece := task.Grid
 	piece.Start = job.Span.Start
 	piece.Samples = main.Shape[1]

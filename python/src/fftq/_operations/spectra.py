@@ -64,7 +64,10 @@ def welch(
 
 
 def take_amplitudes(request: Request[Any], framing: Framing, *, is_real: bool) -> None:
-    """Declares that the averaged powers are turned into the peak amplitudes of tones."""
+    """Declares that the averaged powers are turned into the peak amplitudes of tones.
+
+    This replaces the scaling of a median, which is for noise.
+    """
     if is_real and not framing.bins.is_onesided:
         raise ValueError("scaling 'amplitude' of a real signal needs return_onesided=True")
     assert request.averaging
@@ -171,7 +174,10 @@ def _averaged(op: str, signals: Array, framing: Framing, out_type: DType, averag
     bins = len(framing.bins)
     term = Term(bins, np.result_type(out_type, _DOUBLE))
     interim_bytes = 0
-    if average == "median":  # a worker keeps every frame, as it is and in double precision
+    finish = None
+    if average == "median":
+        finish = partial(_without_bias, framing.grid.count)
+        # A worker keeps every frame, as it is and in double precision.
         interim_bytes = framing.grid.count * (bins * out_type.itemsize + term.bytes)
         term = Term(bins, out_type)
     return Request(
@@ -183,7 +189,7 @@ def _averaged(op: str, signals: Array, framing: Framing, out_type: DType, averag
         grid=framing.grid,
         merge=MERGES[average],
         interim_bytes=interim_bytes,
-        averaging=Averaging(term),
+        averaging=Averaging(term, finish),
         out_shape=(bins,),
         out_type=out_type,
         fs=framing.fs,
@@ -193,19 +199,34 @@ def _averaged(op: str, signals: Array, framing: Framing, out_type: DType, averag
     )
 
 
-def _coherence_of(means: Array) -> Array:
+def _without_bias(frames: int, medians: Array) -> Array:
+    """Scales the median of so many frames as SciPy does, so that for noise it equals their mean."""
+    evens = np.arange(2.0, frames, 2)
+    return medians / (1 - float(np.sum(1 / (evens * (evens + 1)))))
+
+
+def _split_means(means: Array) -> tuple[Array, Array, Array]:
+    """Returns the cross spectrum and the two powers. A power that is no good divisor is NaN.
+
+    That is one that has overflowed or lost digits. The ratio would be wrong but not flagged.
+    """
     cross, powers = np.split(means, 2)
+    powers = np.where((powers >= 2.0**-1000) & np.isfinite(powers), powers, np.nan)
     reference_power, signal_power = np.split(powers, 2)
-    size = np.abs(cross.view(np.complex128))
+    return cross.view(np.complex128), reference_power, signal_power
+
+
+def _coherence_of(means: Array) -> Array:
+    cross, reference_power, signal_power = _split_means(means)
+    size = np.abs(cross)
     ratio: Array = size / reference_power * (size / signal_power)  # the products could overflow
     return ratio
 
 
 def _transfer_of(means: Array) -> Array:
-    cross, powers = np.split(means, 2)
-    reference_power, _ = np.split(powers, 2)
-    ratio: Array = cross / np.repeat(reference_power, 2)
-    return ratio.view(np.complex128)
+    cross, reference_power, _ = _split_means(means)
+    ratio: Array = cross / reference_power
+    return ratio
 
 
 # What each operation gives, and how it makes that from its three means if it is a ratio.

@@ -96,8 +96,6 @@ class _Steps:
         # Whether pieces give the operation's own output, on which they could take some steps.
         averaging = request.averaging
         self._pieces_are_finished = bool(averaging and not averaging.finish)
-        if request.merge is Merge.MEDIAN:
-            self._pieces_are_finished = False
 
         self._axes = request.axes()
         request.axes_at = lambda fs: self._axes
@@ -166,7 +164,7 @@ class _Steps:
         if not bank.is_mel:
             if request.quantity.is_ratio or not self._is_power or self._value == "phase":
                 raise ValueError(f"the bands {text[:40]!r} add up a power, and this output is none")
-            if "scaling" in request.params:
+            if request.quantity.is_power:
                 # A band's power is the same by either scaling, and this one needs no window here.
                 request.params["scaling"] = "density"
                 scale = bins.fs / bins.points

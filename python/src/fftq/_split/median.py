@@ -38,7 +38,7 @@ class Spool:
         self._pieces += job.units
 
     def median(self) -> Array:
-        """Returns each bin's median, corrected as SciPy's. Complex bins have one for each part."""
+        """Returns each bin's median. That of a complex bin is the median of each part."""
         frames = self._plan.task.grid.count
         at_once = max(1, _MEMORY_BYTES // (8 * frames))
         middles = np.empty(self._columns)
@@ -46,7 +46,7 @@ class Spool:
             for first in range(0, self._columns, at_once):
                 columns = self._read(first, min(at_once, self._columns - first))
                 middles[first : first + at_once] = np.median(columns, axis=1, overwrite_input=True)
-        return (middles / _bias(frames)).view(np.result_type(self._term.dtype, np.float64))
+        return middles.view(np.result_type(self._term.dtype, np.float64))
 
     def close(self) -> None:
         self._file.close()
@@ -60,9 +60,3 @@ class Spool:
             values = np.frombuffer(self._file.read(count * piece.frames * size), self._real_type)
             columns[:, start : start + piece.frames] = values.reshape(count, piece.frames)
         return columns
-
-
-def _bias(frames: int) -> float:
-    """Returns the median of so many periodograms of noise, as a fraction of their mean."""
-    evens = np.arange(2.0, frames, 2)
-    return 1 - float(np.sum(1 / (evens * (evens + 1))))
