@@ -41,6 +41,8 @@ func BenchmarkSteps(b *testing.B) {
 		{"db", schema.Spectrogram, schema.Params{NPerSeg: 1024, DB: true}},
 		{"complex", schema.STFT, schema.Params{NPerSeg: 1024}},
 		{"magnitude", schema.Correlate, schema.Params{Kernel: &kernel, Value: "magnitude"}},
+		{"magnitude", schema.FFT, schema.Params{Value: "magnitude"}},
+		{"phase", schema.FFT, schema.Params{Value: "phase"}},
 		{"db", schema.FFT, schema.Params{DB: true}},
 	} {
 		b.Run(fmt.Sprintf("%s/%s", c.op, c.name), func(b *testing.B) {

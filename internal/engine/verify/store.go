@@ -33,7 +33,7 @@ func (c *storeCheck) measure(r launchRow, floor float64) finding {
 	if c.step.Decibels == 0 {
 		return finding{relativeError: c.linearError(r.stored(0), before, c.step.Scale*first*second, floor)}
 	}
-	logScale := math.Log(c.step.Scale) + math.Log(first) + math.Log(second)
+	logScale := math.Log2(c.step.Scale) + math.Log2(first) + math.Log2(second)
 	if c.precision == sample.Single {
 		return finding{relativeError: decibelError(c, device.View[float32](r.stored(0)), before, logScale, floor)}
 	}
@@ -59,45 +59,4 @@ func (c *storeCheck) linearError(stored []byte, before *device.ChecksumSums, sca
 // numbers of one sign is larger than their norm, and so are its errors.
 func (c *storeCheck) sizeOf(m *device.ChecksumSums) float64 {
 	return max(math.Sqrt(m.Energies[1]), cmplx.Abs(m.Sum)*longSumFactor(c.row.Reals(), c.precision))
-}
-
-// decibelError checks a row of decibels. logScale is the natural logarithm of what the values were multiplied by first.
-func decibelError[T device.Float](c *storeCheck, stored []T, before *device.ChecksumSums, logScale, floor float64) float64 {
-	weights := program.Doubles(c.Weights)
-	perDecibel := math.Ln10 / c.step.Decibels
-	lowest := T(c.step.Floor)
-
-	var total weightedSum
-	var atFloor float64 // a bound on the weights of the values at the floor
-	var values [block]float64
-	var largestLog float64
-	for first := 0; first < len(stored); first += block {
-		decibels := stored[first:min(first+block, len(stored))]
-		for i, level := range decibels {
-			if level == lowest {
-				weight := weights[2*(first+i):]
-				atFloor += math.Abs(weight[0]) + math.Abs(weight[1])
-				values[i] = 0
-				continue
-			}
-			log := float64(level) * perDecibel
-			if size := math.Abs(log); size > largestLog {
-				largestLog = size
-			}
-			values[i] = math.Exp(log - logScale)
-		}
-		total.add(dotReal(values[:len(decibels)], weights[2*first:]))
-	}
-
-	difference := cmplx.Abs(total.sum - before.Sum)
-	if atFloor > 0 {
-		if c.Signed { // nothing is known of a value that was negative
-			return 0
-		}
-		// A value at the floor was anything up to the floor's.
-		difference = max(0, difference-atFloor*math.Exp(float64(lowest)*perDecibel-logScale))
-	}
-	// Rounding a logarithm changes the value by a fraction that grows with that logarithm.
-	magnified := c.sizeOf(before) * (1 + largestLog + math.Abs(logScale))
-	return difference / max(magnified, floor)
 }
