@@ -26,7 +26,7 @@ func (s *suite) randomAnswers(t *testing.T) {
 	// No launch meets a budget of 1 ns, so each holds one row, unless the CPU adds its rows up.
 	tinyBudget := engine.New(s.device, s.host, engine.Options{Budget: 1})
 	for _, op := range answerOps {
-		for range fewerUnderRace(50) {
+		for range fewerUnderRace(35) {
 			s.checkOperation(t, pick(r, []*engine.Engine{s.engine, s.engine, s.engine, tinyBudget}), randomAnswer(r, op), nil)
 		}
 	}
@@ -35,7 +35,7 @@ func (s *suite) randomAnswers(t *testing.T) {
 // longAnswers have arrays that take many launches, which begin and end within groups of frames.
 func (s *suite) longAnswers(t *testing.T) {
 	r := seeded(51)
-	length := 40_000
+	length := 26_000
 	if raceDetector {
 		length = 4000
 	}

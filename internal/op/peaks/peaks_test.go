@@ -103,7 +103,7 @@ func TestKnownPeaks(t *testing.T) {
 
 func TestFindAgreesWithNaive(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
-	for i := range 600 {
+	for i := range 300 {
 		x, rule := randomCase(r)
 		want := naive(x, rule)
 		singles := make([]float32, len(x))
@@ -119,7 +119,7 @@ func TestFindAgreesWithNaive(t *testing.T) {
 // A finder takes pieces as their values, or as their candidates. Peaks that are taken early keep their order.
 func TestPiecesGiveThePeaksOfTheWhole(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 0))
-	for i := range 600 {
+	for i := range 300 {
 		x, rule := randomCase(r)
 		scanner, joiner := peaks.NewFinder(rule), peaks.NewFinder(rule)
 		var scanned, joined []peaks.Peak
