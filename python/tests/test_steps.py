@@ -243,6 +243,12 @@ def test_steps_after_other_operations(client, noise):
     assert_same(result.axes["time"], np.arange(7) * 50 / FS)
 
 
+def test_a_flag_that_is_off_adds_no_step(client, noise):
+    x = noise(64)
+    result = run(client, "fft", x, db=np.False_, shift=0, peaks=None)
+    assert_same(result.output, np.fft.fft(x))
+
+
 def test_steps_by_reference(new_fleet, noise, tmp_path, told):
     fleet = new_fleet()
     fleet.start_worker("--share", f"data={tmp_path}")

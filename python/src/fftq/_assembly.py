@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from ._axis import Coordinates
 from ._errors import BadJobError, Error, JobError
 from ._peak_table import PeakTable
 from ._request import Request
@@ -74,7 +75,7 @@ class Assembly(Generic[T]):
             output: Any = await asyncio.to_thread(self._peaks.table)
         else:
             output = request.returns(request)
-        return Result(output, self.metrics(), tuple(request.axes()))
+        return Result(output, self.metrics(), Coordinates(request.axes()))
 
     def metrics(self) -> dict[str, Array]:
         metrics = {"status": self._statuses, **self._errors}

@@ -1,5 +1,6 @@
 """What the elements along one axis of an output stand for."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,3 +44,30 @@ class Axis:
 
     def coordinates(self) -> Array:
         return self.at(np.arange(len(self.marks)))
+
+
+class Coordinates(Mapping[str, Array]):
+    """The coordinates of some axes, by their kinds. Each is computed when it is first read.
+
+    If several axes are of one kind, they are numbered: "frequency_0" and "frequency_1".
+    """
+
+    def __init__(self, axes: list[Axis]) -> None:
+        kinds = [axis.kind for axis in axes]
+        names = [f"{kind}_{i}" if kinds.count(kind) > 1 else kind for i, kind in enumerate(kinds)]
+        self._axes = dict(zip(names, axes, strict=True))
+        self._computed: dict[str, Array] = {}
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._computed:
+            self._computed[name] = self._axes[name].coordinates()
+        return self._computed[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._axes)
+
+    def __len__(self) -> int:
+        return len(self._axes)
+
+    def __repr__(self) -> str:
+        return f"<coordinates of {', '.join(self._axes)}>"

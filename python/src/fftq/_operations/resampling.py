@@ -16,6 +16,7 @@ from .arrays import (
     as_samples,
     axis_last,
     copy_if_overlapping,
+    finite_number,
     float_type,
     order_along,
     positive_integer,
@@ -82,10 +83,12 @@ def resample(
         filter_length = taps.size
         dtype = float_type(np.result_type(x, np.asarray(window)))
     if tune is not None:
-        if not abs(tune - fc) <= fs / 2:
+        tune = finite_number("tune", tune)
+        fc = finite_number("fc", fc)
+        if abs(tune - fc) > fs / 2:
             limits = f"{fc - fs / 2:.12g} to {fc + fs / 2:.12g} Hz"
             raise ValueError(f"tune is {tune}, and the input has only {limits}; give fs and fc")
-        params |= {"fs": fs, "fc": float(fc), "tune": float(tune)}
+        params |= {"fs": fs, "fc": fc, "tune": tune}
         dtype = np.result_type(dtype, np.complex64)
 
     samples = x.shape[axis]

@@ -27,6 +27,7 @@ _ON_INPUT = ("fs", "fc", "gain", "integrate", "average")
 _ON_BINS = ("shift", "bins", "band", "filters", "bands")
 STEPS = (*_ON_INPUT, "value", *_ON_BINS, "db", "db_floor", "peaks", "threshold", "distance")
 
+_FLAGS = ("shift", "db")
 _GIVE_SIGNALS = ("convolve", "correlate", "hilbert", "istft", "resample")  # these have no bins
 _EXCLUSIVE = [("band", "bins"), *[("bands", key) for key in _ON_BINS[:-1]]]
 _NEEDS = {"average": ["integrate"], "db_floor": ["db"], "distance": ["peaks", "threshold"]}
@@ -40,8 +41,9 @@ _DEFAULT_DB_FLOOR = -1000.0
 
 
 def add_steps(request: Request[Any], keywords: Map) -> None:
-    """Changes a request that has not been allocated. A keyword that is None or False is absent."""
-    given = {key: step for key, step in keywords.items() if step is not None and step is not False}
+    """Changes a request that has not been allocated. None, or a flag that is off, adds nothing."""
+    given = {key: step for key, step in keywords.items() if step is not None}
+    given = {key: step for key, step in given.items() if key not in _FLAGS or step}
     if not given:
         return
     _check_combination(request, given)
@@ -113,10 +115,9 @@ class _Steps:
     def select_bins(self) -> None:
         """Takes `shift` and `bins`, or `band`, which is another way to write them."""
         given = self._given
-        if "band" in given:
+        shifts = "shift" in given
+        if "band" in given:  # its bins ascend, whatever `shift` says
             shifts = not self._spectrum("band").is_onesided
-        else:
-            shifts = bool(given.get("shift"))
         if shifts:
             for i in range(-self._request.keys.get("rank", 1), 0):
                 axis = self._axes[i]

@@ -61,7 +61,7 @@ def window_name(window: Window) -> str:
     A number is the beta of a Kaiser window, as in SciPy. Workers check the other parameters.
     """
     parts: tuple[Any, ...] = ("kaiser", window)
-    if isinstance(window, str):
+    if isinstance(window, str | None):
         parts = (window,)
     elif isinstance(window, tuple):
         parts = window or (None,)
