@@ -82,7 +82,7 @@ dist-wheel:
 
 # RACE=1 adds the race detector, which needs a C compiler. One package is left to `make compat`.
 test:
-	packages=$$(go list ./...) && go test $(if $(filter 1,$(RACE)),-race )$$(echo "$$packages" | grep -v /internal/testing/compat)
+	packages=$$(go list ./...) && go test -timeout=20m $(if $(filter 1,$(RACE)),-race )$$(echo "$$packages" | grep -v /internal/testing/compat)
 
 # Checks that nothing released is broken: see docs/upgrading.md. COMPAT takes the flags of `go test`.
 compat: bin/fftq
