@@ -1,14 +1,17 @@
 """Takes the median over more frames than fit in memory."""
 
 import tempfile
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from .._wire import Array, DType
 from .job import Job
 from .plan import Plan
+from .selection import median_in_passes
 
-_MEMORY_BYTES = 32 << 20  # of a spool at once, unless one column is larger
+_MEMORY_BYTES = 32 << 20  # of a spool at once
 
 
 class Spool:
@@ -40,23 +43,42 @@ class Spool:
     def median(self) -> Array:
         """Returns each bin's median. That of a complex bin is the median of each part."""
         frames = self._plan.task.grid.count
-        at_once = max(1, _MEMORY_BYTES // (8 * frames))
-        middles = np.empty(self._columns)
+        at_once = _MEMORY_BYTES // (8 * frames)
         with np.errstate(all="ignore"):  # the statuses report NaN
-            for first in range(0, self._columns, at_once):
-                columns = self._read(first, min(at_once, self._columns - first))
-                middles[first : first + at_once] = np.median(columns, axis=1, overwrite_input=True)
+            middles = self._medians_in_memory(at_once) if at_once else self._medians_in_file()
         return middles.view(np.result_type(self._term.dtype, np.float64))
 
     def close(self) -> None:
         self._file.close()
 
-    def _read(self, first_column: int, count: int) -> Array:
+    def _medians_in_memory(self, at_once: int) -> Array:
+        middles = np.empty(self._columns)
+        for first in range(0, self._columns, at_once):
+            middles[first : first + at_once] = self._medians_of(first, at_once)
+        return middles
+
+    def _medians_of(self, first_column: int, most: int) -> Array:
+        count = min(most, self._columns - first_column)
         columns = np.empty((count, self._plan.task.grid.count))
+        start = 0
+        for values in self._read(first_column, count):
+            end = start + values.shape[1]
+            columns[:, start:end] = values
+            start = end
+        middles: Array = np.median(columns, axis=1, overwrite_input=True)
+        return middles
+
+    def _medians_in_file(self) -> Array:
+        """This is for columns that are too long for the memory. It reads each several times."""
+        frames = self._plan.task.grid.count
+        readers = (partial(self._read, column, 1) for column in range(self._columns))
+        return np.array([median_in_passes(read, frames, self._real_type) for read in readers])
+
+    def _read(self, first_column: int, count: int) -> Iterator[Array]:
+        """Yields some columns of each piece, as [columns, frames]."""
         size = self._real_type.itemsize
         for piece in map(self._plan.piece_at, range(self._plan.pieces)):
-            start = piece.first_frame
-            self._file.seek(start * self._term.bytes + first_column * piece.frames * size)
+            start = piece.first_frame * self._term.bytes + first_column * piece.frames * size
+            self._file.seek(start)
             values = np.frombuffer(self._file.read(count * piece.frames * size), self._real_type)
-            columns[:, start : start + piece.frames] = values.reshape(count, piece.frames)
-        return columns
+            yield values.reshape(count, piece.frames)
