@@ -1,6 +1,9 @@
 """Checks the results of a batch's jobs, and fills in the batch's output and metrics."""
 
 import asyncio
+from collections import deque
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -10,6 +13,7 @@ from ._errors import BadJobError, Error, JobError
 from ._peak_table import PeakTable
 from ._request import Request
 from ._result import Result
+from ._retry import log
 from ._split import Average, Job, Merge, Plan, Spool, Sum
 from ._split.peaks import TABLE_COLUMNS
 from ._wire import Array, ArrayStatus, Map, little_endian, unpack_array
@@ -57,12 +61,14 @@ class Assembly(Generic[T]):
         self._error_names = _ERROR_METRICS if keep_errors else ()
         self._statuses = np.zeros(plan.task.arrays, np.uint8)
         self._errors: dict[str, Array] = {}
-        self._peaks = PeakTable(request, plan) if plan.task.peaks else None
+        self._peaks = PeakTable(request, plan, self._statuses) if plan.task.peaks else None
         adds_terms = plan.averages_pieces and plan.task.merge is not Merge.MEDIAN
         self._average = Average(plan) if adds_terms else None
         self._subtotals: dict[int, Sum] = {}  # by the first unit of their jobs
         self._spools: dict[int, Spool] = {}  # by array
         self._last_pieces: list[Job] = []  # of the arrays whose medians are due
+        self._peak_work: deque[Callable[[], None]] = deque()
+        self._catching_up = asyncio.Lock()
 
     def result(self) -> Result[T]:
         """Returns what the call gives once all results are in, without the axes."""
@@ -70,12 +76,22 @@ class Assembly(Generic[T]):
 
     async def described_result(self) -> Result[Any]:
         """Like `result`, but with the axes, and with the table if the request is for peaks."""
-        request = self._request
-        if self._peaks:
-            output: Any = await asyncio.to_thread(self._peaks.table)
-        else:
-            output = request.returns(request)
-        return Result(output, self.metrics(), Coordinates(request.axes()))
+        axes = Coordinates(self._request.axes())
+        if not self._peaks:
+            return Result(self._request.returns(self._request), self.metrics(), axes)
+
+        await self.catch_up()
+        table = await asyncio.to_thread(self._peaks.records)
+        flagged = self._peaks.flagged_peaks
+        over_limit = self._peaks.good_peaks - len(table)
+        op = self._request.op
+        flagged_arrays = np.count_nonzero(self._statuses)
+        if flagged_arrays:
+            log.warning("%s: the table lacks the peaks of %d flagged arrays", op, flagged_arrays)
+        if over_limit:
+            text = "%s: the table is full at %d peaks, and lacks %d more; raise the threshold"
+            log.warning(text, op, len(table), over_limit)
+        return Result(table, self.metrics(), axes, flagged, over_limit)
 
     def metrics(self) -> dict[str, Array]:
         metrics = {"status": self._statuses, **self._errors}
@@ -106,16 +122,22 @@ class Assembly(Generic[T]):
         elif self._plan.averages_pieces:
             self._spool(job, output)
         elif self._peaks:
-            self._peaks.add_table(job, output)
+            self._peak_work.append(partial(self._peaks.add_table, job, output))
         else:
             self._store(job, output)
 
-    async def take_medians(self) -> None:
-        """Must follow `add`. A median takes long, so it does not run on the event loop."""
-        while self._last_pieces:
-            job = self._last_pieces.pop()
-            self._finish(job, await asyncio.to_thread(self._spools[job.first_array].median))
-            self._spools.pop(job.first_array).close()
+    async def catch_up(self) -> None:
+        """Must follow `add`. It takes medians and finds peaks, which would hold up the event loop.
+
+        It does one thing at a time, so that its memory is bounded.
+        """
+        async with self._catching_up:
+            while self._last_pieces:
+                job = self._last_pieces.pop()
+                self._finish(job, await asyncio.to_thread(self._spools[job.first_array].median))
+                self._spools.pop(job.first_array).close()
+            while self._peak_work:
+                await asyncio.to_thread(self._peak_work.popleft())
 
     def close(self) -> None:
         """Frees what the pieces of unfinished arrays hold."""
@@ -140,7 +162,7 @@ class Assembly(Generic[T]):
             values = (finish(merged) if finish else merged).astype(self._request.out_type)
         self._flag_overflows(job, values[np.newaxis])
         if self._peaks:
-            self._peaks.add_values(job, values)
+            self._peak_work.append(partial(self._peaks.add_values, job, values))
         else:
             self._store(job, values[np.newaxis])
 

@@ -143,6 +143,8 @@ class Batch:
                 await self._start_stored(tasks, job, why)
 
     async def _finish(self, job: Job, slot: Slot, way: str) -> None:
+        # The job keeps its slot meanwhile, so that results come no faster than they are merged.
+        await self._assembly.catch_up()
         # The quickest has queued least. So each worker may have one more job waiting for it, and
         # the fleet another second's worth, before the window shrinks.
         self._quickest_seconds = min(self._quickest_seconds, slot.age)
@@ -150,4 +152,3 @@ class Batch:
         self.ways[way] = None
         arrays_per_unit = job.span.count / self._plan.task.grid.count if job.span else 1
         self._progress(job.units * arrays_per_unit)
-        await self._assembly.take_medians()

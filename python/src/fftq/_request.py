@@ -227,9 +227,12 @@ class Request(Generic[T]):
 
     def callers_numbers(self, arrays: Array) -> Array:
         """Renumbers some arrays, so that they count through those axes in C order."""
-        in_callers_order = self.in_callers_shape(np.arange(math.prod(self.batch_shape))).ravel()
-        numbers: Array = np.argsort(in_callers_order)[arrays]
-        return numbers
+        shape = self.batch_shape
+        if len(shape) < 2:
+            return arrays
+        places = np.unravel_index(arrays, shape)
+        axes = sorted(range(len(shape)), key=self.order.__getitem__)
+        return np.ravel_multi_index([places[i] for i in axes], [shape[i] for i in axes])
 
     def _batch_shape_of(self, source: Input) -> tuple[int, ...]:
         return source.values.shape[: -self.rank]

@@ -18,11 +18,16 @@ class Result(Generic[T]):
     the input's shape without the transformed axes.
 
     `axes` has the coordinates along the axes that the operation has made, such as "frequency".
+
+    A table leaves out the peaks of flagged arrays, and any after its first 1,000,000.
+    `peaks_flagged` and `peaks_over_limit` count those.
     """
 
     output: T
     metrics: Mapping[str, NDArray[Any]]
     axes: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    peaks_flagged: int = 0
+    peaks_over_limit: int = 0
 
     @property
     def flagged(self) -> NDArray[np.bool_]:

@@ -116,6 +116,9 @@ class _Steps:
         """Takes `shift` and `bins`, or `band`, which is another way to write them."""
         given = self._given
         shifts = "shift" in given
+        if self._finds_peaks and self._bins and not given.keys() & {"bins", "filters", "bands"}:
+            # A peak is higher than its neighbours in frequency, and DC must have two of those.
+            shifts = shifts or not self._bins.is_onesided
         if "band" in given:  # its bins ascend, whatever `shift` says
             shifts = not self._spectrum("band").is_onesided
         if shifts:

@@ -7,6 +7,7 @@ internal/op/split has the same rules, and the fixtures in its testdata hold both
 from .average import Average, Sum
 from .job import Job, Range, Span
 from .median import Spool
+from .peak_joiner import PeakJoiner
 from .peaks import PeakRule
 from .plan import Plan, make_plan
 from .task import Grid, Limits, Merge, Task, Term, divide_up
@@ -17,6 +18,7 @@ __all__ = [
     "Job",
     "Limits",
     "Merge",
+    "PeakJoiner",
     "PeakRule",
     "Plan",
     "Range",

@@ -1,10 +1,10 @@
-"""Finds what scipy.signal.find_peaks finds, in values that are whole or in pieces.
+"""Finds what scipy.signal.find_peaks finds.
 
 A point is a row of two doubles: an index and the value there. A worker's table of peaks has one
 more column in front, for the number of the array in its job.
 """
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,51 +38,60 @@ class PeakRule:
 
     def find(self, values: Array) -> Array:
         """Returns the peaks of one row: the highest first if there is a count, or else by index."""
-        return self._select(_local_maxima(np.column_stack([np.arange(len(values)), values])))
+        points = np.column_stack([np.arange(len(values)), values])
+        kept, _ = self.settle(local_maxima(points), math.inf)
+        return self.choose(kept)
 
-    def join(self, pieces: Sequence[tuple[range, Array]]) -> Array:
-        """Like `find`, for a signal's pieces in their order: their indexes and their candidates."""
-        outline = []  # the signal around the cuts
-        candidates = []
-        for indexes, points in pieces:
-            points = points + np.array([indexes.start, 0])
-            head, after_head, before_tail, tail = points[:EDGE_POINTS]
-            outline += [(indexes[0], head[1]), head]
-            if head[0] < indexes[-1]:  # the piece is more than one run
-                # The NaN stands for what lies between, and keeps its neighbours from being peaks.
-                outline += [after_head, (0, np.nan), before_tail, tail, (indexes[-1], tail[1])]
-            candidates.append(points[EDGE_POINTS:])
-        peaks = np.concatenate([_local_maxima(np.array(outline)), *candidates])
-        return self._select(peaks[np.argsort(peaks[:, 0])])
+    def settle(self, peaks: Array, unseen: float) -> tuple[Array, Array]:
+        """Applies the threshold and the distance. More peaks may come, from the index `unseen` on.
 
-    def _select(self, peaks: Array) -> Array:
-        """Applies the rule to peaks that are in the order of their indexes."""
+        Returns the peaks that are kept, and those whose fate depends on the ones to come. All are
+        in the order of their indexes.
+        """
         if self.threshold is not None:
             peaks = peaks[peaks[:, 1] >= self.threshold]
-        kept = np.argsort(-peaks[:, 1], kind="stable")
-        if self.distance > 1:
-            kept = self._keep_apart(peaks[:, 0], kept)
-        chosen: Array = peaks[kept[: self.count] if self.count else np.sort(kept)]
-        return chosen
+        if self.distance == 1:
+            return peaks, peaks[:0]
 
-    def _keep_apart(self, indexes: Array, highest_first: Array) -> Array:
+        indexes = peaks[:, 0]
         first_near = np.searchsorted(indexes, indexes - self.distance, "right")
         end_near = np.searchsorted(indexes, indexes + self.distance, "left")
-        is_dropped = np.zeros(len(indexes), bool)
+        is_dropped = np.zeros(len(peaks), bool)
         kept: list[int] = []
-        for peak in highest_first:
+        undecided: list[int] = []
+        first_in_doubt = unseen  # the least index at which a higher peak may yet be kept
+        for peak in _highest_first(peaks):
             if len(kept) == self.count:
                 break
-            if not is_dropped[peak]:
+            if is_dropped[peak]:
+                continue
+            if indexes[peak] + self.distance > first_in_doubt:
+                undecided.append(peak)
+                first_in_doubt = min(first_in_doubt, indexes[peak])
+            else:
                 kept.append(peak)
                 is_dropped[first_near[peak] : end_near[peak]] = True
-        return np.array(kept, np.intp)
+        return peaks[sorted(kept)], peaks[sorted(undecided)]
+
+    def choose(self, peaks: Array) -> Array:
+        """Applies the count. Of two equal peaks, the one that is given first comes first."""
+        return peaks[_highest_first(peaks)[: self.count]] if self.count else peaks
 
 
-def _local_maxima(points: Array) -> Array:
+def _highest_first(peaks: Array) -> Array:
+    return np.argsort(-peaks[:, 1], kind="stable")
+
+
+def run_starts(points: Array) -> Array:
+    """Returns the places at which a level run begins. Each NaN is a run of its own."""
+    values = points[:, 1]
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+
+
+def local_maxima(points: Array) -> Array:
     """Returns the middle of each level run that is higher than both its neighbours."""
     indexes, values = points.T
-    firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    firsts = run_starts(points)
     levels = values[firsts]
     runs = 1 + np.flatnonzero((levels[1:-1] > levels[:-2]) & (levels[1:-1] > levels[2:]))
     middles = (indexes[firsts[runs]] + indexes[firsts[runs + 1] - 1]) // 2
