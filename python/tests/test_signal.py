@@ -116,7 +116,7 @@ def test_medians(small_client, noise, length, monkeypatch):
 
 def test_empty_inputs(client):
     x = np.ones((3, 0))
-    assert_same(client.spectrogram(np.ones((0, 300))), signal.spectrogram(np.ones((0, 300))))
+    assert_same(client.spectrogram(x), signal.spectrogram(x))
     assert_same(client.coherence(x, x), signal.coherence(x, x))
     assert_same(client.fftconvolve(x, x), signal.fftconvolve(x, x))
     assert_same(client.hilbert(x.T), signal.hilbert(x.T))

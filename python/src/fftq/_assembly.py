@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ._axis import Coordinates
-from ._errors import BadJobError, Error, JobError
+from ._errors import Error, JobError, RefusedJobError
 from ._peak_table import PeakTable
 from ._request import Request
 from ._result import Result
@@ -41,7 +41,7 @@ def raise_if_failed(result: Map) -> None:
     if status == "failed":
         error = result.get("error") or {}
         code = error.get("code", "unknown")
-        error_class = BadJobError if code == "bad_job" else JobError
+        error_class = RefusedJobError if code in ("bad_job", "unsupported") else JobError
         raise error_class(code, error.get("message", ""))
     if status not in ("ok", "flagged"):
         raise Error(f"a worker sent a result with the unknown status {status!r}")

@@ -17,6 +17,13 @@ class UnsupportedError(Error, NotImplementedError):
     """NumPy or SciPy can do this, and the workers cannot."""
 
 
+class BadChoiceError(UnsupportedError, ValueError):
+    """A window, an average or a mode is wrong.
+
+    SciPy raises ValueError for that, and programs written for fftq 0.1.0 catch UnsupportedError.
+    """
+
+
 class JobError(Error):
     """A job failed. `code` is one of the protocol's, such as "too_large"."""
 
@@ -29,8 +36,11 @@ class JobError(Error):
         return f"{self.code}: {self.message}"
 
 
-class BadJobError(JobError, ValueError):
-    """The workers have refused an argument, where NumPy or SciPy would raise ValueError."""
+class RefusedJobError(JobError, UnsupportedError, ValueError):
+    """A worker has refused an argument: a wrong one, or a right one that is newer than the worker.
+
+    Its code does not always tell which.
+    """
 
 
 class FlaggedWarning(RuntimeWarning):

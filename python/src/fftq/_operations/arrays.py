@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,14 +43,14 @@ def as_factor(values: Array, out_type: DType) -> Array:
     return values.astype(out_type if values.dtype.kind == "c" else real_type(out_type))
 
 
-def finite_number(name: str, value: object) -> float:
+def finite_number(name: str, value: Any) -> float:
     try:
-        number = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        number = math.nan
-    if not math.isfinite(number):
+        is_finite = math.isfinite(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; use a real number") from None
+    if not is_finite:
         raise ValueError(f"{name} is {value!r}; use a finite number")
-    return number
+    return float(value)
 
 
 def positive_number(name: str, value: object) -> float:

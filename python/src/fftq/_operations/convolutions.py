@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from .._axis import Axis
-from .._errors import UnsupportedError
+from .._errors import BadChoiceError, UnsupportedError
 from .._request import Input, Request
 from .._split import Grid, Merge
 from .._wire import Array, DType
@@ -103,7 +103,7 @@ def _request(
     op: str, in1: Array, in2: Array, mode: Mode, out_type: DType, out: Array | None
 ) -> Request[Array]:
     if mode == "valid" and _is_longer_somewhere(in1, in2) and _is_longer_somewhere(in2, in1):
-        raise ValueError("for 'valid', one input must be at least as large along every axis")
+        raise BadChoiceError("for 'valid', one input must be at least as large along every axis")
     make = _image_request if len(_long_axes(in2)) == 2 else _signal_request
     return make(op, in1, in2, mode, out_type, out)
 
@@ -190,7 +190,7 @@ def _check_inputs(in1: Array, in2: Array, mode: Mode) -> None:
             f"the shapes are {in1.shape} and {in2.shape}; use as many axes, none of them empty"
         )
     if mode not in get_args(Mode):
-        raise ValueError(f"mode is {mode!r}; use 'full', 'same' or 'valid'")
+        raise BadChoiceError(f"mode is {mode!r}; use 'full', 'same' or 'valid'")
     if in2.ndim == 0 or len(_long_axes(in2)) > 2:
         raise UnsupportedError(
             f"in2 has the shape {in2.shape}; workers take one axis or two, as in (1, taps)"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._axis import Axis, Bins
-from .._errors import UnsupportedError
+from .._errors import BadChoiceError, UnsupportedError
 from .._request import Input
 from .._split import Grid
 from .._wire import Array, DType, Map
@@ -58,8 +58,16 @@ def frame_length(window: Window, nperseg: int | None) -> int:
     if nperseg < 1:
         raise ValueError(f"Parameter nperseg={nperseg} must be 1 or more")
     if values is not None and values.size != nperseg:
-        raise ValueError(f"nperseg is {nperseg}, and the window has {values.size} values")
+        raise BadChoiceError(f"nperseg is {nperseg}, and the window has {values.size} values")
     return nperseg
+
+
+def has_no_spectrum(x: Array, axis: int, window: Window, nperseg: int | None) -> bool:
+    """Reports whether the answer is SciPy's for an empty input, which has the input's shape.
+
+    An empty batch of signals that fill a frame has the bins of a full one, as in fftq 0.1.0.
+    """
+    return x.size == 0 and x.shape[axis] < frame_length(window, nperseg)
 
 
 class Arguments(NamedTuple):
@@ -119,7 +127,7 @@ def _fit_frame(op: str, window: Window, nperseg: int, samples: int) -> int:
     if nperseg <= samples:
         return nperseg
     if window_values(window) is not None:
-        raise ValueError(f"the window has {nperseg} values, and the signal only {samples}")
+        raise BadChoiceError(f"the window has {nperseg} values, and the signal only {samples}")
     # These begin as SciPy's two warnings do, so that a filter for one of those applies here too.
     if op == "spectrogram":
         start = f"nperseg = {nperseg} is greater than input length  = {samples}"

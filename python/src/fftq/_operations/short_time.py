@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from .._axis import Axis, Bins
+from .._errors import BadChoiceError
 from .._request import Averaging, Input, Quantity, Request
 from .._split import Grid, Merge, Term, divide_up
 from .._wire import Array
@@ -20,7 +21,7 @@ from .arrays import (
     real_type,
     wire_type,
 )
-from .framing import Arguments, Detrend, Frames, Framing, Scaling, frame_length
+from .framing import Arguments, Detrend, Frames, Framing, Scaling, frame_length, has_no_spectrum
 from .outputs import Answered, only_values, with_frequencies_and_times
 from .spectra import MERGES, take_amplitudes
 from .windows import Window
@@ -49,12 +50,12 @@ def spectrogram(
 ) -> Request[tuple[Array, Array, Array]]:
     """Computes `scipy.signal.spectrogram` on the workers, and returns `(f, t, Sxx)`."""
     if mode not in get_args(Mode):
-        raise ValueError(f"mode is {mode!r}; use one of {', '.join(get_args(Mode))}")
+        raise BadChoiceError(f"mode is {mode!r}; use one of {', '.join(get_args(Mode))}")
     if scaling == "amplitude" and mode != "psd":
-        raise ValueError(f"scaling 'amplitude' needs the mode 'psd', and mode is {mode!r}")
+        raise BadChoiceError(f"scaling 'amplitude' needs the mode 'psd', and mode is {mode!r}")
     x = as_samples(x)
     axis = normalize_axis_index(axis, x.ndim)
-    if x.size == 0:
+    if has_no_spectrum(x, axis, window, nperseg):
         return Answered("spectrogram", (np.empty(x.shape), np.empty(x.shape), np.empty(x.shape)))
     given = Arguments(fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling)
     framing = Framing("spectrogram", x.shape[axis], x.dtype, given)
@@ -94,7 +95,7 @@ def integrate_rows(request: Request[Any], seconds: float, average: str) -> None:
     if request.op != "spectrogram":
         raise ValueError("integrate is for spectrogram, in the mode 'psd'")
     if average not in ("mean", "max"):
-        raise ValueError(f"average is {average!r}; with integrate, use 'mean' or 'max'")
+        raise BadChoiceError(f"average is {average!r}; with integrate, use 'mean' or 'max'")
     times, frequencies = request.axes()
     assert isinstance(times.marks, range)
     frames = positive_number("integrate", seconds) * times.divisor / times.marks.step

@@ -9,12 +9,12 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from .._axis import Bins
-from .._errors import UnsupportedError
+from .._errors import BadChoiceError, UnsupportedError
 from .._request import Averaging, Quantity, Request
 from .._split import Merge, Term
 from .._wire import Array, DType
 from .arrays import as_samples, axis_last, order_along, real_type
-from .framing import Arguments, Detrend, Framing, Scaling
+from .framing import Arguments, Detrend, Framing, Scaling, has_no_spectrum
 from .outputs import Answered, with_frequencies
 from .pairing import broadcast_batches, pair_signals
 from .windows import Window
@@ -46,11 +46,11 @@ def welch(
 
     Beyond SciPy, `average` may be "max", and `scaling` may be "amplitude".
     """
-    if average not in MERGES:
-        raise ValueError(f"average is {average!r}; use 'mean', 'median' or 'max'")
+    if average not in ("mean", "median", "max"):
+        raise BadChoiceError(f"average is {average!r}; use 'mean', 'median' or 'max'")
     x = as_samples(x)
     axis = normalize_axis_index(axis, x.ndim)
-    if x.size == 0:
+    if has_no_spectrum(x, axis, window, nperseg):
         return Answered("psd", (np.empty(x.shape), np.empty(x.shape)))
     given = Arguments(fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling)
     framing = Framing("psd", x.shape[axis], x.dtype, given)
@@ -103,7 +103,7 @@ def csd(
     `x` is the reference: Pxy is the mean of conj(X)·Y. The other axes of `x` and `y` broadcast.
     """
     if average not in ("mean", "median"):
-        raise ValueError(f"average is {average!r}; use 'mean' or 'median'")
+        raise BadChoiceError(f"average is {average!r}; use 'mean' or 'median'")
     given = Arguments(fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling)
     if y is x:  # SciPy then returns the power, which is real
         return welch(x, axis=axis, average=average, **given._asdict())

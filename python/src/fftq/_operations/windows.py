@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._errors import UnsupportedError
+from .._errors import BadChoiceError, UnsupportedError
 from .._wire import Array
 from .arrays import as_samples
 
@@ -43,13 +43,22 @@ _NAMES = {alias: name for name, aliases in _ALIASES.items() for alias in (name, 
 _MAX_BETA = 700
 
 
+class _NoNumberError(BadChoiceError, TypeError):
+    """A window's parameter is no number. For that, fftq 0.1.0 raises any of these classes."""
+
+
 def window_values(window: Window) -> Array | None:
     """Returns a window that is given as an array, or None if it is given by its name."""
-    if isinstance(window, str | tuple) or np.ndim(window) == 0:
+    if isinstance(window, str | tuple):
         return None
-    values = as_samples(window)
+    try:
+        values = as_samples(window)
+    except (TypeError, ValueError):
+        raise BadChoiceError(f"the window is {window!r:.40}; use a name or numbers") from None
+    if values.ndim == 0:
+        return None
     if values.ndim != 1 or values.size == 0:
-        raise ValueError(f"the window has the shape {values.shape}; use one axis of values")
+        raise BadChoiceError(f"the window has the shape {values.shape}; use one axis of values")
     if values.dtype.kind == "c":
         raise UnsupportedError("the window is complex; workers take only real ones")
     return values.astype(np.float64)
@@ -61,7 +70,7 @@ def window_name(window: Window) -> str:
     A number is the beta of a Kaiser window, as in SciPy. Workers check the other parameters.
     """
     parts: tuple[Any, ...] = ("kaiser", window)
-    if isinstance(window, str | None):
+    if isinstance(window, str):
         parts = (window,)
     elif isinstance(window, tuple):
         parts = window or (None,)
@@ -70,15 +79,27 @@ def window_name(window: Window) -> str:
     suffix = "_symmetric" if alias.endswith("_symmetric") else ""
     name = _NAMES.get(alias.removesuffix(suffix))
     if name is None:
-        raise ValueError(f"the window is {given!r}; use an array, or {', '.join(_ALIASES)}")
+        raise BadChoiceError(f"the window is {given!r}; use an array, or {', '.join(_ALIASES)}")
 
     if name == "general_cosine" and len(parameters) == 1:  # its one parameter is a list
         parameters = list(np.ravel(parameters[0]))
-    if name == "tukey":  # SciPy clamps alpha to the range from 0 to 1
-        parameters = [min(max(float(alpha), 0.0), 1.0) for alpha in parameters]
-    if name == "kaiser":  # the sign of beta does not change the window
-        parameters = [abs(float(beta)) for beta in parameters]
-        if len(parameters) != 1 or not parameters[0] <= _MAX_BETA:
-            raise ValueError(f"the window is {window!r}; kaiser takes a beta up to {_MAX_BETA}")
-    texts = ["" if parameter is None else repr(float(parameter)) for parameter in parameters]
+    if name == "kaiser" and len(parameters) != 1:
+        raise BadChoiceError(f"the window is {window!r}; kaiser takes one parameter, its beta")
+    texts = [_parameter_text(name, parameter) for parameter in parameters]
     return ",".join([name + suffix, *texts])
+
+
+def _parameter_text(name: str, parameter: Any) -> str:
+    if parameter is None and name not in ("kaiser", "tukey"):
+        return ""  # this stands for the default
+    try:
+        number = float(parameter)
+    except (TypeError, ValueError):
+        raise _NoNumberError(f"the window {name} takes numbers, and not {parameter!r}") from None
+    if name == "tukey":  # SciPy clamps alpha to the range from 0 to 1
+        number = min(max(number, 0.0), 1.0)
+    if name == "kaiser":  # the sign of beta does not change the window
+        number = abs(number)
+        if not number <= _MAX_BETA:
+            raise BadChoiceError(f"the window's beta is {number}; kaiser takes up to {_MAX_BETA}")
+    return repr(number)
