@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from .._errors import UnsupportedError
@@ -88,4 +89,5 @@ def order_along(axis: int, ndim: int) -> tuple[int, ...]:
 
 def axis_last(array: Array, axis: int) -> Array:
     """Returns a plain ndarray's view, so that a subclass such as a matrix is indexed as usual."""
-    return np.moveaxis(np.asarray(array), axis, -1)
+    order = order_along(normalize_axis_index(axis, array.ndim), array.ndim)
+    return np.asarray(array).transpose(order)  # moveaxis takes several times as long
