@@ -112,8 +112,10 @@ func (o *Output) IsSignal() bool {
 // Tuning returns the sample rate and the centre frequency of a signal. Either is 0 if it is not known.
 func (o *Output) Tuning() (rate, center float64) {
 	rate, center = o.Task.Tuning(o.Rate, o.Center)
-	wasIQ := o.IQ || o.Sizes.Params.Tune != nil
-	if wasIQ && !o.Sizes.OutType.IsComplex() { // an envelope or a phase has no carrier
+	if slices.Contains([]string{"magnitude", "power", "phase"}, o.Sizes.Params.Value) { // these have no carrier
+		center = 0
+	}
+	if o.IQ && !o.Sizes.OutType.IsComplex() {
 		center = 0
 	}
 	return rate, center

@@ -108,7 +108,10 @@ func writeTuning(archive *zip.Writer, o *axes.Output) error {
 	if o.Rate == 0 || (kind != op.Time && kind != op.Lag && kind != op.Frequency) {
 		return nil
 	}
-	rate, center := o.Task.Tuning(o.Rate, o.Center)
+	rate, center := o.Rate, o.Center // a spectrum has those of its signal
+	if kind != op.Frequency {
+		rate, center = o.Tuning()
+	}
 	if err := writeArray(archive, "fs", "float64", nil, rate); err != nil {
 		return err
 	}

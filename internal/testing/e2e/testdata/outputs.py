@@ -130,6 +130,14 @@ def signals():
     fftq("submit in --op hilbert --value magnitude -o envelopes --output-format wav")
     assert_allclose(read_wav("envelopes/x.wav")[1].T, abs(signal.hilbert(x)), atol=1e-11)
 
+    # An envelope's spectrum begins at 0 Hz, wherever its carrier was.
+    for flags in ["--iq --op resample --rate 4k", "--op hilbert"]:
+        for name in ["envelope.npz", "envelope.sigmf-meta"]:
+            fftq(f"submit in/x.wav --fc 1M --duration 1s {flags} --value magnitude -o {name}")
+            fftq(f"submit {name} --op psd -o spectrum.npz")
+            with np.load("spectrum.npz") as spectrum:
+                assert spectrum["freqs"][0] == 0, (flags, name)
+
     stft = "in/x.wav --op stft --window hamming --nperseg 100 --nfft 128 --center"
     for scaling in ["", "--scaling density", "--scaling spectrum"]:
         fftq(f"submit {stft} {scaling} -o s.npz")
