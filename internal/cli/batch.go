@@ -80,7 +80,7 @@ func (b *batch) prepare(p *program, template *schema.Job, f *workFlags) error {
 	job.Input = samples.Array
 	b.description = &axes.Batch{
 		Job: job, Rate: samples.Rate, Center: samples.Center, IQ: samples.IQ, Channels: samples.Channels,
-		Title: filepath.Base(b.name), File: b.name, FirstSample: samples.FirstSample,
+		Title: filepath.Base(b.name), File: b.name, FirstSample: samples.FirstSample, Length: int(f.Input.Length),
 	}
 	if samples.SpectrumOf != 0 && f.Input.FS == nil {
 		useRateOfInverse(b.description, samples)

@@ -85,12 +85,14 @@ type labels struct {
 	File        string   `msgpack:"file,omitempty"`
 	Unit        string   `msgpack:"unit,omitempty"`
 	FirstSample int      `msgpack:"first_sample,omitempty"`
+	Length      int      `msgpack:"length,omitempty"`
 }
 
 func encodeLabels(b *axes.Batch) []byte {
 	l := labels{Center: b.Center, IQ: b.IQ, Channels: b.Channels, Title: b.Title, Unit: b.Unit, FirstSample: b.FirstSample}
-	if seeksPeaks(b.Job) { // every job carries the labels, and only a table shows the path
+	if seeksPeaks(b.Job) { // every job carries the labels, and only a table needs these
 		l.File = b.File
+		l.Length = b.Length
 	}
 	meta, _ := msgpack.Marshal(l) // these types always encode
 	return meta
@@ -102,6 +104,6 @@ func describeDetached(job *schema.Job) *axes.Batch {
 	_ = msgpack.Unmarshal(job.Meta, &l) // a batch from a library client has another meta or none, and so no labels
 	return &axes.Batch{
 		Job: job, Rate: job.Params.FS, Center: l.Center, IQ: l.IQ, Channels: l.Channels,
-		Title: l.Title, File: l.File, Unit: l.Unit, FirstSample: l.FirstSample,
+		Title: l.Title, File: l.File, Unit: l.Unit, FirstSample: l.FirstSample, Length: l.Length,
 	}
 }

@@ -22,6 +22,7 @@ type Batch struct {
 
 	Unit        string // of the samples after the gain, as the user wrote it; may be ""
 	FirstSample int    // the number of the job's first sample in its recording; times count from the recording's start
+	Length      int    // if not 0, the arrays along the last batch axis follow one another in time, each with so many samples
 
 	// PeakTask is the task as it was before ReturnValues. It is nil unless that has changed Job.
 	PeakTask *op.Task
@@ -82,17 +83,30 @@ func (b *Batch) Output(intervals int) (*Output, error) {
 	if b.Every != 0 {
 		o.Intervals = new(op.Intervals(intervals, b.Every))
 	}
-	o.countFromRecordingStart()
+	o.delay(o.FirstSample)
 	return o, nil
 }
 
-func (o *Output) countFromRecordingStart() {
+// delay adds so many samples of the input to the times or lags.
+func (o *Output) delay(samples int) {
 	switch operation := o.Task.Op; {
 	case o.Times() != nil:
-		o.Times().Delay(o.FirstSample, o.Rate)
+		o.Times().Delay(samples, o.Rate)
 	case !operation.IsTransform && !operation.ReadsFrames: // the input of an inverse does not run along time
-		o.Last().Delay(o.FirstSample, o.Rate)
+		o.Last().Delay(samples, o.Rate)
 	}
+}
+
+// OfArray returns the output with the times and lags of one array. With Length, the output's own are those of a channel's first array.
+func (o *Output) OfArray(array int) *Output {
+	if o.Length == 0 || len(o.Sizes.Batch) == 0 {
+		return o
+	}
+	arraysInChannel := o.Sizes.Batch[len(o.Sizes.Batch)-1]
+	later := *o
+	later.Axes = slices.Clone(o.Axes)
+	later.delay(array % arraysInChannel * o.Length)
+	return &later
 }
 
 // PeakFinder returns the task that says which peaks are sought, be it by the workers or by the command. It is nil if none are.

@@ -166,11 +166,13 @@ func (c *Collector) Table() *Table {
 	if row.File == "-" { // that would look like an empty cell, and to a spreadsheet like a formula
 		row.File = "stdin"
 	}
+	var ofArray *axes.Output
 	for i, peak := range found {
 		if i == 0 || peak.Array != found[i-1].Array {
 			row.Channel = o.Channel(peak.Array % o.Sizes.Arrays)
+			ofArray = o.OfArray(peak.Array)
 		}
-		row.Time, row.Frequency = locate(o, peak)
+		row.Time, row.Frequency = locate(ofArray, peak)
 		row.Value = shortest(peak.Value, o.Sizes.Precision)
 		table.Rows[i] = row
 	}

@@ -97,6 +97,29 @@ def peaks():
     flags = f"--kernel kernel.npy --start {start} --unit V --threshold 20 --distance 10ms"
     check_table(f"in/x.wav --op correlate {flags}", want, "V")
 
+    check_times_of_later_arrays()
+
+
+def check_times_of_later_arrays():
+    """With --length, a peak's time still counts from the recording's start."""
+    spikes_at = np.array([1150, 2350, 3550])
+    x = np.zeros((2, 4000))
+    x[:, spikes_at] = 1
+    x[:, spikes_at + 2] = -0.25  # so that its spectrum has a peak
+    np.save("spikes.npy", x)
+    np.save("one.npy", [1.0])
+    for flags in [
+        "--op correlate --kernel one.npy --threshold 0.5",
+        "--op resample --up 2 --peaks 1",
+        "--op spectrogram --nperseg 100 --noverlap 0 --detrend none --peaks 1",
+    ]:
+        command = f"spikes.npy --fs 1k --start 1s --length 1000 {flags}"
+        fftq(f"submit {command} -o submitted.csv")
+        fftq(f"collect {detach(command)} -o collected.csv")
+        for name in ["submitted.csv", "collected.csv"]:
+            times = np.genfromtxt(name, delimiter=",", skip_header=1)[:, 2]
+            assert_allclose(times, np.tile(spikes_at / 1000, 2), err_msg=flags)
+
 
 def read_wav(name):
     with warnings.catch_warnings():
