@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -64,12 +66,22 @@ func (f *workFlags) run(p *program, queues *queueFlags, keep time.Duration, conn
 	case f.shouldSkip(f.Output.Output):
 		p.note(f.Files[0], "its output is there already")
 		return nil
+	case f.wouldReplaceInput(job):
+		return fmt.Errorf("%s would be replaced by its own output; give another -o FILE", f.Files[0])
 	case f.Job.Every != 0:
 		return f.runEvery(p, job, maxBytes, connect)
 	case f.hasLiveRows(job):
 		return f.runLiveRows(p, job, maxBytes, connect)
 	}
 	return f.runOneFile(p, job, connect)
+}
+
+// wouldReplaceInput reports whether a WAV, a SigMF recording or a table of peaks would take the place of the
+// one input. An array may be transformed in place, since scripts rely on that.
+func (f *workFlags) wouldReplaceInput(job *schema.Job) bool {
+	output := f.Output.Output
+	isSignalFile := slices.Contains([]string{".wav", ".sigmf-meta"}, strings.ToLower(filepath.Ext(output)))
+	return (isSignalFile || seeksPeaks(job)) && isSameFile(recordingKey(f.Files[0]), output)
 }
 
 func (f *workFlags) runOneFile(p *program, job *schema.Job, connect connectFunc) error {

@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestSignalFilesAgainstSciPy(t *testing.T) {
 	t.Parallel()
@@ -10,4 +13,20 @@ func TestSignalFilesAgainstSciPy(t *testing.T) {
 func TestAxesOfArchivesAgainstSciPy(t *testing.T) {
 	t.Parallel()
 	checkOutputsAgainstSciPy(t, "axes")
+}
+
+func TestOutputDoesNotReplaceItsRecording(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.write("in.cu8", tone(100, 0.1))
+	for _, name := range []string{"x.wav", "x.sigmf-meta", "x.csv"} {
+		m.run(0, strings.Fields("run in.cu8 --fs 1k --op resample --down 2 -o "+name)...)
+	}
+	for _, args := range []string{
+		"x.wav --op resample --down 2 -o ./x.wav",
+		"x.sigmf-data --op resample --down 2 -o x.sigmf-meta",
+		"x.csv --op psd --peaks 1 -o x.csv",
+	} {
+		m.run(1, strings.Fields("run "+args)...).says("would be replaced by its own output")
+	}
 }
