@@ -31,7 +31,7 @@ func (s ArrayStatus) String() string {
 	case NotFinite:
 		return "NaN or Inf in the input"
 	case Overflowed:
-		return "the output overflowed"
+		return "the output overflowed, or divides by a bin that has no power"
 	}
 	return "unknown status"
 }

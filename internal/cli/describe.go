@@ -46,6 +46,7 @@ func (f *workFlags) describe(b *axes.Batch, note func(string)) error {
 	if err := f.Job.fitPeaks(b); err != nil {
 		return err
 	}
+	f.Job.fitRatio(job, note)
 	noteShortFrames(job, note)
 	noteLostSamples(job, note)
 	noteMissingRate(b, unusedCenter, note)

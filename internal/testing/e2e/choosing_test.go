@@ -113,6 +113,22 @@ func TestEverySaysWhatItsFramesLeaveOut(t *testing.T) {
 	}
 }
 
+func TestRatioThatCanOnlyBeOneHasANote(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.write("one.npy", spikes(600, 200).npy())
+	m.write("two.npy", spikes(600, 200, 210).npy())
+	const command = "run --op coherence --detrend none "
+	m.run(0, strings.Fields(command+"one.npy")...).says("compared with itself")
+	m.run(0, strings.Fields(command+"two.npy --nperseg 600")...).says("only one frame")
+	for _, flags := range []string{"", "--every 600ms"} {
+		p := m.run(0, strings.Fields(command+"one.npy --fs 1k --reference one.npy "+flags)...)
+		if said := p.stderr.String(); strings.Contains(said, "itself") || strings.Contains(said, "one frame") {
+			t.Errorf("it has a reference of its own, and several frames: %s", p)
+		}
+	}
+}
+
 func TestPlotAloneAsksForFewRowsAndKeepsABurst(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

@@ -170,6 +170,21 @@ def signals():
         assert_allclose(got.T, x, atol=1e-11)
 
 
+def check_hammer_test():
+    """Whole numbers lose their mean exactly, which would leave a flat window nothing at 0 Hz."""
+    force = random.integers(1000, size=2048).astype(float)
+    response = np.round(signal.lfilter([2, 1], 1, force))
+    np.save("hammer.npy", [force, response])
+    frames = {"window": "boxcar", "noverlap": 0, "detrend": False}
+    cross = signal.csd(force, response, **frames)[1]
+    for op, want in [
+        ("transfer", cross / signal.welch(force, **frames)[1]),
+        ("coherence", signal.coherence(force, response, **frames)[1]),
+    ]:
+        fftq(f"submit hammer.npy --op {op} --window boxcar --noverlap 0 -o ratio.npy")
+        assert_allclose(np.load("ratio.npy")[1], want, rtol=1e-9)
+
+
 def axes():
     x = recording(20_000)
     flags = "--nperseg 200 --noverlap 0 --integrate 200ms --start 1s --bands 100:200,200:1k"
@@ -186,6 +201,8 @@ def axes():
     with np.load("h.npz") as transfer:
         assert_allclose(transfer["output"], cross / signal.welch(x[0], RATE)[1], atol=1e-11)
         assert_array_equal(transfer["freqs"], freqs)
+
+    check_hammer_test()
 
     flags = "--op csd --reference all --value phase --unit g"
     summary = json.loads(fftq(f"submit in/x.wav {flags} -o all.csv --json"))
