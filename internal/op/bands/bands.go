@@ -111,7 +111,10 @@ type Bank struct {
 // In lays the bands out in a spectrum, or says why they do not fit it.
 func (s Spec) In(spectrum Spectrum) (*Bank, error) {
 	b := &Bank{spectrum: spectrum, isMel: s.IsMel()}
-	if s.kind != "" && (spectrum.TwoSided || spectrum.Center != 0) {
+	if s.kind != "" && !spectrum.TwoSided && spectrum.Center != 0 {
+		return nil, errors.New("mel and octave bands count from 0 Hz, and the signal has a centre frequency; give an fc of 0, or edges like A:B,C:D")
+	}
+	if s.kind != "" && spectrum.TwoSided {
 		return nil, errors.New("mel and octave bands are for the one-sided spectrum of a real signal; give edges like A:B,C:D, or use rfft in place of fft")
 	}
 	var err error

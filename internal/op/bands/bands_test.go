@@ -146,7 +146,7 @@ func TestBandsThatDoNotFit(t *testing.T) {
 		want     string
 	}{
 		{"mel,8", bands.Spectrum{Rate: 16000, Points: 400, TwoSided: true}, "one-sided spectrum"},
-		{"octave,3", bands.Spectrum{Rate: 16000, Points: 400, Center: 1e6}, "one-sided spectrum"},
+		{"octave,3", bands.Spectrum{Rate: 16000, Points: 400, Center: 1e6}, "has a centre frequency"},
 		{"mel,8,0,9k", audio, "reach 9000 Hz, and the spectrum ends at 8000 Hz"},
 		{"100:9k", audio, "which has 0 to 8000 Hz"},
 		{"-1:100", audio, "which has 0 to 8000 Hz"},
