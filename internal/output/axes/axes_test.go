@@ -129,6 +129,7 @@ func TestValueUnit(t *testing.T) {
 		{g, schema.PSD, params{Bands: "octave,1"}, "g²"},
 		{g, schema.PSD, params{Bands: "mel,4"}, "g²/Hz"},
 		{g, schema.STFT, params{Value: "power"}, "g²"},
+		{g, schema.STFT, params{Scaling: "density"}, "g/√Hz"},
 		{g, schema.CSD, params{Value: "phase"}, "rad"},
 		{g, schema.Hilbert, params{}, "g"},
 		{g, schema.Coherence, params{}, ""},

@@ -23,7 +23,15 @@ func (o *Output) ValueUnit() string {
 
 func (o *Output) linearUnit() string {
 	p := &o.Sizes.Params
-	if !o.Task.Quantity.IsPower && p.Value != "power" {
+	bandwidth := "Hz"
+	if o.Rate == 0 {
+		bandwidth = "(cycle/sample)"
+	}
+	isPower := o.Task.Quantity.IsPower || p.Value == "power"
+	switch {
+	case !isPower && p.Scaling == "density": // an stft that is scaled so that its square is a density
+		return o.Unit + "/√" + bandwidth
+	case !isPower:
 		return o.Unit
 	}
 	squared := o.Unit + "²"
@@ -32,11 +40,8 @@ func (o *Output) linearUnit() string {
 	}
 	// Filters and mel bands only weight a density. Other bands integrate it.
 	integrates := p.Bands != "" && !strings.HasPrefix(p.Bands, "mel")
-	switch {
-	case p.Scaling != "density" || integrates:
+	if p.Scaling != "density" || integrates {
 		return squared
-	case o.Rate == 0:
-		return squared + "/(cycle/sample)"
 	}
-	return squared + "/Hz"
+	return squared + "/" + bandwidth
 }
