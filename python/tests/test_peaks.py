@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from fftq import _peak_list
-from fftq._split import PeakJoiner, PeakRule
+from fftq._split import PeakJoiner, PeakRule, peaks
 from scipy import signal
 
 RULES = [
@@ -29,9 +29,11 @@ def candidates(values):
 
 
 @pytest.mark.parametrize("rule", RULES, ids=repr)
-def test_pieces_in_any_order_give_scipys_peaks(rule):
+@pytest.mark.parametrize("block", [3, 256])
+def test_pieces_in_any_order_give_scipys_peaks(monkeypatch, rule, block):
+    monkeypatch.setattr(peaks, "_BLOCK", block)
     rng = np.random.default_rng(3)
-    for _ in range(60):
+    for _ in range(40):
         levels = rng.normal(size=300) + rng.choice([-0.3, 0, 0.3]) * np.arange(300)
         x = np.repeat(levels, rng.choice([1, 1, 1, 2, 30], 300))
         cuts = np.unique([0, len(x), *rng.integers(0, len(x), rng.choice([1, 9, 200]))])

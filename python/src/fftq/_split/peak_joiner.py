@@ -46,9 +46,10 @@ class PeakJoiner:
             # The NaN stands for what lies between, and keeps its neighbours from being peaks.
             edges += [after_head, (0, np.nan), before_tail, tail, (indexes[-1], tail[1])]
         outline = np.array(edges)
-        self._undecided = np.concatenate(
-            [self._undecided, local_maxima(outline), points[EDGE_POINTS:]]
-        )
+        peaks = np.concatenate([local_maxima(outline), points[EDGE_POINTS:]])
+        if len(self._highest) == self._rule.count:  # no lower peak can be among them any more
+            peaks = peaks[peaks[:, 1] > self._highest[-1, 1]]
+        self._undecided = np.concatenate([self._undecided, peaks])
 
         first = run_starts(outline)[-1]
         before = max(first - 1, 0)  # the run that begins the signal has no point before it

@@ -18,6 +18,9 @@ TABLE_COLUMNS = 3
 # point of the first run, the point after it, the point before the last run, and that run's first.
 EDGE_POINTS = 4
 
+# So many peaks are sifted at once. With a large distance, few of them need a look of their own.
+_BLOCK = 256
+
 
 @dataclass(frozen=True, kw_only=True)
 class PeakRule:
@@ -53,25 +56,27 @@ class PeakRule:
         if self.distance == 1:
             return peaks, peaks[:0]
 
-        indexes = peaks[:, 0]
-        first_near = np.searchsorted(indexes, indexes - self.distance, "right")
-        end_near = np.searchsorted(indexes, indexes + self.distance, "left")
+        indexes = np.ascontiguousarray(peaks[:, 0])
         is_dropped = np.zeros(len(peaks), bool)
         kept: list[int] = []
-        undecided: list[int] = []
-        first_in_doubt = unseen  # the least index at which a higher peak may yet be kept
-        for peak in _highest_first(peaks):
+        first_in_doubt = unseen  # from this index on, no peak's fate is known
+        order = _highest_first(peaks)
+        for start in range(0, len(order), _BLOCK):
+            block = order[start : start + _BLOCK]
+            for peak in block[~is_dropped[block] & (indexes[block] < first_in_doubt)]:
+                index = indexes[peak]
+                if is_dropped[peak] or len(kept) == self.count:
+                    continue
+                if index + self.distance > first_in_doubt:  # a higher peak may yet drop it
+                    first_in_doubt = min(first_in_doubt, index)
+                    continue
+                kept.append(peak)
+                first_near = indexes.searchsorted(index - self.distance, "right")
+                end_near = indexes.searchsorted(index + self.distance, "left")
+                is_dropped[first_near:end_near] = True
             if len(kept) == self.count:
                 break
-            if is_dropped[peak]:
-                continue
-            if indexes[peak] + self.distance > first_in_doubt:
-                undecided.append(peak)
-                first_in_doubt = min(first_in_doubt, indexes[peak])
-            else:
-                kept.append(peak)
-                is_dropped[first_near[peak] : end_near[peak]] = True
-        return peaks[sorted(kept)], peaks[sorted(undecided)]
+        return peaks[sorted(kept)], peaks[indexes >= first_in_doubt]
 
     def choose(self, peaks: Array) -> Array:
         """Applies the count. Of two equal peaks, the one that is given first comes first."""
