@@ -114,6 +114,13 @@ def test_medians(small_client, noise, length, monkeypatch):
     assert_same(result.output[1][::2], signal.welch(x[::2], nperseg=200, average="median")[1])
 
 
+def test_a_copy_by_resample_poly_is_exact_or_refused(client):
+    for x in [np.array([2**53, -3]), np.ones(0, "i2")]:
+        assert_same(client.resample_poly(x, 2, 2), x)
+    with pytest.raises(fftq.UnsupportedError, match="too large"):
+        client.resample_poly(np.array([2**53 + 1, -3]), 2, 2)
+
+
 def test_empty_inputs(client):
     x = np.ones((3, 0))
     assert_same(client.spectrogram(x), signal.spectrogram(x))

@@ -27,6 +27,7 @@ from .outputs import Answered, only_values
 from .windows import Window, window_name, window_values
 
 _MAX_FACTOR = 1 << 18  # of up and down, on the workers
+_MAX_EXACT_INTEGER = 1 << 53  # in double precision
 
 
 def resample_poly(
@@ -45,8 +46,15 @@ def resample_poly(
         raise UnsupportedError("workers pad a signal only with zeros; leave out padtype and cval")
     x = as_samples(x)
     request = resample(x, up, down, axis=axis, window=window, out=out)
-    if up == down:  # SciPy then returns a copy
-        request.callers_type = x.dtype
+    if up != down:
+        return request
+
+    # SciPy returns a copy, which has the input's type.
+    if x.size == 0:
+        return Answered("resample", x.copy())
+    if x.dtype.kind in "iu" and max(int(x.max()), -int(x.min())) > _MAX_EXACT_INTEGER:
+        raise UnsupportedError("these integers are too large for an exact answer; use floats")
+    request.callers_type = x.dtype
     return request
 
 
