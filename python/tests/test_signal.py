@@ -123,7 +123,10 @@ def test_a_copy_by_resample_poly_is_exact_or_refused(client):
 
 def test_empty_inputs(client):
     x = np.ones((3, 0))
-    assert_same(client.spectrogram(x), signal.spectrogram(x))
+    with pytest.raises(ValueError, match="needs samples"):  # as in SciPy
+        client.spectrogram(x)
+    with pytest.warns(UserWarning, match="nperseg"):
+        assert_same(client.spectrogram(x.T), signal.spectrogram(x.T))
     assert_same(client.coherence(x, x), signal.coherence(x, x))
     assert_same(client.fftconvolve(x, x), signal.fftconvolve(x, x))
     assert_same(client.hilbert(x.T), signal.hilbert(x.T))

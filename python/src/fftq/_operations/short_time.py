@@ -55,6 +55,8 @@ def spectrogram(
         raise BadChoiceError(f"scaling 'amplitude' needs the mode 'psd', and mode is {mode!r}")
     x = as_samples(x)
     axis = normalize_axis_index(axis, x.ndim)
+    if x.shape[axis] == 0:
+        raise ValueError(f"the shape is {x.shape}; a spectrogram needs samples along axis {axis}")
     if has_no_spectrum(x, axis, window, nperseg):
         return Answered("spectrogram", (np.empty(x.shape), np.empty(x.shape), np.empty(x.shape)))
     given = Arguments(fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling)
