@@ -165,7 +165,8 @@ def test_a_job_carries_its_reference_once(idle_server, noise):
             await nats.connect(url) as observer,
         ):
             jobs = await observer.subscribe("fft.jobs.>")
-            await observer.flush()
+            for _ in range(2):  # nats-py's first ping may overtake the subscription
+                await observer.flush()
             call = asyncio.create_task(client.csd(x, y))
             job = msgpack.unpackb((await jobs.next_msg(TIMEOUT)).data)
             assert job["input"]["shape"] == [10, 300]

@@ -60,7 +60,8 @@ def test_repeated_results_are_dropped(idle_server, noise):
             await nats.connect(idle_server.url) as other,
         ):
             jobs = await other.subscribe("fft.jobs.>")
-            await other.flush()
+            for _ in range(2):  # nats-py's first ping may overtake the subscription
+                await other.flush()
             future = client.submit("welch", x)
             first = await jobs.next_msg(TIMEOUT)
             for _ in range(3):
