@@ -80,9 +80,19 @@ archive-with-cuda:
 dist-wheel:
 	dir=$$(bash .ci/tool python) && "$$dir/bin/python" -m build --wheel --outdir "$(DIST)" python
 
-# RACE=1 adds the race detector, which needs a C compiler. One package is left to `make compat`.
+# The race detector makes these packages many times slower, and they start no goroutines.
+serial := internal/device/kernels internal/input/csv internal/input/mat internal/output/peaktable internal/output/plot
+# One package is left to `make compat`.
+packages_but = $$(echo "$$packages" | grep -v $(addprefix -e /,internal/testing/compat $(1)))
+
+# RACE=1 adds the race detector, which needs a C compiler. It cannot see into assembly, so the vector kernels are tested without it.
 test:
-	packages=$$(go list ./...) && go test -timeout=20m $(if $(filter 1,$(RACE)),-race )$$(echo "$$packages" | grep -v /internal/testing/compat)
+ifeq ($(RACE),1)
+	CGO_ENABLED=0 go test -trimpath $(addprefix ./,$(serial)) ./internal/device/cpu
+	packages=$$(go list ./...) && go test -timeout=20m -race -skip='^TestDevice$$/^avx' $(call packages_but,$(serial))
+else
+	packages=$$(go list ./...) && go test -timeout=20m $(call packages_but)
+endif
 
 # Checks that nothing released is broken: see docs/upgrading.md. COMPAT takes the flags of `go test`.
 compat: bin/fftq
