@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/fftq/fftq/internal/metrics"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/schema"
@@ -84,7 +85,8 @@ func (a *assembly) addPiece(planned *split.Job, part *Part) error {
 		s = &signal{metrics: part.Metrics}
 		a.signals[planned.FirstArray] = s
 	}
-	s.add(part.Metrics)
+	s.pieces++
+	metrics.KeepWorst(&s.metrics, &part.Metrics)
 	part.Metrics = schema.Metrics{}
 	part.InputBytes = a.inputShare(s.pieces) - a.inputShare(s.pieces-1)
 	if a.merger != nil {
@@ -121,20 +123,4 @@ func (a *assembly) merge(planned *split.Job, part *Part, s *signal) error {
 		s.metrics.Status[0] = op.WorseStatus(s.metrics.Status[0], schema.Overflowed)
 	}
 	return nil
-}
-
-// add counts a piece, whose metrics are those of one array.
-func (s *signal) add(piece schema.Metrics) {
-	s.pieces++
-	m := &s.metrics
-	m.Status[0] = op.WorseStatus(m.Status[0], piece.Status[0])
-	keepLarger(m.RoundtripL2, piece.RoundtripL2)
-	keepLarger(m.RoundtripMax, piece.RoundtripMax)
-	keepLarger(m.Checksum, piece.Checksum)
-}
-
-func keepLarger(worst, measured []float64) {
-	if len(worst) > 0 && len(measured) > 0 {
-		worst[0] = max(worst[0], measured[0])
-	}
 }

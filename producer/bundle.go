@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fftq/fftq/internal/metrics"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/peaks"
 	"github.com/fftq/fftq/internal/op/split"
@@ -148,19 +149,6 @@ func pieceOf(whole Part, index int, isTable bool) Part {
 		bytes := len(whole.Output.Data) / pieces
 		part.Output.Data = whole.Output.Data[index*bytes:][:bytes:bytes]
 	}
-
-	one := func(values []float64) []float64 {
-		if values == nil {
-			return nil
-		}
-		return []float64{values[index]}
-	}
-	m := &whole.Metrics
-	part.Metrics = schema.Metrics{
-		Status:       []schema.ArrayStatus{m.Status[index]},
-		RoundtripL2:  one(m.RoundtripL2),
-		RoundtripMax: one(m.RoundtripMax),
-		Checksum:     one(m.Checksum),
-	}
+	part.Metrics = metrics.Of(&whole.Metrics, index)
 	return part
 }

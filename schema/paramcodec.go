@@ -65,9 +65,9 @@ func (o *object) params() Params {
 
 // paramReaders has a reader for each kind of parameter that is not an array.
 var paramReaders = map[param.Kind]func(*object, *param.Spec) any{
-	param.Number:     func(o *object, s *param.Spec) any { return o.float(s.Key) },
-	param.Hertz:      func(o *object, s *param.Spec) any { return o.float(s.Key) },
-	param.Seconds:    func(o *object, s *param.Spec) any { return o.float(s.Key) },
+	param.Number:     readFloat,
+	param.Hertz:      readFloat,
+	param.Seconds:    readFloat,
 	param.Text:       func(o *object, s *param.Spec) any { return o.name(s.Key) },
 	param.Channel:    readChannel,
 	param.HertzRange: readBand,
@@ -111,6 +111,8 @@ func readBins(o *object, s *param.Spec) any {
 	o.fail(BadJob, "%s%s is %v; use [from, to] with from below to, or [from]", o.prefix, s.Key, ends)
 	return Bins{}
 }
+
+func readFloat(o *object, s *param.Spec) any { return o.float(s.Key) }
 
 const allChannelsName = "all"
 

@@ -17,9 +17,8 @@ import (
 
 // everyRun is a command with --every. Its intervals do not overlap, and each gives one spectrum.
 type everyRun struct {
-	live   *liveRun
-	writer *batchWriter
-	freqs  []float64
+	live  *liveRun
+	freqs []float64
 
 	reference     *recording.Live // nil unless --reference names a file
 	referenceName string
@@ -27,18 +26,13 @@ type everyRun struct {
 }
 
 func (f *workFlags) runEvery(p *program, job *schema.Job, maxBytes int, connect connectFunc) error {
-	writer, err := newBatchWriter(p, &f.Output)
-	if err != nil {
-		return err
-	}
-	defer writer.discard()
 	live, err := f.openLive(p, job)
 	if err != nil {
 		return err
 	}
-	defer live.input.Close()
+	defer live.close()
 
-	e := &everyRun{live: live, writer: writer}
+	e := &everyRun{live: live}
 	if err := e.setInterval(time.Duration(f.Job.Every), maxBytes); err != nil {
 		return fileError(live.name, err)
 	}
@@ -53,7 +47,7 @@ func (f *workFlags) runEvery(p *program, job *schema.Job, maxBytes int, connect 
 			return referenceError(name, err)
 		}
 	}
-	if err := writer.begin(live.description); err != nil {
+	if err := live.writer.begin(live.description); err != nil {
 		return fileError(live.name, err)
 	}
 	e.freqs = live.description.Freqs()
@@ -89,7 +83,7 @@ func (e *everyRun) addReference() error {
 
 // noteUnusedSamples says how many samples at the end of each interval lie in no frame. A burst among them would be missed.
 func (e *everyRun) noteUnusedSamples(every time.Duration) {
-	grid := op.TaskOf(e.writer.sizes).Grid
+	grid := op.TaskOf(e.live.writer.sizes).Grid
 	unused := e.samples() - ((grid.Count-1)*grid.Hop + grid.Length)
 	if unused == 0 {
 		return
@@ -109,11 +103,11 @@ func (e *everyRun) run(ctx context.Context, client *producer.Producer) error {
 	if written == 0 {
 		return fileError(e.live.name, errors.New("it ended before one interval was whole"))
 	}
-	if err := e.writer.commit(written); err != nil {
+	if err := e.live.writer.commit(written); err != nil {
 		return err
 	}
-	e.writer.summary.SetIntervals(written)
-	return e.live.printSummary(e.writer.summary)
+	e.live.writer.summary.SetIntervals(written)
+	return e.live.printSummary()
 }
 
 func (e *everyRun) nextJob() (*schema.Job, error) {
@@ -146,8 +140,8 @@ func (e *everyRun) nextJob() (*schema.Job, error) {
 }
 
 func (e *everyRun) write(number int, _ *schema.Job, result *schema.Result) error {
-	part := producer.Part{First: number * e.writer.sizes.Arrays, Output: result.Output, Metrics: result.Metrics, Run: result.Run}
-	if err := e.writer.add(part); err != nil {
+	part := producer.Part{First: number * e.live.writer.sizes.Arrays, Output: result.Output, Metrics: result.Metrics, Run: result.Run}
+	if err := e.live.writer.add(part); err != nil {
 		return err
 	}
 	return e.live.print(report.Interval{Number: number, Time: float64(number) * e.live.description.Every, Freqs: e.freqs, Result: result})

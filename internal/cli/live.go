@@ -28,6 +28,7 @@ type liveRun struct {
 	name        string
 	asJSON      bool
 	input       *recording.Live
+	writer      *batchWriter
 	description *axes.Batch // its Job is that of one interval, once setInterval has been called
 }
 
@@ -47,11 +48,16 @@ type intervalHandler interface {
 	write(number int, job *schema.Job, result *schema.Result) error
 }
 
-// openLive opens the command's one input. The caller must close the run's input.
+// openLive creates the output files, and opens the command's one input. The caller must close the run.
 func (f *workFlags) openLive(p *program, template *schema.Job) (*liveRun, error) {
 	name := f.Files[0]
+	writer, err := newBatchWriter(p, &f.Output)
+	if err != nil {
+		return nil, err
+	}
 	input, err := recording.OpenLive(p.ctx, name, f.Input.options())
 	if err != nil {
+		writer.discard()
 		return nil, fileError(name, err)
 	}
 	p.notes(name, input.TakeNotes())
@@ -60,16 +66,21 @@ func (f *workFlags) openLive(p *program, template *schema.Job) (*liveRun, error)
 	job := new(*template)
 	job.Input = input.Array
 	job.Input.Shape = []int{input.Array.Shape[0], math.MaxInt32}
-	l := &liveRun{program: p, name: name, asJSON: f.Output.JSON, input: input}
+	l := &liveRun{program: p, name: name, asJSON: f.Output.JSON, input: input, writer: writer}
 	l.description = &axes.Batch{
 		Job: job, Rate: input.Rate, Center: input.Center, IQ: input.IQ, Channels: input.Channels,
 		Title: filepath.Base(name), File: name, FirstSample: input.FirstSample,
 	}
 	if err := f.describe(l.description, l.note); err != nil {
-		_ = input.Close() // it was only read
+		l.close()
 		return nil, fileError(name, err)
 	}
 	return l, nil
+}
+
+func (l *liveRun) close() {
+	_ = l.input.Close() // it was only read
+	l.writer.discard()
 }
 
 func (l *liveRun) note(text string) { l.program.note(l.name, text) }
@@ -166,8 +177,7 @@ func writeIntervals(ctx context.Context, handler intervalHandler, intervals <-ch
 // print prints an interval's line. Its Time counts from the first sample that was read.
 func (l *liveRun) print(line report.Interval) error {
 	line.Time += float64(l.description.FirstSample) / l.description.Rate
-	params := &l.description.Job.Params
-	line.HasPeaks = params.Peaks != 0 || params.Threshold != nil
+	line.HasPeaks = seeksPeaks(l.description.Job)
 	if finder := l.description.PeakTask; finder != nil { // the workers have returned the values, for a plot
 		table, err := finder.FindPeaks(line.Result.Output.Data)
 		if err != nil {
@@ -183,7 +193,8 @@ func (l *liveRun) print(line report.Interval) error {
 }
 
 // printSummary ends a run whose files are in place.
-func (l *liveRun) printSummary(summary *report.Summary) error {
+func (l *liveRun) printSummary() error {
+	summary := l.writer.summary
 	notePeakLimit(l.program, summary.Table)
 	if l.asJSON { // every line of JSON is an interval, so no summary follows
 		return flaggedError(summary.Flagged)

@@ -36,16 +36,11 @@ func (f *workFlags) hasLiveRows(job *schema.Job) bool {
 }
 
 func (f *workFlags) runLiveRows(p *program, job *schema.Job, maxBytes int, connect connectFunc) error {
-	writer, err := newBatchWriter(p, &f.Output)
-	if err != nil {
-		return err
-	}
-	defer writer.discard()
 	live, err := f.openLive(p, job)
 	if err != nil {
 		return err
 	}
-	defer live.input.Close()
+	defer live.close()
 
 	r := &rowsRun{live: live, whole: *live.description, freqs: live.description.Freqs()}
 	r.whole.Job = new(*live.description.Job)
@@ -66,7 +61,7 @@ func (f *workFlags) runLiveRows(p *program, job *schema.Job, maxBytes int, conne
 		}
 		defer r.spool.close()
 	}
-	return connect(func(ctx context.Context, client *producer.Producer) error { return r.run(ctx, client, writer) })
+	return connect(r.run)
 }
 
 // setInterval gives the job the samples of one whole row.
@@ -106,7 +101,8 @@ func (r *rowsRun) tryOutputs(out *outputFlags) error {
 	return r.beginOutput(trial, r.rowStep+r.rowSamples())
 }
 
-func (r *rowsRun) run(ctx context.Context, client *producer.Producer, writer *batchWriter) error {
+func (r *rowsRun) run(ctx context.Context, client *producer.Producer) error {
+	writer := r.live.writer
 	started := time.Now()
 	rows, err := r.live.run(ctx, client, r)
 	switch {
@@ -127,7 +123,7 @@ func (r *rowsRun) run(ctx context.Context, client *producer.Producer, writer *ba
 	if err := writer.commit(0); err != nil {
 		return err
 	}
-	return r.live.printSummary(writer.summary)
+	return r.live.printSummary()
 }
 
 func (r *rowsRun) nextJob() (*schema.Job, error) {

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/fftq/fftq/internal/input/strided"
+	"github.com/fftq/fftq/internal/metrics"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/peaks"
 	"github.com/fftq/fftq/producer"
@@ -46,19 +47,8 @@ func (s *rowSpool) add(result *schema.Result) error {
 		s.worst = result.Metrics
 	}
 	s.rows++
-	for channel, status := range result.Metrics.Status {
-		s.worst.Status[channel] = op.WorseStatus(s.worst.Status[channel], status)
-	}
-	keepLarger(s.worst.RoundtripL2, result.Metrics.RoundtripL2)
-	keepLarger(s.worst.RoundtripMax, result.Metrics.RoundtripMax)
-	keepLarger(s.worst.Checksum, result.Metrics.Checksum)
+	metrics.KeepWorst(&s.worst, &result.Metrics)
 	return nil
-}
-
-func keepLarger(worst, measured []float64) {
-	for i := range min(len(worst), len(measured)) {
-		worst[i] = max(worst[i], measured[i])
-	}
 }
 
 // replay delivers the rows as the parts of one batch, whose task is given.
@@ -72,7 +62,7 @@ func (s *rowSpool) replay(whole *op.Task, deliver func(producer.Part) error) err
 		for channel := range whole.Arrays {
 			part := row.part(whole, number, channel)
 			if number == s.rows-1 {
-				part.Metrics = metricsOf(&s.worst, channel)
+				part.Metrics = metrics.Of(&s.worst, channel)
 			}
 			if err := deliver(part); err != nil {
 				return err
@@ -98,18 +88,4 @@ func (r *spooledRow) part(whole *op.Task, number, channel int) producer.Part {
 	part.Offset = number * bytes
 	part.Output = schema.Array{DType: schema.DType(whole.OutType), Shape: []int{1, 1, bins}, Data: r.Output[channel*bytes:][:bytes]}
 	return part
-}
-
-// metricsOf returns those of one array.
-func metricsOf(all *schema.Metrics, array int) schema.Metrics {
-	one := func(values []float64) []float64 {
-		if values == nil {
-			return nil
-		}
-		return values[array : array+1]
-	}
-	return schema.Metrics{
-		Status:      all.Status[array : array+1],
-		RoundtripL2: one(all.RoundtripL2), RoundtripMax: one(all.RoundtripMax), Checksum: one(all.Checksum),
-	}
 }

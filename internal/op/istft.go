@@ -211,7 +211,7 @@ func (t *Task) UncoveredSamples() int {
 		return 0
 	}
 	// One more frame in the middle only repeats a hop, so two short inputs are enough to count by.
-	s, window := synthesisOf(t.Params), t.windowValues()
+	s, window := synthesisOf(t.Params), t.Window()
 	uncovered := func(count int) (samples int) {
 		short := *t
 		short.In = []int{count, t.In[1]}

@@ -91,7 +91,7 @@ func windowOf(t *Task, constants *program.Constants) frameWindow {
 		k.given = constants.Fingerprint(given)
 	}
 	w, _ := program.Remember(constants, k, func() (frameWindow, int, error) { // it never fails
-		values := t.windowValues()
+		values := t.Window()
 		var sum, energy sample.KahanSum
 		for _, v := range values {
 			sum.Add(v)
@@ -102,8 +102,8 @@ func windowOf(t *Task, constants *program.Constants) frameWindow {
 	return w
 }
 
-// windowValues returns the window of a frame.
-func (t *Task) windowValues() []float64 {
+// Window returns the values of a frame's window, in a new slice.
+func (t *Task) Window() []float64 {
 	if given := WindowValues.Of(t.Params); given != nil {
 		return realsOf(given)
 	}

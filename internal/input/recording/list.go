@@ -124,7 +124,7 @@ func (l *lister) addSubfolder(path string, info fs.FileInfo, within []fs.FileInf
 // companionOf returns the other file that is read along with this one, or "".
 func companionOf(path string) string {
 	if extensionOf(path) == "sigmf-meta" {
-		return filepath.Clean(cmp.Or(datasetOf(path), siblingOf(path, ".sigmf-data")))
+		return filepath.Clean(cmp.Or(datasetOf(path), SiblingOf(path, ".sigmf-data")))
 	}
 	settings, _ := portaPackSettings(path)
 	return settings

@@ -39,8 +39,8 @@ func SameFormat(a, b string) bool {
 	return kind(a) == kind(b)
 }
 
-// siblingOf returns a path with another extension. That is in capitals if the path's own is.
-func siblingOf(path, extension string) string {
+// SiblingOf returns a path with another extension. That is in capitals if the path's own is.
+func SiblingOf(path, extension string) string {
 	own := filepath.Ext(path)
 	switch {
 	case strings.EqualFold(own, extension):

@@ -20,7 +20,7 @@ func sigmfPair(path string) (meta, data string) {
 	if formatOf(path) != "sigmf" {
 		path += ".sigmf-meta"
 	}
-	return siblingOf(path, ".sigmf-meta"), siblingOf(path, ".sigmf-data")
+	return SiblingOf(path, ".sigmf-meta"), SiblingOf(path, ".sigmf-data")
 }
 
 func (s *source) describeSigMF() error {

@@ -71,7 +71,7 @@ func portaPackSettings(capture string) (path string, t tuning) {
 	if ext := extensionOf(capture); ext != "c8" && ext != "c16" {
 		return "", tuning{}
 	}
-	path = siblingOf(capture, ".txt")
+	path = SiblingOf(capture, ".txt")
 	if pipe, err := isPipe(path); pipe || err != nil {
 		return "", tuning{}
 	}

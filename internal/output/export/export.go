@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fftq/fftq/internal/input/recording"
 	"github.com/fftq/fftq/internal/output/atomicfile"
 	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/peaktable"
@@ -67,7 +68,7 @@ func (f *Files) create() error {
 	}
 	if extension(f.request.Output) == sigmfMeta {
 		f.metadata = f.output
-		f.output, err = f.creator.Create(sigmfDataPath(f.request.Output))
+		f.output, err = f.creator.Create(recording.SiblingOf(f.request.Output, ".sigmf-data"))
 		if err != nil {
 			return err
 		}

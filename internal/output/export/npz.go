@@ -14,9 +14,7 @@ import (
 
 	"github.com/fftq/fftq/internal/input/npy"
 	"github.com/fftq/fftq/internal/op"
-	"github.com/fftq/fftq/internal/op/window"
 	"github.com/fftq/fftq/internal/output/axes"
-	"github.com/fftq/fftq/internal/sample"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -52,7 +50,7 @@ func writeNPZ(w io.Writer, o *axes.Output, data *io.SectionReader) error {
 		return err
 	}
 	if o.Job.Op == schema.STFT {
-		if err := writeFraming(archive, &o.Sizes.Params); err != nil {
+		if err := writeFraming(archive, o); err != nil {
 			return err
 		}
 	}
@@ -122,8 +120,9 @@ func writeTuning(archive *zip.Writer, o *axes.Output) error {
 }
 
 // writeFraming writes how an stft has cut its frames, which istft needs to know.
-func writeFraming(archive *zip.Writer, p *schema.Params) error {
-	values := windowValues(p)
+func writeFraming(archive *zip.Writer, o *axes.Output) error {
+	p := &o.Sizes.Params
+	values := windowValues(o)
 	applyScaling(values, p)
 	if err := writeArray(archive, "window", "float64", []int{len(values)}, values); err != nil {
 		return err
@@ -153,17 +152,11 @@ func applyScaling(values []float64, p *schema.Params) {
 
 // windowValues returns no values for a window that a detached batch was given as a file, since
 // its results do not carry them. istft refuses that, where with no key at all it would assume hann.
-func windowValues(p *schema.Params) []float64 {
-	if p.WindowValues == nil {
-		return window.Window(p.Window).Values(p.NPerSeg)
+func windowValues(o *axes.Output) []float64 {
+	if given := o.Sizes.Params.WindowValues; given != nil && len(given.Data) == 0 {
+		return nil
 	}
-	given := p.WindowValues
-	array := sample.Array{DType: sample.DType(given.DType), Data: given.Data, Scale: given.Scale, Offset: given.Offset}
-	values := make([]float64, len(given.Data)/given.DType.Size())
-	for i := range values {
-		values[i] = real(array.At(i))
-	}
-	return values
+	return o.Task.Window()
 }
 
 // writeIQMark marks the complex output of I/Q samples, so that a second command keeps a carrier at the centre.

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
-	"strings"
 
 	"github.com/fftq/fftq/internal/output/axes"
 )
@@ -15,16 +13,6 @@ const (
 	// maxSigMFChannels is the most that fftq reads back.
 	maxSigMFChannels = 1 << 16
 )
-
-// sigmfDataPath returns the name of the file of samples that belongs to a file of metadata.
-func sigmfDataPath(metaPath string) string {
-	ending := filepath.Ext(metaPath)
-	stem := strings.TrimSuffix(metaPath, ending)
-	if ending == strings.ToUpper(ending) {
-		return stem + ".SIGMF-DATA"
-	}
-	return stem + ".sigmf-data"
-}
 
 func checkSigMF(o *axes.Output) error {
 	if o.IsSignal() && o.Sizes.Arrays > maxSigMFChannels {

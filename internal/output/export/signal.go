@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/fftq/fftq/internal/input/strided"
 	"github.com/fftq/fftq/internal/output/axes"
 )
 
@@ -26,21 +27,21 @@ func interleave(w io.Writer, o *axes.Output, data io.ReaderAt) error {
 	sampleBytes := o.Sizes.OutType.Size()
 	length := o.Last().Len
 	blockLen := min(length, blockBytes/sampleBytes/channels)
-	stretch := make([]byte, blockLen*sampleBytes) // of one channel
-	block := make([]byte, len(stretch)*channels)
+	byChannel := make([]byte, blockLen*sampleBytes*channels)
+	block := make([]byte, len(byChannel))
 
 	for first := 0; first < length; first += blockLen {
 		n := min(blockLen, length-first)
+		channelBytes := n * sampleBytes
 		for channel := range channels {
 			offset := channel*o.Sizes.OutBytes + first*sampleBytes
-			if _, err := data.ReadAt(stretch[:n*sampleBytes], int64(offset)); err != nil {
+			if _, err := data.ReadAt(byChannel[channel*channelBytes:][:channelBytes], int64(offset)); err != nil {
 				return err
 			}
-			for i := range n {
-				copy(block[(i*channels+channel)*sampleBytes:], stretch[i*sampleBytes:][:sampleBytes])
-			}
 		}
-		if _, err := w.Write(block[:n*channels*sampleBytes]); err != nil {
+		interleaved := block[:channels*channelBytes]
+		strided.Copy(interleaved, byChannel, []strided.Axis{{Len: n, Stride: sampleBytes}, {Len: channels, Stride: channelBytes}}, sampleBytes)
+		if _, err := w.Write(interleaved); err != nil {
 			return err
 		}
 	}
