@@ -43,8 +43,11 @@ func (f *workFlags) useFraming(job *schema.Job, framing *recording.Framing) erro
 
 // noteLostSamples says what an istft cannot bring back.
 func noteLostSamples(job *schema.Job, note func(string)) {
+	if job.Op != schema.ISTFT {
+		return
+	}
 	sizes, err := job.Sizes()
-	if job.Op != schema.ISTFT || err != nil {
+	if err != nil {
 		return
 	}
 	if !job.Input.DType.IsComplex() {

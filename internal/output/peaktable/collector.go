@@ -28,6 +28,8 @@ type Collector struct {
 
 	flaggedArrays map[int]bool // only for Search
 	flaggedPeaks  int
+
+	table *Table // nil until it is asked for
 }
 
 // peakList is some peaks, of which those far down the table may have been dropped.
@@ -157,8 +159,15 @@ func (c *Collector) Peaks() []Peak {
 	return c.good.peaks
 }
 
-// Table returns the table of Peaks.
+// Table returns the table of Peaks. Call it after the last part, since it is built only once.
 func (c *Collector) Table() *Table {
+	if c.table == nil {
+		c.table = c.buildTable()
+	}
+	return c.table
+}
+
+func (c *Collector) buildTable() *Table {
 	o := c.output
 	found := c.Peaks()
 	table := &Table{Rows: make([]Row, len(found)), OverLimit: c.good.dropped, Flagged: c.flaggedPeaks, HasUnit: o.Unit != ""}
