@@ -46,7 +46,7 @@ func (p *plan) limitPeaks() {
 	if err != nil { // the caller finds that too
 		return
 	}
-	if task := op.TaskOf(sizes); task.Peaks != nil && !task.HasFewPeaks() && p.params.PeakLimit == 0 {
+	if task := op.TaskOf(sizes); task.Peaks != nil && !task.HasBoundedTable() && p.params.PeakLimit == 0 {
 		p.params.PeakLimit = max(usualPeaks, op.MaxPeaks/max(1, p.split.Jobs()))
 	}
 }

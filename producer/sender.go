@@ -74,7 +74,8 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 	})
 	s.plan = newPlan(job, sizes, splitPlan)
 	s.params = newParamStore(p.queue, tag, &job.Params, splitPlan)
-	if descriptionBytes > 0 {
+	isDetached := descriptionBytes > 0
+	if isDetached {
 		s.plan.limitPeaks()
 	}
 
@@ -90,7 +91,7 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 	}
 	s.placeArrays(&first, &firstSizes)
 	s.maxBundle = s.largestBundle(&firstSizes)
-	if s.usesBlobs() || descriptionBytes > 0 {
+	if s.usesBlobs() || isDetached {
 		s.routes = s.routes[:1]
 	}
 	return s, nil
@@ -127,7 +128,7 @@ const usualPeaks = 2048
 func expectedOutputBytes(sizes *schema.Sizes) int {
 	task := op.TaskOf(sizes)
 	most := sizes.Arrays * task.MaxResultBytes()
-	if task.Peaks == nil || task.HasFewPeaks() {
+	if task.Peaks == nil || task.HasBoundedTable() {
 		return most
 	}
 	return min(most, max(usualPeaks, sizes.Params.PeakLimit)*peaks.RowBytes)

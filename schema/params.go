@@ -60,7 +60,7 @@ type Params struct {
 	Bins    *Bins    `param:"bins"`     // default all
 	Band    *Band    `param:"band"`     // in place of Shift and Bins
 	Filters *Array   `param:"filters"`  // [filters, bins], real
-	Bands   string   `param:"bands"`    // in place of the last four: "mel,80", "octave,3" or "20:200,200:2k"
+	Bands   string   `param:"bands"`    // in place of Shift, Bins, Band and Filters: "mel,80", "octave,3" or "20:200,200:2k"
 	DB      bool     `param:"db"`       // 10·log₁₀ of a power or a cross spectrum, 20·log₁₀ of a magnitude
 	DBFloor *float64 `param:"db_floor"` // default −1000
 

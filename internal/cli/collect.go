@@ -46,7 +46,7 @@ func (c *collectCommand) Run(p *program) error {
 func (c *collectCommand) collect(ctx context.Context, p *program, client *producer.Producer, writer *batchWriter) error {
 	bar := p.stderr.newBar()
 	begin := func(job *schema.Job) error {
-		if err := writer.beginAsItIs(describeDetached(job)); err != nil {
+		if err := writer.beginSentBatch(describeDetached(job)); err != nil {
 			return err
 		}
 		bar.start(writer.totalBytes())

@@ -96,7 +96,7 @@ func (l *liveRun) setInterval(samples float64, maxBytes int) error {
 	return nil
 }
 
-// read is Live.Next, but for its notes, which it prints. The end of the input is no error.
+// read returns the next samples, and prints the reader's notes on them. At the end of the input, it returns fewer and no error.
 func (l *liveRun) read(samples int) (data []byte, got int, err error) {
 	data, got, err = l.input.Next(samples)
 	l.program.notes(l.name, l.input.TakeNotes())

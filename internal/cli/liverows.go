@@ -30,7 +30,7 @@ type rowsRun struct {
 	flagged int       // rows
 }
 
-// hasLiveRows reports whether the command is for a rowsRun.
+// hasLiveRows reports whether the command is an integrated spectrogram of a pipe that can be read as it arrives.
 func (f *workFlags) hasLiveRows(job *schema.Job) bool {
 	return job.Params.Integrate != 0 && f.Input.Length == 0 && recording.CanFollow(f.Files[0], f.Input.options())
 }

@@ -97,8 +97,8 @@ func (r *referenceFile) locate(p *program) (err error) {
 	return err
 }
 
-// outliveCommand is for a detached batch. Its jobs must not name the temporary copy, which may happen to lie in a share.
-func (r *referenceFile) outliveCommand() error {
+// loadForDetach reads a temporary copy into memory. The copy may lie in a share, but it is gone before a detached batch's jobs run.
+func (r *referenceFile) loadForDetach() error {
 	if r == nil || r.packed == nil {
 		return nil
 	}

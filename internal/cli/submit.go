@@ -56,7 +56,7 @@ func (c *submitCommand) detach(p *program, connect connectFunc) error {
 		return err
 	}
 	defer b.close()
-	if err := b.reference.outliveCommand(); err != nil {
+	if err := b.reference.loadForDetach(); err != nil {
 		return err
 	}
 	job := b.description.Job

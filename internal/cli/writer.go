@@ -53,16 +53,16 @@ func (w *batchWriter) begin(description *axes.Batch) error {
 			return err
 		}
 	}
-	return w.beginAsItIs(description)
+	return w.beginSentBatch(description)
 }
 
-// beginAsItIs is begin for a job that cannot be changed, since it has been sent.
-func (w *batchWriter) beginAsItIs(description *axes.Batch) error {
+// beginSentBatch is like begin, but does not change the job, which has been sent already.
+func (w *batchWriter) beginSentBatch(description *axes.Batch) error {
 	output, err := description.Output(0)
 	if err != nil {
 		return err
 	}
-	kept, err := output.Kept()
+	kept, err := output.WithoutCoherence()
 	if err != nil {
 		return err
 	}

@@ -75,8 +75,8 @@ func (t *Task) CutsPeakAxis() bool {
 
 func (t *Task) givesCandidates() bool { return t.IsPiece && t.CutsPeakAxis() }
 
-// HasFewPeaks reports whether the parameter peaks bounds the table. Distance may make a piece's candidates many more.
-func (t *Task) HasFewPeaks() bool {
+// HasBoundedTable reports whether the parameter peaks bounds the table. Distance may make a piece's candidates many more.
+func (t *Task) HasBoundedTable() bool {
 	return t.Peaks.Count > 0 && (!t.givesCandidates() || t.Peaks.Distance <= 1)
 }
 
@@ -86,7 +86,7 @@ func (t *Task) MaxResultBytes() int {
 		return t.OutBytes()
 	}
 	perRow := *t.lastLength()/2 + 1
-	if t.HasFewPeaks() {
+	if t.HasBoundedTable() {
 		perRow = min(perRow, t.Peaks.Count)
 	}
 	if t.givesCandidates() {

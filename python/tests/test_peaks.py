@@ -19,7 +19,7 @@ RULES = [
 
 
 def candidates(values):
-    """Returns what a worker may send for a piece: the level runs at its ends, and its maxima."""
+    """Returns what a worker may send for a piece: the plateaus at its ends, and its maxima."""
     padded = np.append(values, np.nan)  # this stands for the values beyond both ends
     changes = np.flatnonzero(np.diff(values))
     head_last = changes[0] if changes.size else len(values) - 1

@@ -9,7 +9,7 @@ import (
 	"github.com/fftq/fftq/internal/op/program"
 )
 
-// decibelError is storeCheck's for a row of decibels. logScale is the binary logarithm of what the values were multiplied by first.
+// decibelError checks a stored row of decibels. logScale is the binary logarithm of what the values were multiplied by first.
 func decibelError[T device.Float](c *storeCheck, stored []T, before *device.ChecksumSums, logScale, floor float64) float64 {
 	weights := program.Doubles(c.Weights)
 	perDecibel := math.Log2(10) / c.step.Decibels
@@ -32,7 +32,7 @@ func decibelError[T device.Float](c *storeCheck, stored []T, before *device.Chec
 				largest = size
 			}
 		}
-		raiseTwo(values)
+		exp2InPlace(values)
 		total.add(dotReal(values, weights[2*first:]))
 	}
 
@@ -63,8 +63,8 @@ var octaveSteps = sync.OnceValue(func() *[stepsPerOctave]float64 {
 	return &steps
 })
 
-// raiseTwo replaces each x by 2^x. With math.Exp2, checking a row of decibels would take far longer than computing it.
-func raiseTwo(values []float64) {
+// exp2InPlace replaces each x by 2^x. With math.Exp2, checking a row of decibels would take far longer than computing it.
+func exp2InPlace(values []float64) {
 	const reach = 1000 // in octaves; beyond it, the result may be no normal number
 	steps := octaveSteps()
 	for i, x := range values {

@@ -10,7 +10,7 @@ import (
 	"github.com/fftq/fftq/internal/sample"
 )
 
-// Input returns one of a program's inputs, from the array on that goes with one of the job's arrays.
+// Input is one of a program's inputs. Given an array of the job, it returns a source whose first array is the one paired with it.
 type Input func(array int) device.Source
 
 // frameCheck carries out a program.FrameCheck, on the rows that are sampled. It finds

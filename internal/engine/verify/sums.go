@@ -91,15 +91,15 @@ func (r reduction) parsevalHolds(check *program.Parseval, isMax bool, powers []f
 	if !device.Finite(total+slack) || math.IsInf(got, 1) {
 		return true
 	}
-	if check.Powers != nil && !r.isNoSum(check.Powers, powers, total) {
+	if check.Powers != nil && !r.isMaximum(check.Powers, powers, total) {
 		return false
 	}
 	return got >= least-slack && got <= total*(1+tolerance)+slack
 }
 
-// isNoSum tells a maximum from a sum. Each of its bins comes from one frame, so its squares add up to no
+// isMaximum tells a maximum from a sum. Each of its bins comes from one frame, so its squares add up to no
 // more than all the frames' squares do. Every number is first divided by total, which keeps the squares in range.
-func (r reduction) isNoSum(frames *program.Measurement, maxima []float64, total float64) bool {
+func (r reduction) isMaximum(frames *program.Measurement, maxima []float64, total float64) bool {
 	const tolerance = 1e-9 // both sides are of the same numbers, in double precision
 	if total < tiny {
 		return true

@@ -1,5 +1,5 @@
 // Package peaks finds what scipy.signal.find_peaks finds, in values that may come in pieces.
-// A peak is a value that is higher than both its neighbours, or the middle of a level run that is.
+// A peak is a value that is higher than both its neighbours, or the middle of a plateau that is higher than both.
 package peaks
 
 import (
@@ -23,11 +23,11 @@ type Rule struct {
 	Count     int     // only so many of the highest are kept; 0 for all
 }
 
-// run is consecutive equal values at one end of what a Finder has seen.
-type run struct {
+// A plateau is one or more equal values in a row. A Finder keeps the one at each end of what it has seen.
+type plateau struct {
 	first, last int
 	value       float64
-	inner       float64 // the value beside it, away from that end; NaN if the run is all there is
+	inner       float64 // the value beside it, away from that end; NaN if the plateau is all there is
 }
 
 // Finder takes consecutive values, and holds on only to those that may yet be kept as peaks.
@@ -36,7 +36,7 @@ type Finder struct {
 	isPiece bool // other values may come before its own
 
 	length     int
-	head, tail run
+	head, tail plateau
 
 	floor    float64 // no lower peak can be kept
 	kept     []Peak  // those that Distance is sure to keep
@@ -64,7 +64,7 @@ func Scan[T device.Float](f *Finder, values []T) {
 		return
 	}
 	if f.length == 0 {
-		f.tail = run{value: float64(values[0]), inner: math.NaN()}
+		f.tail = plateau{value: float64(values[0]), inner: math.NaN()}
 		f.length = 1
 		values = values[1:]
 	}
@@ -77,21 +77,21 @@ func Scan[T device.Float](f *Finder, values []T) {
 		}
 		index := f.length + i
 		if first == 0 {
-			f.head = run{last: index - 1, value: level, inner: value}
+			f.head = plateau{last: index - 1, value: level, inner: value}
 		} else if level >= f.floor {
-			f.consider(run{first: first, last: index - 1, value: level}, before, value)
+			f.consider(plateau{first: first, last: index - 1, value: level}, before, value)
 		}
 		first, level, before = index, value, level
 	}
 	f.length += len(values)
-	f.tail = run{first: first, last: f.length - 1, value: level, inner: before}
+	f.tail = plateau{first: first, last: f.length - 1, value: level, inner: before}
 	if first == 0 {
 		f.head = f.tail
 	}
 }
 
-// consider adds a run that has these neighbours, if it is a peak. A NaN is neither higher nor lower than anything.
-func (f *Finder) consider(r run, before, after float64) {
+// consider adds a plateau that has these neighbours, if it is a peak. A NaN is neither higher nor lower than anything.
+func (f *Finder) consider(r plateau, before, after float64) {
 	if before < r.value && after < r.value {
 		f.add(Peak{Index: (r.first + r.last) / 2, Value: r.value})
 	}

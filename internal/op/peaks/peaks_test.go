@@ -45,7 +45,7 @@ func naive(x []float64, rule peaks.Rule) (kept []peaks.Peak) {
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
-// randomCase has level runs, equal peaks and NaNs. On a slope, the fate of each peak hangs on that of the next.
+// randomCase has plateaus, equal peaks and NaNs. On a slope, the fate of each peak hangs on that of the next.
 // The longest signal has more peaks than a finder holds at once.
 func randomCase(r *rand.Rand) ([]float64, peaks.Rule) {
 	x := make([]float64, pick(r, 1, 2, 3, 10, 60, 60, 400, 400, 9000))

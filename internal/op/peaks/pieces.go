@@ -8,12 +8,12 @@ import (
 )
 
 // Whether a value at a piece's end is a peak depends on the next piece. So a piece's candidates begin
-// with four entries that are no peaks. They give the level run at each of its ends:
+// with four entries that are no peaks. They give the plateau at each of its ends:
 //
-//	the last value of the first run, and the value after it
-//	the value before the last run, and the first value of that run
+//	the last value of the first plateau, and the value after it
+//	the value before the last plateau, and the first value of that plateau
 //
-// If the piece is all one run, the two values outside it are NaN.
+// If the piece is all one plateau, the two values outside it are NaN.
 
 // EdgeEntries is the number of those entries.
 const EdgeEntries = 4
@@ -40,13 +40,13 @@ func (f *Finder) Append(candidates []Peak, length int) error {
 	}
 	start := f.length
 	f.length += length
-	head := run{first: start, last: start + candidates[0].Index, value: candidates[0].Value, inner: candidates[1].Value}
-	tail := run{first: start + candidates[3].Index, last: f.length - 1, value: candidates[3].Value, inner: candidates[2].Value}
+	head := plateau{first: start, last: start + candidates[0].Index, value: candidates[0].Value, inner: candidates[1].Value}
+	tail := plateau{first: start + candidates[3].Index, last: f.length - 1, value: candidates[3].Value, inner: candidates[2].Value}
 
 	before := f.tail.value // the value before the head
 	switch {
 	case start == 0:
-		before = head.value // the first run has no neighbour there, and so is no peak
+		before = head.value // the first plateau has no neighbour there, and so is no peak
 	case head.value == f.tail.value:
 		head.first = f.tail.first
 		before = f.tail.inner
@@ -54,7 +54,7 @@ func (f *Finder) Append(candidates []Peak, length int) error {
 		f.consider(f.tail, f.tail.inner, head.value)
 	}
 
-	if head.last == tail.last { // the piece is one run, which may go on
+	if head.last == tail.last { // the piece is one plateau, which may go on
 		f.tail = head
 		f.tail.inner = before
 		return nil

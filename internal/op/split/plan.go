@@ -103,11 +103,10 @@ func (p *Plan) framesPerRun() int {
 type piece struct {
 	firstFrame, frames int
 
-	run           int // the number of its run; see framesPerRun
-	number        int // its own among the pieces of that run
-	framesInRun   int
-	piecesInRun   int
-	runFirstFrame int
+	run         int // the number of its run; see framesPerRun
+	number      int // its own among the pieces of that run
+	framesInRun int
+	piecesInRun int
 }
 
 func (p *Plan) pieceAt(unit int) piece {
@@ -116,10 +115,10 @@ func (p *Plan) pieceAt(unit int) piece {
 	inArray := unit % p.Pieces()
 
 	at := piece{run: inArray / piecesPerRun, number: inArray % piecesPerRun}
-	at.runFirstFrame = at.run * perRun
-	at.framesInRun = min(perRun, p.Task.Grid.Count-at.runFirstFrame)
+	runFirstFrame := at.run * perRun
+	at.framesInRun = min(perRun, p.Task.Grid.Count-runFirstFrame)
 	at.piecesInRun = divideUp(at.framesInRun, p.FramesPerPiece)
-	at.firstFrame = at.runFirstFrame + at.number*p.FramesPerPiece
+	at.firstFrame = runFirstFrame + at.number*p.FramesPerPiece
 	at.frames = min(p.FramesPerPiece, at.framesInRun-at.number*p.FramesPerPiece)
 	return at
 }

@@ -121,7 +121,7 @@ func (f *Files) checkOutput(o *axes.Output) error {
 	case f.format.check == nil:
 		return nil
 	}
-	kept, err := o.Kept()
+	kept, err := o.WithoutCoherence()
 	if err != nil {
 		return err
 	}
@@ -238,11 +238,11 @@ func (f *Files) finishOutput(o *axes.Output, data *io.SectionReader) error {
 		_, err := f.output.WriteAt(f.format.headerOf(o), 0)
 		return err
 	}
-	kept, err := o.Kept()
+	kept, err := o.WithoutCoherence()
 	if err != nil {
 		return err
 	}
-	return writeBuffered(f.output, func(w io.Writer) error { return f.format.write(w, kept, o.KeptBytes(data)) })
+	return writeBuffered(f.output, func(w io.Writer) error { return f.format.write(w, kept, o.BytesWithoutCoherence(data)) })
 }
 
 func (f *Files) finishPeaks(found *peaktable.Collector, data *io.SectionReader) error {

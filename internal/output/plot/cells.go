@@ -29,7 +29,7 @@ func newCellAxis(axis *op.Axis, pixels int) cellAxis {
 	return cellAxis{axis: axis, firstPlace: firstPlace, places: places, cells: min(places, pixels), pixels: pixels, lead: 0.5}
 }
 
-// placeOf is the reverse of Coordinate.
+// placeOf returns the place that has a coordinate.
 func placeOf(axis *op.Axis, coordinate float64) float64 {
 	return (coordinate - axis.Coordinate(0)) / axis.Step()
 }

@@ -21,17 +21,17 @@ type figure struct {
 	coherence    *io.SectionReader // of a transfer function; nil if the output has none
 	logFrequency bool
 
-	arrays     []int            // those that are drawn
-	worthwhile int              // how many would be, with space for all
-	peaks      []peaktable.Peak // of the drawn arrays
+	arrays   []int            // those that are drawn
+	drawable int              // how many would be drawn if there were space for all
+	peaks    []peaktable.Peak // of the drawn arrays
 }
 
 func newFigure(o *axes.Output, data *io.SectionReader, options Options) (*figure, error) {
-	kept, err := o.Kept()
+	kept, err := o.WithoutCoherence()
 	if err != nil {
 		return nil, err
 	}
-	f := &figure{Output: kept, data: o.KeptBytes(data), coherence: o.CoherenceBytes(data), logFrequency: options.LogFrequency}
+	f := &figure{Output: kept, data: o.BytesWithoutCoherence(data), coherence: o.CoherenceBytes(data), logFrequency: options.LogFrequency}
 	if isImage(kept) {
 		f.chooseArrays(maxPanels)
 	} else {
@@ -53,7 +53,7 @@ func (f *figure) chooseArrays(most int) {
 		if isTrivial && f.Task.InputArrays > f.Task.Period {
 			continue
 		}
-		f.worthwhile++
+		f.drawable++
 		if len(f.arrays) < most {
 			f.arrays = append(f.arrays, array)
 		}
@@ -97,8 +97,8 @@ func (f *figure) notes(isReduced bool) []string {
 	if f.Task.Group > 1 {
 		notes = append(notes, fmt.Sprintf("%s of %d", p.Average, min(f.Task.Group, f.Task.Grid.Count)))
 	}
-	if len(f.arrays) < f.worthwhile {
-		notes = append(notes, fmt.Sprintf("first %d of %d arrays", len(f.arrays), f.worthwhile))
+	if len(f.arrays) < f.drawable {
+		notes = append(notes, fmt.Sprintf("first %d of %d arrays", len(f.arrays), f.drawable))
 	}
 	if f.hidesNegativeFrequencies() {
 		notes = append(notes, "above 0 only")

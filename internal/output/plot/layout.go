@@ -24,6 +24,9 @@ const (
 	pictureGap       = 50  // between two columns of panels
 )
 
+// MaxTimes is the most rows of a spectrogram that a plot can show, one for each pixel.
+const MaxTimes = panelWidth
+
 // panelLayout says where the panels of an image lie, and how an array's rows and columns lie in each.
 type panelLayout struct {
 	width, height int // of a panel

@@ -29,7 +29,7 @@ type Options struct {
 
 // Check refuses an output that cannot be drawn.
 func Check(o *axes.Output, options Options) error {
-	o, err := o.Kept()
+	o, err := o.WithoutCoherence()
 	switch {
 	case err != nil:
 		return err

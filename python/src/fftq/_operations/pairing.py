@@ -16,9 +16,8 @@ from .arrays import as_samples, pad_to
 
 @dataclass(frozen=True)
 class Pair:
-    batch_order: tuple[
-        int, ...
-    ]  # for each batch axis of `signals`, its position among the caller's
+    # For each batch axis of `signals`, its position among the caller's.
+    batch_order: tuple[int, ...]
     signals: Array
     references: Array  # without the batch axes along which they are repeated
 

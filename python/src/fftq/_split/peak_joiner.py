@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._wire import Array
-from .peaks import EDGE_POINTS, PeakRule, local_maxima, run_starts
+from .peaks import EDGE_POINTS, PeakRule, local_maxima, plateau_starts
 
 _NO_POINTS = np.empty((0, 2))
 
@@ -19,8 +19,8 @@ class PeakJoiner:
         self._joined = 0  # the values before the first piece that is missing
         self._early: dict[int, tuple[range, Array]] = {}  # pieces after that, by their first index
 
-        # The level run that ends the joined values: the point before it, its first and its last.
-        self._last_run = _NO_POINTS
+        # The plateau that ends the joined values: the point before it, its first and its last.
+        self._last_plateau = _NO_POINTS
         self._undecided = _NO_POINTS
         self._settle_at = 0  # how many must be undecided before another look at them pays
         self._highest = _NO_POINTS  # so far, if the rule has a count
@@ -41,8 +41,8 @@ class PeakJoiner:
     def _join(self, indexes: range, candidates: Array) -> None:
         points = candidates + np.array([indexes.start, 0])
         head, after_head, before_tail, tail = points[:EDGE_POINTS]
-        edges = [*self._last_run, (indexes[0], head[1]), head]
-        if head[0] < indexes[-1]:  # the piece is more than one run
+        edges = [*self._last_plateau, (indexes[0], head[1]), head]
+        if head[0] < indexes[-1]:  # the piece is more than one plateau
             # The NaN stands for what lies between, and keeps its neighbours from being peaks.
             edges += [after_head, (0, np.nan), before_tail, tail, (indexes[-1], tail[1])]
         outline = np.array(edges)
@@ -51,16 +51,16 @@ class PeakJoiner:
             peaks = peaks[peaks[:, 1] > self._highest[-1, 1]]
         self._undecided = np.concatenate([self._undecided, peaks])
 
-        first = run_starts(outline)[-1]
-        before = max(first - 1, 0)  # the run that begins the signal has no point before it
-        self._last_run = outline[[before, first, -1]]
+        first = plateau_starts(outline)[-1]
+        before = max(first - 1, 0)  # the plateau that begins the signal has no point before it
+        self._last_plateau = outline[[before, first, -1]]
         self._joined = indexes.stop
 
     def _settle(self) -> Array:
         is_complete = self._joined == self._length
         if len(self._undecided) < self._settle_at and not is_complete:
             return _NO_POINTS
-        unseen = math.inf if is_complete else self._last_run[1, 0]
+        unseen = math.inf if is_complete else self._last_plateau[1, 0]
         kept, self._undecided = self._rule.settle(self._undecided, unseen)
         self._settle_at = 2 * len(self._undecided)
         return kept

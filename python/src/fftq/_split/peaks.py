@@ -14,8 +14,9 @@ from .._wire import Array
 TABLE_COLUMNS = 3
 
 # Whether a value at a piece's end is a peak depends on the next piece. So a piece's candidates
-# begin with four points that are no peaks. They give the level run at each of its ends: the last
-# point of the first run, the point after it, the point before the last run, and that run's first.
+# begin with four points that are no peaks. They give the plateau (one or more equal values) at
+# each of its ends: the first plateau's last point and the point after it, and then the point
+# before the last plateau and that plateau's first.
 EDGE_POINTS = 4
 
 # So many peaks are sifted at once. With a large distance, few of them need a look of their own.
@@ -87,17 +88,17 @@ def _highest_first(peaks: Array) -> Array:
     return np.argsort(-peaks[:, 1], kind="stable")
 
 
-def run_starts(points: Array) -> Array:
-    """Returns the places at which a level run begins. Each NaN is a run of its own."""
+def plateau_starts(points: Array) -> Array:
+    """Returns the places at which a plateau begins. Each NaN is a plateau of its own."""
     values = points[:, 1]
     return np.flatnonzero(np.append(True, values[1:] != values[:-1]))
 
 
 def local_maxima(points: Array) -> Array:
-    """Returns the middle of each level run that is higher than both its neighbours."""
+    """Returns the middle of each plateau that is higher than both its neighbours."""
     indexes, values = points.T
-    firsts = run_starts(points)
+    firsts = plateau_starts(points)
     levels = values[firsts]
-    runs = 1 + np.flatnonzero((levels[1:-1] > levels[:-2]) & (levels[1:-1] > levels[2:]))
-    middles = (indexes[firsts[runs]] + indexes[firsts[runs + 1] - 1]) // 2
-    return np.column_stack([middles, levels[runs]])
+    tops = 1 + np.flatnonzero((levels[1:-1] > levels[:-2]) & (levels[1:-1] > levels[2:]))
+    middles = (indexes[firsts[tops]] + indexes[firsts[tops + 1] - 1]) // 2
+    return np.column_stack([middles, levels[tops]])

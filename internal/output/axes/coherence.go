@@ -2,8 +2,8 @@ package axes
 
 import "io"
 
-// Kept returns the output as a file holds it: without the coherence that a transfer function has for its plot.
-func (o *Output) Kept() (*Output, error) {
+// WithoutCoherence returns the output as a file holds it: without the coherence that a transfer function has for its plot.
+func (o *Output) WithoutCoherence() (*Output, error) {
 	if !o.Job.Params.WithCoherence {
 		return o, nil
 	}
@@ -17,15 +17,15 @@ func (o *Output) Kept() (*Output, error) {
 	return b.Output(intervals)
 }
 
-// KeptBytes returns the packed bytes of Kept, given those of the output.
-func (o *Output) KeptBytes(data *io.SectionReader) *io.SectionReader {
+// BytesWithoutCoherence returns the packed bytes of WithoutCoherence, given those of the output.
+func (o *Output) BytesWithoutCoherence(data *io.SectionReader) *io.SectionReader {
 	if !o.Job.Params.WithCoherence {
 		return data
 	}
 	return o.everyOtherRow(data, 0)
 }
 
-// CoherenceBytes returns what KeptBytes leaves out, in the same form. It is nil if that is nothing.
+// CoherenceBytes returns what BytesWithoutCoherence leaves out, in the same form. It is nil if that is nothing.
 func (o *Output) CoherenceBytes(data *io.SectionReader) *io.SectionReader {
 	if !o.Job.Params.WithCoherence {
 		return nil
