@@ -12,6 +12,7 @@ import nats
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("FFTQ_TEST_BINARY") or ROOT / "bin" / "fftq"
+ENGINE = os.environ.get("FFTQ_TEST_ENGINE", "cpu")
 TIMEOUT = 30
 
 
@@ -59,7 +60,7 @@ class Fleet:
         self.server.wait()
 
     def start_worker(self, *flags, binary=BINARY):
-        flags = ["--engine", "cpu", "--server", self.admin_url, *flags]
+        flags = ["--engine", ENGINE, "--server", self.admin_url, *flags]
         return self._start("taking jobs", "worker", *flags, binary=binary)
 
     def _start(self, ready, *args, binary=BINARY):
