@@ -62,6 +62,13 @@ type Options struct {
 	Watchdog time.Duration
 	// MaxJobBytes bounds a job's input, padded input and output. Default 1 GiB.
 	MaxJobBytes int
+	// MemoryBytes is the memory that the worker stays under. A job that cannot fit is left to other
+	// workers, or fails as too large. By default it is most of what the machine or the cgroup has.
+	MemoryBytes int64
+	// Duty is the largest share of the time that the worker keeps its device busy, over 0 and up to 1. Default 1.
+	Duty float64
+	// Threads is the most cores that the worker computes on. By default it uses all.
+	Threads int
 
 	// AckWait is how long a silent worker keeps its jobs. The queue's first
 	// worker sets it for all. Default 30 s.
@@ -88,6 +95,12 @@ type Options struct {
 type Info struct {
 	Name, Engine, Device   string
 	LaunchBudget, Watchdog time.Duration
+
+	// The limits, as in Options.
+	MaxJobBytes int
+	MemoryBytes int64
+	Duty        float64
+	Threads     int
 }
 
 // worker is one call of Run.
@@ -194,7 +207,10 @@ func (w *worker) start(conn *nats.Conn, o Options) error {
 	w.log.Info("taking jobs", zap.String("queue", strings.Join(queues, ",")), zap.String("engine", info.Engine), zap.String("device", info.Name),
 		zap.Duration("launch_budget", budget), zap.Duration("watchdog", watchdog), zap.String("direct", w.advertised(w.routes[0])))
 	if o.Ready != nil {
-		o.Ready(Info{Name: w.name, Engine: info.Engine, Device: info.Name, LaunchBudget: budget, Watchdog: watchdog})
+		o.Ready(Info{
+			Name: w.name, Engine: info.Engine, Device: info.Name, LaunchBudget: budget, Watchdog: watchdog,
+			MaxJobBytes: cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes), MemoryBytes: o.MemoryBytes, Duty: cmp.Or(o.Duty, 1), Threads: o.Threads,
+		})
 	}
 	return nil
 }
