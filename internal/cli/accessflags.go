@@ -15,6 +15,8 @@ type accessFlags struct {
 	Cert        string `name:"tls-cert" placeholder:"FILE" help:"A client certificate."`
 	Key         string `name:"tls-key" placeholder:"FILE" help:"Its key."`
 	InboxPrefix string `placeholder:"PREFIX" help:"Where this user may get replies (default: _INBOX)."`
+	TLSFirst    bool   `name:"tls-first" help:"Start TLS before the server's greeting, for a server that has handshake_first."`
+	Domain      string `placeholder:"NAME" help:"The JetStream domain that holds the queues, such as a hub's from a leaf node (default: the server's own)."`
 }
 
 func (f *accessFlags) Validate() error {
@@ -26,7 +28,7 @@ func (f *accessFlags) Validate() error {
 	case f.InboxPrefix != "" && queue.CheckTag(f.InboxPrefix) != nil:
 		return errors.New("--inbox-prefix must be words joined by dots, with no space, * or >")
 	}
-	return nil
+	return queue.CheckDomain(f.Domain)
 }
 
 func (f *accessFlags) server(url string) queue.Server {
@@ -40,5 +42,7 @@ func (f *accessFlags) server(url string) queue.Server {
 		Cert:        f.Cert,
 		Key:         f.Key,
 		InboxPrefix: f.InboxPrefix,
+		TLSFirst:    f.TLSFirst,
+		Domain:      f.Domain,
 	}
 }

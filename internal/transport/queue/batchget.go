@@ -77,7 +77,7 @@ func (s *ResultScanner) getMany(ctx context.Context, position uint64) ([]StoredR
 	request, _ := json.Marshal(map[string]any{ // plain values always encode
 		"seq": position + 1, "next_by_subj": stream.prefix + s.tag, "batch": maxResults, "max_bytes": max(1, s.gauge.Limit),
 	})
-	if err := conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+stream.name, inbox.Subject, request); err != nil {
+	if err := conn.PublishRequest(s.queue.apiSubject("DIRECT.GET."+stream.name), inbox.Subject, request); err != nil {
 		return nil, err
 	}
 	var results []StoredResult

@@ -29,6 +29,9 @@ type Server struct {
 	User, Password, Token string
 	CA, Cert, Key         string // files
 	InboxPrefix           string
+
+	Domain   string // the JetStream domain that holds the queues; "" for the server's own
+	TLSFirst bool   // start TLS before the server's greeting, as its handshake_first requires
 }
 
 // String returns the addresses without their passwords or tokens.
@@ -67,7 +70,10 @@ const (
 )
 
 // watchingDialer makes connections that close themselves when they stall.
-type watchingDialer struct{}
+type watchingDialer struct {
+	// domain plays no part in dialling. A connection keeps its dialer, so domainOf finds it here.
+	domain string
+}
 
 func (watchingDialer) Dial(network, address string) (net.Conn, error) {
 	conn, err := net.DialTimeout(network, address, nats.DefaultTimeout)
@@ -88,7 +94,7 @@ func logServerError(log *zap.Logger, err error) {
 func (s Server) options(log *zap.Logger) []nats.Option {
 	options := []nats.Option{
 		nats.Name("fftq"), nats.MaxReconnects(-1), nats.ReconnectWait(reconnectWait),
-		nats.SetCustomDialer(watchingDialer{}), nats.PingInterval(pingInterval),
+		nats.SetCustomDialer(watchingDialer{domain: s.Domain}), nats.PingInterval(pingInterval),
 		nats.MaxPingsOutstanding(math.MaxInt), nats.FlusherTimeout(0),
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost the server; reconnecting", zap.Error(err)) }),
@@ -107,6 +113,9 @@ func (s Server) options(log *zap.Logger) []nats.Option {
 	}
 	if s.InboxPrefix != "" {
 		options = append(options, nats.CustomInboxPrefix(s.InboxPrefix))
+	}
+	if s.TLSFirst {
+		options = append(options, nats.TLSHandshakeFirst())
 	}
 	return options
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // ErrDenied means that the server's permissions forbid something.
@@ -34,7 +33,7 @@ func parseDenial(violation error) *denialError {
 
 // isRequest reports whether what was denied is a request of this kind to JetStream's API.
 func (d *denialError) isRequest(kind string) bool {
-	return strings.HasPrefix(d.subject, jetstream.DefaultAPIPrefix+kind+".")
+	return strings.HasPrefix(apiRequest(d.subject)+".", kind+".")
 }
 
 func (d *denialError) Error() string {

@@ -25,6 +25,9 @@ const DefaultName = "default"
 // Config names a queue, and says how to create its streams if they are missing.
 type Config struct {
 	Name string
+	// Domain is the JetStream domain that holds the streams. By default it is the one that
+	// Dial was given for the connection, or else that of the connected server.
+	Domain string
 	// StreamBytes, if not 0, is also the size to which a smaller stream is enlarged.
 	StreamBytes int64
 	Replicas    int
@@ -124,7 +127,8 @@ func New(conn *nats.Conn, c Config) (*Queue, error) {
 	if c.StreamBytes != 0 && c.StreamBytes < MinStreamBytes {
 		return nil, fmt.Errorf("a stream of %d bytes is too small; --stream-bytes must be at least %d", c.StreamBytes, MinStreamBytes)
 	}
-	js, err := jetstream.New(conn)
+	c.Domain = cmp.Or(c.Domain, domainOf(conn))
+	js, err := newJetStream(conn, c.Domain)
 	if err != nil {
 		return nil, err
 	}
