@@ -15,6 +15,7 @@ import (
 	"github.com/fftq/fftq/internal/engine/schedule"
 	"github.com/fftq/fftq/internal/engine/verify"
 	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/op/peaks"
 	"github.com/fftq/fftq/internal/op/program"
 	"github.com/fftq/fftq/schema"
 )
@@ -67,8 +68,11 @@ func (e *Engine) Limits() (budget, watchdog time.Duration) { return e.main.Limit
 // Validate checks the job against the format and this engine's limit.
 func (e *Engine) Validate(job *schema.Job) (schema.Sizes, error) { return job.Validate(e.maxJobBytes) }
 
-// Run computes the job, with its output in buf if that is large enough. An
-// error that is a *schema.Error is the job's answer. Any other, which is
+// Run computes the job, with its output in buf if that is large enough. It takes turns
+// with other jobs by the context's account, and stops between launches when ctx ends.
+// Once it has returned, it uses neither buf nor the job's samples.
+//
+// An // error that is a *schema.Error is the job's answer. Any other, which is
 // ctx's or a device.ErrFault, means that the job must be done elsewhere.
 func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.Result, error) {
 	sizes, err := e.Validate(job)
@@ -88,17 +92,26 @@ func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.
 		}
 	}
 	if task := op.TaskOf(sizes); task.Peaks != nil {
-		table, err := task.FindPeaks(result.Output.Data)
-		if err != nil {
+		if err := e.findPeaks(ctx, task, result); err != nil {
 			return nil, classify(ctx, err)
 		}
-		result.Output = schema.Array{DType: schema.Float64, Shape: table.Shape(), Data: table.Bytes()}
 	}
 	result.Run = counters.Run()
 	if slices.ContainsFunc(result.Metrics.Status, func(s schema.ArrayStatus) bool { return s != schema.ArrayOK }) {
 		result.Status = schema.Flagged
 	}
 	return result, nil
+}
+
+// findPeaks replaces the result's output by the table of its peaks.
+func (e *Engine) findPeaks(ctx context.Context, task *op.Task, result *schema.Result) (err error) {
+	var table peaks.Table
+	stopped := e.host.Work(ctx, func() { table, err = task.FindPeaks(result.Output.Data) })
+	if err := cmp.Or(stopped, err); err != nil {
+		return err
+	}
+	result.Output = schema.Array{DType: schema.Float64, Shape: table.Shape(), Data: table.Bytes()}
+	return nil
 }
 
 // classify turns an error into the job's answer, unless the job must be done elsewhere.
@@ -114,8 +127,10 @@ func classify(ctx context.Context, err error) error {
 
 // compute runs every array. It then runs those again that a passing fault may have spoiled.
 func (e *Engine) compute(ctx context.Context, job *schema.Job, task *op.Task, result *schema.Result, counters *schedule.Counters) error {
-	stages, err := task.Stages(e.constants)
-	if err != nil {
+	var stages []*program.Stage
+	var err error
+	stopped := e.host.Work(ctx, func() { stages, err = task.Stages(e.constants) })
+	if err := cmp.Or(stopped, err); err != nil {
 		return err
 	}
 	p := e.newPipeline(stages, inputsOf(job, task), job.Tolerance, result)

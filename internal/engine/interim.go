@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/engine/schedule"
 	"github.com/fftq/fftq/internal/op/program"
@@ -43,21 +45,28 @@ func (m *interim) add(firstRow int, l *device.Launch) {
 }
 
 // finish completes the values of the arrays from first up to end. No launch may be under way.
-func (m *interim) finish(first, end int) {
+func (m *interim) finish(ctx context.Context, host *schedule.Launcher, first, end int) error {
 	for _, sum := range m.sums {
 		sum.finish()
 	}
-	host := m.stage.Host
-	if host == nil {
-		return
+	if m.stage.Host == nil {
+		return nil
 	}
-	results, reals := device.View[float64](m.source.Data), host.Result.Reals()
 	outputs := make([][]float64, len(m.task.Outputs))
 	for array := first; array < end; array++ {
-		for i, data := range m.task.Outputs {
-			extent := m.task.WholeExtent(i)
-			outputs[i] = device.AsDoubles(data[array*extent.Bytes():][:extent.Bytes()], extent.NumberSize)
+		if err := host.Work(ctx, func() { m.runHostStep(array, outputs) }); err != nil {
+			return err
 		}
-		host.Run(outputs, results[array*reals:][:reals])
 	}
+	return nil
+}
+
+// runHostStep computes one array's values. It overwrites outputs, which has an entry for each of the stage's.
+func (m *interim) runHostStep(array int, outputs [][]float64) {
+	for i, data := range m.task.Outputs {
+		extent := m.task.WholeExtent(i)
+		outputs[i] = device.AsDoubles(data[array*extent.Bytes():][:extent.Bytes()], extent.NumberSize)
+	}
+	reals := m.stage.Host.Result.Reals()
+	m.stage.Host.Run(outputs, device.View[float64](m.source.Data)[array*reals:][:reals])
 }

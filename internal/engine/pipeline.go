@@ -26,6 +26,7 @@ type pipeline struct {
 type stageRun struct {
 	task     *schedule.Task
 	launcher *schedule.Launcher
+	host     *schedule.Launcher // for the host step
 	judge    *verify.Judge
 	counted  bool     // whether its launches count in the result's run
 	interim  *interim // nil in the last stage
@@ -37,7 +38,7 @@ func (e *Engine) newPipeline(stages []*program.Stage, inputs map[string]schedule
 	p := &pipeline{output: result.Output.Data, outBytes: len(result.Output.Data) / arrays}
 	for i, stage := range stages {
 		task := schedule.NewTask(stage, inputs)
-		s := &stageRun{task: task, launcher: e.main, counted: true}
+		s := &stageRun{task: task, launcher: e.main, host: e.host, counted: true}
 		if stage.OnlyRounds() { // that is not worth a trip to the device
 			s.launcher = e.host
 			s.counted = false
@@ -99,7 +100,7 @@ func (s *stageRun) run(ctx context.Context, first, end int, counters *schedule.C
 		return err
 	}
 	if s.interim != nil {
-		s.interim.finish(first, end)
+		return s.interim.finish(ctx, s.host, first, end)
 	}
 	return nil
 }

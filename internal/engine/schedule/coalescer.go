@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -24,12 +25,18 @@ type coalescer struct {
 
 // group is launches that will run as one.
 type group struct {
-	members []*device.Launch
+	members []member
 	rows    int
 
 	done chan struct{} // is closed once took and err are set
 	took time.Duration
 	err  error
+}
+
+// member is one job's launch in a group.
+type member struct {
+	*device.Launch
+	standing *standing
 }
 
 // coalescableRows returns the most rows in a coalesced launch, or 0 if these rows must have a launch of their own.
@@ -50,44 +57,77 @@ func (l *Launcher) coalescableRows(t *Task, rows int) int {
 }
 
 // runCoalesced runs the launch together with those like it that come before a lane is free.
-func (l *Launcher) runCoalesced(t *Task, launch *device.Launch, maxRows int) (time.Duration, error) {
-	g, isFirst := l.coalescer.join(launch, maxRows)
-	if !isFirst {
+// Every member waits for a lane in its own account's turn, and the first to get one runs them all.
+func (l *Launcher) runCoalesced(ctx context.Context, t *Task, m member, maxRows int) (time.Duration, error) {
+	g := l.coalescer.join(m, maxRows)
+	turn := l.lanes.acquire(ctx, m.standing, g.done)
+	if turn == nil && l.coalescer.leave(g, m) {
+		return 0, ctx.Err()
+	}
+	if turn == nil || !l.coalescer.close(g) {
+		if turn != nil {
+			l.lanes.release(turn)
+		}
 		<-g.done
 		return g.took, g.err
 	}
-	l.lanes <- struct{}{}
-	l.coalescer.close(g)
+
 	g.took, g.err = l.coalescer.run(l.device, g)
 	if g.err == nil {
 		l.sizer.measured(t.shapeKey, g.rows, g.took)
+		l.meter.launched(g.took)
 	}
-	l.freeLane()
+	payers := make([]*standing, len(g.members))
+	for i, m := range g.members {
+		payers[i] = m.standing
+	}
+	l.lanes.release(turn, payers...)
 	close(g.done)
 	return g.took, g.err
 }
 
-// join adds the launch to a waiting group, or else starts one, which the caller must then run.
-func (c *coalescer) join(launch *device.Launch, maxRows int) (g *group, isFirst bool) {
+// join adds the launch to a waiting group, or else starts one.
+func (c *coalescer) join(m member, maxRows int) *group {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, g := range c.waiting {
-		if len(g.members) < maxCoalescedLaunches && g.rows+launch.Rows() <= maxRows && alike(g.members[0], launch) {
-			g.members = append(g.members, launch)
-			g.rows += launch.Rows()
-			return g, false
+		if len(g.members) < maxCoalescedLaunches && g.rows+m.Rows() <= maxRows && alike(g.members[0].Launch, m.Launch) {
+			g.members = append(g.members, m)
+			g.rows += m.Rows()
+			return g
 		}
 	}
-	g = &group{members: []*device.Launch{launch}, rows: launch.Rows(), done: make(chan struct{})}
+	g := &group{members: []member{m}, rows: m.Rows(), done: make(chan struct{})}
 	c.waiting = append(c.waiting, g)
-	return g, true
+	return g
 }
 
-// close lets no more launches join the group.
-func (c *coalescer) close(g *group) {
+// leave takes a launch out of its group. It returns false if it is too late for that.
+func (c *coalescer) leave(g *group, m member) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waiting = slices.DeleteFunc(c.waiting, func(other *group) bool { return other == g })
+	i := slices.Index(c.waiting, g)
+	if i < 0 {
+		return false
+	}
+	g.members = slices.DeleteFunc(g.members, func(other member) bool { return other == m })
+	g.rows -= m.Rows()
+	if len(g.members) == 0 {
+		c.waiting = slices.Delete(c.waiting, i, i+1)
+	}
+	return true
+}
+
+// close lets no more launches join or leave the group. It returns false if the group was closed already.
+func (c *coalescer) close(g *group) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	i := slices.Index(c.waiting, g)
+	if i < 0 {
+		return false
+	}
+	c.waiting = slices.Delete(c.waiting, i, i+1)
+	return true
 }
 
 func alike(a, b *device.Launch) bool {
@@ -99,7 +139,7 @@ func alike(a, b *device.Launch) bool {
 
 // run copies the members' inputs together, runs them as one launch, and hands each member its share.
 func (c *coalescer) run(d device.Device, g *group) (time.Duration, error) {
-	first := g.members[0]
+	first := g.members[0].Launch
 	if len(g.members) == 1 {
 		return d.Run(first)
 	}

@@ -1,12 +1,16 @@
 // Package schedule cuts a task into launches that stay under a time budget, and
-// runs them on a device's lanes. It sizes launches by the speed that it has measured.
+// runs them on a device's lanes. It sizes launches by the speed that it has measured,
+// gives accounts their turns, and holds the device to its duty.
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/fftq/fftq/internal/device"
 )
@@ -17,13 +21,20 @@ type Options struct {
 	Now              func() time.Time
 	// Fallback takes the rows that are too slow or too large for the device. It is nil for the CPU.
 	Fallback *Launcher
+
+	Duty  float64 // as in engine.Options
+	Meter *Meter  // may be nil
+	// SpareMemory is the bytes of host memory for the launches that a task runs beside its first. It is nil if there is no limit.
+	SpareMemory *semaphore.Weighted
 }
 
 // Launcher runs tasks on one device, any number at a time.
 type Launcher struct {
 	device      device.Device
 	info        device.Info
-	lanes       chan struct{} // holds a token for each launch under way
+	lanes       *lanes
+	meter       *Meter
+	spareMemory *semaphore.Weighted
 	sizer       *sizer
 	calibration *calibration
 	coalescer   coalescer
@@ -32,12 +43,13 @@ type Launcher struct {
 
 // NewLauncher returns the launcher of a device.
 func NewLauncher(d device.Device, o Options) *Launcher {
-	l := &Launcher{device: d, info: d.Info(), fallback: o.Fallback}
+	l := &Launcher{device: d, info: d.Info(), fallback: o.Fallback, meter: cmp.Or(o.Meter, new(Meter)), spareMemory: o.SpareMemory}
+	l.meter.setDuty(o.Duty)
 	l.sizer = newSizer(l.info, o)
 	if l.sizer.watchdog > 0 {
 		l.info.Lanes = 1 // Windows times queued launches as one
 	}
-	l.lanes = make(chan struct{}, l.info.Lanes)
+	l.lanes = newLanes(l.info.Lanes, l.meter)
 	l.calibration = newCalibration(d, l.sizer.watchdog/2, o.Now)
 	return l
 }
@@ -58,11 +70,13 @@ func (l *Launcher) SummingLaunch(t *Task) int {
 // largestLaunch returns the most rows of the task that the device takes at once, however fast it is.
 func (l *Launcher) largestLaunch(t *Task) int { return max(1, l.info.LaunchBytes/t.rowBytes) }
 
-// Run computes the task's rows from first up to end.
+// Run computes the task's rows from first up to end, in the turns of the context's account.
+// If ctx ends, it starts no more launches. It returns only once all of its launches have ended.
 func (l *Launcher) Run(ctx context.Context, t *Task, first, end int, counters *Counters) error {
+	standing := l.lanes.standingOf(ctx)
 	if maxRows := l.coalescableRows(t, end-first); maxRows > 0 && ctx.Err() == nil {
 		launch := t.launch(first, end)
-		took, err := l.runCoalesced(t, launch, maxRows)
+		took, err := l.runCoalesced(ctx, t, member{launch, standing}, maxRows)
 		if err == nil {
 			counters.addLaunch(took)
 			t.Done(first, launch)
@@ -75,20 +89,32 @@ func (l *Launcher) Run(ctx context.Context, t *Task, first, end int, counters *C
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	failure := &firstError{stop: stop}
+	scratch := newScratch(l.spareMemory, t.LaunchMemory)
 	var launches sync.WaitGroup
 	for first < end {
-		rows, err := l.reserveLane(ctx, t)
+		borrowed, err := scratch.take(ctx)
 		if err != nil {
 			failure.note(err)
 			break
 		}
+		turn, rows, err := l.reserveLane(ctx, t, standing)
+		if err != nil {
+			scratch.give(borrowed)
+			failure.note(err)
+			break
+		}
 		if rows == 0 {
+			scratch.give(borrowed)
+			launches.Wait() // one of them may have the job's own memory
 			counters.setDevice(l.fallback.info)
 			failure.note(l.fallback.Run(ctx, t, first, end, counters))
 			break
 		}
 		from, to := first, min(first+t.fit(first, rows), end)
-		launch := func() { l.launch(ctx, t, from, to, counters, failure) }
+		launch := func() {
+			defer scratch.give(borrowed)
+			l.launch(ctx, t, turn, from, to, counters, failure)
+		}
 		if to == end {
 			launch() // a job of one launch then needs no goroutine
 		} else {
@@ -100,22 +126,36 @@ func (l *Launcher) Run(ctx context.Context, t *Task, first, end int, counters *C
 	return failure.err
 }
 
+// Work does work on the host that is no launch. It takes no lane, but it counts towards the duty, and waits for a rest to end.
+func (l *Launcher) Work(ctx context.Context, work func()) error {
+	if rest := l.meter.rest(); rest > 0 {
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l.meter.begin()
+	defer l.meter.end()
+	work()
+	return nil
+}
+
 // reserveLane waits for a lane and returns how many rows may go into it. If that
 // is none, or if there is an error, the lane is free again.
-func (l *Launcher) reserveLane(ctx context.Context, t *Task) (rows int, err error) {
-	select {
-	case l.lanes <- struct{}{}:
-	case <-ctx.Done():
-		return 0, ctx.Err()
+func (l *Launcher) reserveLane(ctx context.Context, t *Task, s *standing) (turn *turn, rows int, err error) {
+	turn = l.lanes.acquire(ctx, s, nil)
+	if turn == nil {
+		return nil, 0, ctx.Err()
 	}
 	rows, err = l.nextRows(ctx, t)
 	if rows == 0 || err != nil {
-		l.freeLane()
+		l.lanes.release(turn)
 	}
-	return rows, err
+	return turn, rows, err
 }
-
-func (l *Launcher) freeLane() { <-l.lanes }
 
 // nextRows returns the most rows for the task's next launch, or 0 if even one is not safe. The caller holds a lane.
 func (l *Launcher) nextRows(ctx context.Context, t *Task) (int, error) {
@@ -138,22 +178,27 @@ func (l *Launcher) nextRows(ctx context.Context, t *Task) (int, error) {
 
 // launch runs the rows in a reserved lane. It frees the lane once the next
 // launch can know how this one went, and before the rows are judged.
-func (l *Launcher) launch(ctx context.Context, t *Task, first, end int, counters *Counters, failure *firstError) {
+func (l *Launcher) launch(ctx context.Context, t *Task, turn *turn, first, end int, counters *Counters, failure *firstError) {
 	launch := t.launch(first, end)
 	took, err := l.device.Run(launch)
 	switch {
 	case err == nil:
 		l.sizer.measured(t.shapeKey, end-first, took)
-		l.freeLane()
+		l.meter.launched(took)
+		if l.fallback == nil { // the checks keep a CPU busy too
+			l.meter.begin()
+			defer l.meter.end()
+		}
+		l.lanes.release(turn)
 		counters.addLaunch(took)
 		t.Done(first, launch)
 	case errors.Is(err, device.ErrOutOfMemory) && l.fallback != nil:
 		l.sizer.outOfMemory(t.shapeKey, end-first)
-		l.freeLane()
+		l.lanes.release(turn)
 		failure.note(l.Run(ctx, t, first, end, counters))
 	default:
 		failure.note(err)
-		l.freeLane()
+		l.lanes.release(turn)
 	}
 }
 

@@ -52,6 +52,9 @@ func newSizer(info device.Info, o Options) *sizer {
 	if info.Watchdog {
 		s.watchdog = cmp.Or(s.watchdog, defaultWatchdog)
 	}
+	if o.Duty > 0 { // a long launch would be followed by a longer rest
+		s.budget = cmp.Or(o.Budget, desktopBudget)
+	}
 	if s.watchdog > 0 {
 		s.budget = min(cmp.Or(o.Budget, desktopBudget), s.watchdog/2)
 	}

@@ -26,6 +26,8 @@ type Task struct {
 	Outputs [][]byte
 	// FixedRows, if not 0, is the size of the launches. Otherwise it follows the device's measured speed.
 	FixedRows int
+	// LaunchMemory is the most host memory that one launch needs, with its checks.
+	LaunchMemory int
 	// Done receives each launch once it has run. Calls may overlap.
 	Done func(firstRow int, l *device.Launch)
 
