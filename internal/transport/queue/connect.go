@@ -152,6 +152,10 @@ func (s Server) explain(err error) error {
 		return fmt.Errorf("the server at %s refused the credentials: %w", s, err)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("the certificate of the server at %s is not trusted, so it was refused; give its authority with --tls-ca: %w", s, err)
+	case s.TLSFirst && errors.As(err, new(tls.RecordHeaderError)):
+		return fmt.Errorf("the server at %s does not start with TLS; leave out --tls-first", s)
+	case isNetwork && network.Op == "read" && network.Timeout() && !s.TLSFirst:
+		return fmt.Errorf("%w at %s: it sent no greeting; if it has handshake_first, give --tls-first: %w", ErrDown, s, err)
 	case errors.Is(err, nats.ErrTLS), isNetwork && network.Op == "remote error":
 		return fmt.Errorf("the server at %s refused the TLS connection; it may need a certificate that it trusts, in --tls-cert and --tls-key: %w", s, err)
 	case isNetwork, errors.Is(err, nats.ErrNoServers), errors.Is(err, io.EOF):

@@ -67,6 +67,9 @@ func (q *Queue) OwnResults(ctx context.Context, pattern string) (*Reader, error)
 	return r, err
 }
 
+// errConsumerLimit passes when another client ends, or a minute after one was killed.
+var errConsumerLimit = errors.New("each client needs a consumer, and the account's max_consumers are all in use; raise it, or use more queues")
+
 // attach looks the reader's stream and consumer up, and creates what is missing.
 func (r *Reader) attach(ctx context.Context) error {
 	if err := r.queue.ensure(ctx, r.stream); err != nil {
@@ -91,6 +94,9 @@ func (r *Reader) attach(ctx context.Context) error {
 		})
 		if errors.Is(err, jetstream.ErrConsumerExists) {
 			info, err = q.consumerInfo(ctx, r.stream, name) // someone else was faster
+		}
+		if r.stream == q.results && hasCode(err, codeTooManyConsumers) {
+			err = errConsumerLimit
 		}
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ var ErrDenied = errors.New("denied by the server")
 
 // denialError is one thing that the server has denied.
 type denialError struct {
+	violation    error  // as the connection reported it
 	text         string // in the server's words
 	subscription bool   // a subscription was denied, and not a message
 	subject      string
@@ -23,12 +24,18 @@ type denialError struct {
 var denialText = regexp.MustCompile(`(Publish|Subscription) to "([^"]*)`)
 
 func parseDenial(violation error) *denialError {
-	d := &denialError{text: strings.TrimPrefix(violation.Error(), nats.ErrPermissionViolation.Error()+": ")}
+	d := &denialError{violation: violation, text: strings.TrimPrefix(violation.Error(), nats.ErrPermissionViolation.Error()+": ")}
 	if match := denialText.FindStringSubmatch(d.text); match != nil {
 		d.subscription = match[1] == "Subscription"
 		d.subject = match[2]
 	}
 	return d
+}
+
+// isOf reports whether this subject was denied. A server drops its own domain from a request before it checks it.
+func (d *denialError) isOf(subject string) bool {
+	request := apiRequest(subject)
+	return d.subject == subject || request != "" && apiRequest(d.subject) == request
 }
 
 // isRequest reports whether what was denied is a request of this kind to JetStream's API.
@@ -76,7 +83,7 @@ func (q *Queue) detectDenial(f func() error) error {
 		return err
 	}
 	denial := lastDenial(q.conn, before)
-	if denial == nil || isOptional(denial.subject) {
+	if denial == nil || isOptional(denial.subject) || q.trials.provoked(denial) {
 		return err
 	}
 	if q.sweeps.Load() && denial.isRequest("CONSUMER.INFO."+q.results.name) { // it is RemoveAbandoned's, which is optional too

@@ -3,6 +3,7 @@ package queue
 // Leaf nodes can join several JetStreams. Each is then a domain, whose API has subjects of its own.
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 
@@ -34,6 +35,26 @@ func newJetStream(conn *nats.Conn, domain string) (jetstream.JetStream, error) {
 		return nil, err
 	}
 	return jetstream.NewWithDomain(conn, domain)
+}
+
+// ErrNoJetStream means that nothing answers requests to JetStream.
+var ErrNoJetStream = errors.New("JetStream does not answer")
+
+// explainAbsence returns ErrNoJetStream, with the likely causes, if that is what the error of a request means. Otherwise it returns nil.
+// The connected server's own flag cannot tell: a leaf node without JetStream passes requests on to its hub.
+func (q *Queue) explainAbsence(err error) error {
+	unanswered := errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled)
+	if !unanswered || !q.conn.IsConnected() {
+		return nil
+	}
+	hasJetStream, _ := q.conn.ConnectedServerJetStream()
+	switch {
+	case q.config.Domain != "":
+		return fmt.Errorf("%w in the domain %q; check --domain, and that a leaf node is connected to its hub", ErrNoJetStream, q.config.Domain)
+	case !hasJetStream:
+		return fmt.Errorf("%w: the NATS server runs without JetStream; start it with -js, or use `fftq server`; if it is a leaf node, give its hub's --domain", ErrNoJetStream)
+	}
+	return nil
 }
 
 // apiSubject returns the subject of a request to JetStream's API, such as "DIRECT.GET.<stream>".

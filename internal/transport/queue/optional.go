@@ -5,6 +5,7 @@ package queue
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // ErrNobodyListens means that no client is subscribed to a subject.
@@ -24,23 +26,83 @@ func isOptional(subject string) bool {
 
 // deniedDuring calls send, and returns the server's denial of the subject if there is one.
 func (q *Queue) deniedDuring(ctx context.Context, subject string, send func() error) error {
-	return q.retry(ctx, func() error {
-		if !q.conn.IsConnected() {
-			return nats.ErrDisconnected
-		}
-		before := q.conn.LastError()
-		if err := send(); err != nil {
-			return err
-		}
-		// A denial comes before the answer to a later ping.
-		if err := q.request(ctx, q.conn.FlushWithContext); err != nil {
-			return errors.Join(nats.ErrDisconnected, err)
-		}
-		if denial := lastDenial(q.conn, before); denial != nil && denial.subject == subject {
-			return denial
-		}
-		return nil
+	return q.retry(ctx, func() error { return q.trySubject(ctx, subject, send) })
+}
+
+// errDenialUnknown is worth another try.
+var errDenialUnknown = errors.New("another error on the connection may have hidden a denial")
+
+// trySubject is one try of deniedDuring. A connection keeps only its last error, so tries take turns.
+func (q *Queue) trySubject(ctx context.Context, subject string, send func() error) error {
+	q.trials.mu.Lock()
+	defer q.trials.mu.Unlock()
+	if !q.conn.IsConnected() {
+		return nats.ErrDisconnected
+	}
+	before := q.conn.LastError()
+	if err := send(); err != nil {
+		return err
+	}
+	// A denial comes before the answer to a later ping.
+	if err := q.request(ctx, q.conn.FlushWithContext); err != nil {
+		return errors.Join(nats.ErrDisconnected, err)
+	}
+	if denial := lastDenial(q.conn, before); denial != nil && denial.isOf(subject) {
+		q.trials.lastDenial = denial.violation
+		return denial
+	}
+	if q.conn.LastError() != before { //nolint:errorlint // each error is a new value
+		return errDenialUnknown
+	}
+	return nil
+}
+
+// subjectTrials keeps the denials that trySubject provokes from being blamed on other requests.
+type subjectTrials struct {
+	mu         sync.Mutex // is held during a try
+	lastDenial error      // as the connection reported it
+}
+
+// provoked reports whether a denial was trySubject's. It waits for a try that is under way.
+func (t *subjectTrials) provoked(denial *denialError) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return denial.violation == t.lastDenial //nolint:errorlint // each denial is a new value
+}
+
+// askOptional makes one request to JetStream's API that the user may lack the permission for, and decodes the answer
+// into answer, unless that is nil. A denial comes back at once, where the client's own calls would wait for a time-out.
+func (q *Queue) askOptional(ctx context.Context, request string, body []byte, answer any) error {
+	inbox, err := q.conn.SubscribeSync(q.conn.NewInbox())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = inbox.Unsubscribe() }() // it fails only on a closed connection
+
+	subject := q.apiSubject(request)
+	err = q.trySubject(ctx, subject, func() error { return q.conn.PublishRequest(subject, inbox.Subject, body) })
+	if err != nil && !errors.Is(err, errDenialUnknown) {
+		return err
+	}
+	var reply *nats.Msg
+	err = q.request(ctx, func(ctx context.Context) (err error) {
+		reply, err = inbox.NextMsgWithContext(ctx)
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	var outcome struct{ Error *jetstream.APIError }
+	if err := json.Unmarshal(reply.Data, &outcome); err != nil {
+		return err
+	}
+	if outcome.Error != nil {
+		return outcome.Error
+	}
+	if answer == nil {
+		return nil
+	}
+	return json.Unmarshal(reply.Data, answer)
 }
 
 // subscribe subscribes to an optional subject. group may be "".

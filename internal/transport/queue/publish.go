@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,9 @@ func (q *Queue) publishOnce(ctx context.Context, s *stream, tag, id string, data
 	now := s.state.Load()
 	if now.allowsTTL != state.allowsTTL || now.maxMessageBytes != state.maxMessageBytes {
 		return false, jetstream.ErrNoStreamResponse // retryable, so the message is sent again under the new settings
+	}
+	if errors.Is(err, nats.ErrTimeout) { // a stream that cannot write does not answer
+		err = cmp.Or(q.checkWrites(ctx, s, now.replicas), err)
 	}
 	return false, fmt.Errorf("publishing to %s: %w", s.name, err)
 }

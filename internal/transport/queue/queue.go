@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,9 +31,11 @@ type Config struct {
 	Domain string
 	// StreamBytes, if not 0, is also the size to which a smaller stream is enlarged.
 	StreamBytes int64
-	Replicas    int
-	InMemory    bool
-	Log         *zap.Logger
+	// BlobBytes, if not 0, is the least size of the two streams of blobs, which Open then creates too.
+	BlobBytes int64
+	Replicas  int
+	InMemory  bool
+	Log       *zap.Logger
 }
 
 // Queue is one queue on one connection.
@@ -57,10 +60,11 @@ type Queue struct {
 	calling     *flow.Window
 
 	mayCall, mayOffer permission
+	trials            subjectTrials
 	sweeps            atomic.Bool // RemoveAbandoned has been called
 
-	lastTimeout atomic.Pointer[time.Time] // when tryBriefly last got no answer
-	lastWarning atomic.Pointer[time.Time] // when warnWaiting last logged
+	lastTimeout  atomic.Pointer[time.Time] // when tryBriefly last got no answer
+	lastWarnings sync.Map                  // when warnWaiting last logged each message, as a time.Time
 }
 
 var (
@@ -104,6 +108,7 @@ func DetachedTag(id string) (string, error) {
 }
 
 // Open looks the queue's streams up, and creates those that are missing.
+// If they do not fit in the server's store, the error is ErrNoSpace.
 func Open(ctx context.Context, conn *nats.Conn, c Config) (*Queue, error) {
 	q, err := New(conn, c)
 	if err != nil {
@@ -113,7 +118,7 @@ func Open(ctx context.Context, conn *nats.Conn, c Config) (*Queue, error) {
 	if err := q.retry(ctx, func() error { return CheckServer(conn) }); err != nil {
 		return nil, err
 	}
-	return q, q.Refresh(ctx)
+	return q, q.retry(ctx, func() error { return q.ensureAll(ctx) })
 }
 
 // New returns a queue without looking its streams up or creating them.
@@ -148,6 +153,8 @@ func New(conn *nats.Conn, c Config) (*Queue, error) {
 	}
 	q.Inputs = Blobs{queue: q, stream: newStream("inputs", c.Name)}
 	q.Outputs = Blobs{queue: q, stream: newStream("outputs", c.Name)}
+	q.Inputs.stream.minBytes.Store(c.BlobBytes)
+	q.Outputs.stream.minBytes.Store(c.BlobBytes)
 	return q, nil
 }
 

@@ -15,6 +15,10 @@ import (
 // JetStream's error codes that its client does not name.
 const (
 	codeNoPeers             jetstream.ErrorCode = 10005
+	codeOverLimit           jetstream.ErrorCode = 10023 // the server holds more than its max_file_store
+	codeTooManyConsumers    jetstream.ErrorCode = 10026
+	codeTooManyStreams      jetstream.ErrorCode = 10027
+	codeStreamTooLarge      jetstream.ErrorCode = 10122 // for the account's limit on one stream
 	codeNoMemory            jetstream.ErrorCode = 10028
 	codeNoCluster           jetstream.ErrorCode = 10074
 	codeNoStorage           jetstream.ErrorCode = 10047
@@ -34,11 +38,17 @@ func isRetryable(err error) bool {
 	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 		return false
 	}
+	if errors.Is(err, ErrCannotWrite) || errors.Is(err, errConsumerLimit) || errors.Is(err, errDenialUnknown) {
+		return true
+	}
+	if doesNotFit(err) {
+		return false
+	}
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch api.ErrorCode {
 		case codeNoPeers, codeDuplicateInProgress, jetstream.JSErrCodeStreamNotFound, jetstream.JSErrCodeConsumerNotFound:
 			return true
-		case codeNoMemory, codeNoStorage, codeNoCluster, codeBadConfig: // our settings are at fault
+		case codeNoCluster, codeBadConfig: // our settings are at fault
 			return false
 		}
 		// A server has many ways to say that it is starting, stopping, not the
@@ -62,7 +72,7 @@ func (q *Queue) retry(ctx context.Context, f func() error) error {
 	pauses := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Second / 2}
 	start := time.Now()
 	for {
-		err := q.detectDenial(f)
+		err := nameWriteFailure(q.detectDenial(f))
 		switch {
 		case err == nil:
 			return nil
@@ -90,21 +100,27 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// warningInterval is the least time between two warnings of one queue.
+// warningInterval is the least time between two warnings of one kind about one queue.
 const warningInterval = 30 * time.Second
 
-// warnWaiting logs what a call is waiting for, unless the queue has warned lately.
+// warnWaiting logs what a call is waiting for, unless the queue has said so lately.
 func (q *Queue) warnWaiting(err error) {
-	last := q.lastWarning.Load()
-	if last != nil && time.Since(*last) < warningInterval {
-		return
-	}
-	if !q.lastWarning.CompareAndSwap(last, new(time.Now())) {
-		return // another goroutine is warning
-	}
 	message := "waiting for JetStream"
-	if hasCode(err, codeStoreFailed) || errors.Is(err, errStreamFull) {
+	switch {
+	case errors.Is(err, ErrCannotWrite):
+		message = "waiting for the server's disk"
+	case errors.Is(err, errConsumerLimit):
+		message = "waiting for another client to finish"
+	case hasCode(err, codeStoreFailed), errors.Is(err, errStreamFull):
 		message = "waiting for room in a full stream"
+	}
+	if last, warned := q.lastWarnings.LoadOrStore(message, time.Now()); warned {
+		if time.Since(last.(time.Time)) < warningInterval {
+			return
+		}
+		if !q.lastWarnings.CompareAndSwap(message, last, time.Now()) {
+			return // another goroutine is warning
+		}
 	}
 	q.config.Log.Warn(message, zap.String("queue", q.Name), zap.Error(err))
 }

@@ -8,7 +8,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -35,9 +34,19 @@ func (q *Queue) ensure(ctx context.Context, s *stream) error {
 	if err != nil {
 		return q.explain(s, err)
 	}
+	return q.adopt(ctx, s, found)
+}
+
+// adopt notes the state of a stream that has been looked up. It first enlarges one that is too small.
+func (q *Queue) adopt(ctx context.Context, s *stream, found jetstream.Stream) (err error) {
 	config := found.CachedInfo().Config
-	if config.MaxBytes > 0 && config.MaxBytes < q.minStreamBytes(s) {
-		config.MaxBytes = q.minStreamBytes(s)
+	minBytes := q.minStreamBytes(s)
+	if isPlaceholder(found) {
+		config.Description = ""
+		minBytes = q.streamConfig(s).MaxBytes
+	}
+	if isPlaceholder(found) || config.MaxBytes > 0 && config.MaxBytes < minBytes {
+		config.MaxBytes = minBytes
 		found, err = ask(ctx, q, config, q.js.UpdateStream)
 		if err != nil {
 			return q.explain(s, err)
@@ -52,7 +61,12 @@ func (q *Queue) findOrCreate(ctx context.Context, s *stream) (jetstream.Stream, 
 	if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return found, err
 	}
-	created, err := ask(ctx, q, q.streamConfig(s), q.js.CreateStream)
+	config := q.streamConfig(s)
+	created, err := ask(ctx, q, config, q.js.CreateStream)
+	if hasCode(err, codeTooManyConsumers) {
+		config.MaxConsumers = -1 // the account has a lower limit, which then applies
+		created, err = ask(ctx, q, config, q.js.CreateStream)
+	}
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // someone else was faster
 		return ask(ctx, q, s.name, q.js.Stream)
 	}
@@ -83,26 +97,17 @@ func (q *Queue) stateOf(found jetstream.Stream) *streamState {
 	return state
 }
 
-var errNoJetStream = errors.New("the NATS server runs without JetStream; start it with -js, or use `fftq server`")
-
 // explain adds to an error about a stream what would help.
 func (q *Queue) explain(s *stream, err error) error {
-	hasJetStream, _ := q.conn.ConnectedServerJetStream()
 	foundBefore := q.jobs.state.Load() != nil // if so, silence only means that the stream's servers are away
-	if !hasJetStream && !foundBefore && q.conn.IsConnected() && errors.Is(err, nats.ErrNoResponders) {
-		return errNoJetStream
+	if absent := q.explainAbsence(err); absent != nil && !foundBefore {
+		return absent
 	}
 	if hasCode(err, codeNoCluster) {
 		return fmt.Errorf("--replicas %d needs a cluster of as many servers, and this server is alone: %w", q.config.Replicas, err)
 	}
-	if hasCode(err, codeNoStorage) || hasCode(err, codeNoMemory) {
-		if s == q.Inputs.stream || s == q.Outputs.stream {
-			wanted := s.minBytes.Swap(0) // forget it, because smaller blobs may still fit
-			return fmt.Errorf("%w: the server has no room to reserve %d bytes for stream %s; raise its max_file_store: %w",
-				ErrTooLarge, max(wanted, q.streamConfig(s).MaxBytes), s.name, err)
-		}
-		return fmt.Errorf("the server has no room to reserve %d bytes for stream %s; give a smaller --stream-bytes: %w",
-			q.streamConfig(s).MaxBytes, s.name, err)
+	if doesNotFit(err) {
+		return q.explainNoSpace(s, err)
 	}
 	return fmt.Errorf("stream %s: %w", s.name, err)
 }

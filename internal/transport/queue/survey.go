@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,10 +14,6 @@ import (
 
 // requestOnce makes requests with no retry, for a caller that reports on the server and should not wait for it.
 func (q *Queue) requestOnce(ctx context.Context, f func(context.Context) error) error {
-	hasJetStream, _ := q.conn.ConnectedServerJetStream()
-	if !hasJetStream && q.conn.IsConnected() {
-		return errNoJetStream
-	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	return q.detectDenial(func() error { return f(ctx) })
@@ -35,7 +32,26 @@ func (q *Queue) Names(ctx context.Context) (names []string, err error) {
 		return streams.Err()
 	})
 	slices.Sort(names)
-	return names, err
+	return names, cmp.Or(q.explainAbsence(err), err)
+}
+
+// ErrNoQueue means that a queue has not been created.
+var ErrNoQueue = errors.New("the server has no queue")
+
+// CheckExists returns ErrNoQueue if the queue has no streams. It is for a reader, which should not create them.
+func (q *Queue) CheckExists(ctx context.Context) error {
+	return q.retry(ctx, func() error {
+		for _, s := range []*stream{q.jobs, q.results} {
+			found, err := q.lookUp(ctx, s)
+			if err != nil {
+				return q.explain(s, err)
+			}
+			if found != nil && !isPlaceholder(found) {
+				return nil
+			}
+		}
+		return fmt.Errorf("%w %s; check --queue", ErrNoQueue, q.Name)
+	})
 }
 
 // Survey is the present state of a queue. Its JSON is what `fftq status` prints.
@@ -43,6 +59,9 @@ type Survey struct {
 	Name    string                   `json:"name"`
 	Backlog int                      `json:"backlog"` // the jobs that are stored, those being worked on too
 	Streams map[string]*StreamSurvey `json:"streams"` // those that exist, of jobs, results, inputs and outputs
+
+	// Problem says why the queue takes no jobs or results, and what would help. Survey leaves it empty: see CheckStore.
+	Problem string `json:"problem,omitempty"`
 }
 
 // StreamSurvey is the present state of one stream.
@@ -68,7 +87,7 @@ func (q *Queue) Survey(ctx context.Context) (*Survey, error) {
 		if err != nil {
 			return nil, q.explain(s, err)
 		}
-		if found == nil {
+		if found == nil || isPlaceholder(found) {
 			continue
 		}
 		info := found.CachedInfo()
