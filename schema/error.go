@@ -21,6 +21,7 @@ const (
 	Poisoned    Code = "poisoned"     // the job keeps killing workers
 	Busy        Code = "busy"         // the worker has no capacity for a call now
 	NotSent     Code = "not_sent"     // a direct transfer did not take place, or broke
+	Cancelled   Code = "cancelled"    // the job's batch was cancelled
 )
 
 // Error is the reason that a job has no output. Its message names the key or

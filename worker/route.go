@@ -17,7 +17,7 @@ type route struct {
 
 func (w *worker) openRoute(given Route, o *Options) (*route, error) {
 	ctx := w.taking
-	q, err := queue.Open(ctx, given.Conn, queue.Config{Name: given.Queue, StreamBytes: o.StreamBytes, Replicas: o.Replicas, Log: w.log})
+	q, err := queue.Open(ctx, given.Conn, queue.Config{Name: given.Queue, Domain: o.Domain, StreamBytes: o.StreamBytes, Replicas: o.Replicas, Log: w.log})
 	if err != nil {
 		return nil, err
 	}

@@ -26,6 +26,9 @@ func (w *worker) serve(drainTimeout time.Duration) error {
 		reporters.Go(func() { w.admission.reportProgress(reporting, r) })
 	}
 	<-w.taking.Done()
+	if w.working.Err() == nil {
+		w.log.Info("draining: finishing the jobs that have started, and taking no more", zap.Duration("drain_timeout", drainTimeout))
+	}
 
 	exitTime := min(drainTimeout/10, time.Second) // for handing jobs back, and for the process to end
 	deadline := time.AfterFunc(drainTimeout-exitTime, func() { w.abandon(context.Cause(w.taking)) })

@@ -42,6 +42,9 @@ type Options struct {
 	Name   string      // for run.worker; default the host's name and the process's id
 	Logger *zap.Logger // default none
 
+	// Domain is the JetStream domain that holds the queues, such as a hub's from a leaf node. Default the server's own.
+	Domain string
+
 	// Routes are more queues to serve. Each should have its own connection, because one connection carries under 1 GB/s.
 	Routes []Route
 	// Shares are the folders in which jobs may name files to read, keyed by the shares' names.

@@ -103,6 +103,7 @@ func (r *Reader) attach(ctx context.Context) error {
 		return fmt.Errorf("consumer %s of %s: %w", r.config.Durable, r.stream.name, err)
 	}
 	r.ackWait.Store(int64(info.Config.AckWait))
+	r.maxBatch.Store(int64(info.Config.MaxRequestBatch))
 	return nil
 }
 

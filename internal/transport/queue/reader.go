@@ -37,10 +37,11 @@ const (
 // while messages wait there unseen. Its Fetch loses what is in flight when it is
 // cancelled, and cannot be topped up. So Reader sends the pull requests itself.
 type Reader struct {
-	queue   *Queue
-	stream  *stream
-	config  jetstream.ConsumerConfig
-	ackWait atomic.Int64 // a time.Duration
+	queue    *Queue
+	stream   *stream
+	config   jetstream.ConsumerConfig
+	ackWait  atomic.Int64 // a time.Duration
+	maxBatch atomic.Int64 // the most messages that one pull may ask for, or 0 for no limit
 
 	ownsConsumer bool // see OwnResults
 
@@ -174,7 +175,10 @@ func (r *Reader) topUp(capacity int) {
 	if idle == nil || !worthARequest || r.mustAttach || !conn.IsConnected() {
 		return
 	}
-	subject := jetstream.DefaultAPIPrefix + pullRequest + "." + r.stream.name + "." + r.config.Durable
+	if limit := int(r.maxBatch.Load()); limit > 0 {
+		more = min(more, limit)
+	}
+	subject := r.queue.apiSubject(pullRequest + "." + r.stream.name + "." + r.config.Durable)
 	request := pullRequestFor(more, r.readsResults())
 	idle.errorBefore = conn.LastError()
 	idle.reconnects = conn.Stats().Reconnects
