@@ -32,6 +32,9 @@ type Options struct {
 	Queue  string      // default "default"
 	Logger *zap.Logger // is told what a batch is waiting for; default none
 
+	// Domain is the JetStream domain that holds the queues, such as a hub's from a leaf node. Default the server's own.
+	Domain string
+
 	// Transport is Auto, the default, or Stored.
 	Transport Transport
 

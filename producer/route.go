@@ -32,7 +32,7 @@ type route struct {
 }
 
 func (p *Producer) openRoute(ctx context.Context, given Route, o *Options) (*route, error) {
-	q, err := queue.Open(ctx, given.Conn, queue.Config{Name: given.Queue, StreamBytes: o.StreamBytes, Replicas: o.Replicas, Log: p.log})
+	q, err := queue.Open(ctx, given.Conn, queue.Config{Name: given.Queue, Domain: o.Domain, StreamBytes: o.StreamBytes, Replicas: o.Replicas, Log: p.log})
 	if err != nil {
 		return nil, err
 	}

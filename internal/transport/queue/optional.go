@@ -21,7 +21,7 @@ var ErrNobodyListens = nats.ErrNoResponders
 
 // isOptional reports whether fftq can do without a subject.
 func isOptional(subject string) bool {
-	return strings.HasPrefix(subject, callPrefix) || strings.HasPrefix(subject, offersPrefix)
+	return strings.HasPrefix(subject, callPrefix) || strings.HasPrefix(subject, offersPrefix) || isAboutBatches(subject)
 }
 
 // deniedDuring calls send, and returns the server's denial of the subject if there is one.

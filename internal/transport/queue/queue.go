@@ -52,6 +52,7 @@ type Queue struct {
 	jobs    *stream
 	results *stream
 	crashes *stream
+	batches batchLog
 
 	// Each window bounds what waits on the link, so that small requests and pings are not stuck behind it for long.
 	uploading   *flow.Window // jobs and their blobs that are published and not yet acknowledged
@@ -145,6 +146,7 @@ func New(conn *nats.Conn, c Config) (*Queue, error) {
 		jobs:    newStream("jobs", c.Name),
 		results: newStream("results", c.Name),
 		crashes: newStream("marks", c.Name),
+		batches: batchLog{stream: newStream("batches", c.Name), permissions: map[string]*permission{}},
 
 		uploading:   newLinkWindow(minOnLink),
 		answering:   newLinkWindow(2 * minOnLink), // their acknowledgements wait behind the jobs that are arriving

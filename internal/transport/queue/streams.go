@@ -149,6 +149,8 @@ func (q *Queue) streamConfig(s *stream) jetstream.StreamConfig {
 		config.Discard = jetstream.DiscardOld
 		config.MaxBytes = crashStreamBytes
 		config.MaxAge = crashRecordAge
+	case q.batches.stream:
+		config = batchStreamConfig(config)
 	case q.Inputs.stream, q.Outputs.stream:
 		config.Retention = jetstream.LimitsPolicy
 	default:
