@@ -52,6 +52,5 @@ func (c *serverCommand) Run(p *program) error {
 	}
 	defer s.Stop()
 	p.log.Info("listening", zap.String("url", s.ClientURL()), zap.String("store", s.Store()))
-	<-p.ctx.Done()
-	return nil
+	return s.KeepStoring(p.ctx, options)
 }

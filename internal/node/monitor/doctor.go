@@ -76,12 +76,12 @@ func CheckServer(ctx context.Context, server queue.Server, queueNames []string) 
 	if err := queue.CheckServer(conn); err != nil {
 		return []Finding{findingf(Problem, "server", "%v; upgrade it, or use `fftq server`", err)}
 	}
-	if hasJetStream, _ := conn.ConnectedServerJetStream(); !hasJetStream {
-		return []Finding{findingf(Problem, "server", "it runs without JetStream; start it with -js, or use `fftq server`")}
-	}
 	maxPayload := humanize.IBytes(uint64(conn.MaxPayload()))
 	findings := []Finding{
 		findingf(OK, "server", "NATS %s at %s, messages of up to %s", conn.ConnectedServerVersion(), conn.ConnectedAddr(), maxPayload),
+	}
+	if advice := queue.VersionAdvice(conn.ConnectedServerVersion()); advice != "" {
+		findings = append(findings, findingf(Warning, "server", "%s", advice))
 	}
 	for _, name := range queueNames {
 		findings = append(findings, checkQueue(ctx, conn, name)...)
@@ -99,6 +99,8 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 	switch {
 	case errors.Is(err, queue.ErrDenied):
 		return []Finding{findingf(Problem, "permissions", "%v", err)}
+	case errors.Is(err, queue.ErrNoJetStream):
+		return []Finding{findingf(Problem, "server", "%v", err)}
 	case err != nil:
 		return []Finding{findingf(Problem, "streams", "%v", err)}
 	case survey.Streams["jobs"] == nil || survey.Streams["results"] == nil:
@@ -106,10 +108,18 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 	}
 
 	var findings []Finding
-	clustered := conn.ConnectedClusterName() != ""
+	// Through a leaf node, the streams are on another server than the one that CheckServer has seen.
+	if version := survey.ServerVersion(); version != conn.ConnectedServerVersion() {
+		if advice := queue.VersionAdvice(version); advice != "" {
+			findings = append(findings, findingf(Warning, "streams", "on the server of queue %s: %s", name, advice))
+		}
+	}
+	if err := q.CheckStore(ctx); err != nil {
+		findings = append(findings, findingf(Problem, "disk", "%v", err))
+	}
 	for _, kind := range slices.Sorted(maps.Keys(survey.Streams)) {
 		stream := survey.Streams[kind]
-		verdict, text := judgeStream(kind, stream, clustered)
+		verdict, text := judgeStream(kind, stream)
 		findings = append(findings, findingf(verdict, "streams", "%s %s", stream.Info.Config.Name, text))
 	}
 	jobsErr, resultsErr := q.Probe(ctx)
@@ -141,9 +151,10 @@ func judgePermissions(q *queue.Queue, jobsErr, resultsErr error) Finding {
 }
 
 // judgeStream returns the most serious thing to say of a stream. The text follows the stream's name.
-func judgeStream(kind string, stream *queue.StreamSurvey, clustered bool) (Verdict, string) {
+func judgeStream(kind string, stream *queue.StreamSurvey) (Verdict, string) {
 	const howToFix = "; change that, or delete the stream when it is empty and let a worker create it"
 	config := stream.Info.Config
+	clustered := stream.Info.Cluster != nil && stream.Info.Cluster.Name != ""
 	dropsWhenFull := kind != "results" && stream.MaxBytes > 0 && config.Discard != jetstream.DiscardNew
 	expiresJobs := kind == "jobs" && config.MaxAge != 0
 	switch {
@@ -152,7 +163,7 @@ func judgeStream(kind string, stream *queue.StreamSurvey, clustered bool) (Verdi
 	case kind == "jobs" && config.Retention != jetstream.WorkQueuePolicy:
 		return Problem, "is no work queue, so jobs that are done stay in it" + howToFix
 	case clustered && isDegraded(stream.Info.Cluster):
-		return Problem, "has no leader, or a replica that is down; start its servers"
+		return Problem, "has no leader, or a replica that is down; start its servers, and see whether their disks are full"
 	case stream.Fullness > 0.9:
 		return Warning, "is at " + FormatFullness(stream) + "; add workers, collect or purge old batches, or give a larger --stream-bytes"
 	case kind != "jobs" && !config.AllowMsgTTL:

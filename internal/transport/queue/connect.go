@@ -198,19 +198,3 @@ func ConnectEach(ctx context.Context, s Server, queues []string, log *zap.Logger
 	}
 	return conns, closeAll, nil
 }
-
-// CheckServer refuses a server that is too old.
-func CheckServer(conn *nats.Conn) error {
-	version := conn.ConnectedServerVersion()
-	if version == "" {
-		return nats.ErrDisconnected
-	}
-	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
-		return nil // a version in another form gets the benefit of the doubt
-	}
-	if major < 2 || major == 2 && minor < 11 {
-		return fmt.Errorf("the NATS server is version %s; fftq needs 2.11 or later, for message lifetimes", version)
-	}
-	return nil
-}

@@ -64,6 +64,15 @@ type Survey struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// ServerVersion returns the version of the server that holds the queue's jobs, or "" if that is not known.
+func (s *Survey) ServerVersion() string {
+	jobs := s.Streams["jobs"]
+	if jobs == nil {
+		return ""
+	}
+	return jobs.Info.Config.Metadata["_nats.ver"]
+}
+
 // StreamSurvey is the present state of one stream.
 type StreamSurvey struct {
 	Messages int     `json:"messages"`

@@ -32,6 +32,9 @@ type Options struct {
 type Server struct {
 	*natsserver.Server
 	lock *flock.Flock
+	log  *zap.Logger
+
+	storeFailed chan struct{} // has a value once the server has reported that it cannot store
 }
 
 // Start returns once the server takes connections.
@@ -40,34 +43,49 @@ func Start(o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := natsserver.NewServer(options)
+	inner, err := o.newNATSServer(options)
 	if err != nil {
 		return nil, err
 	}
-	if !o.Insecure {
-		// This comes after NewServer, which fills in the default hosts and ports.
-		if err := checkAuthentication(options); err != nil {
-			return nil, err
-		}
-	}
-	log := cmp.Or(o.Log, zap.NewNop())
 	lock, err := lockStore(options.StoreDir)
 	if err != nil {
 		return nil, err
 	}
-	l := &logger{SugaredLogger: log.Sugar(), fatal: make(chan error, 1)}
-	s.SetLogger(l, true, false)
-	s.Start()
+	s := &Server{lock: lock, log: cmp.Or(o.Log, zap.NewNop())}
+	if err := s.launch(inner); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return s, nil
+}
+
+// newNATSServer returns a server that is not started yet, unless it would be open to strangers.
+func (o Options) newNATSServer(options *natsserver.Options) (*natsserver.Server, error) {
+	inner, err := natsserver.NewServer(options)
+	if err != nil || o.Insecure {
+		return inner, err
+	}
+	// This comes after NewServer, which fills in the default hosts and ports.
+	return inner, checkAuthentication(options)
+}
+
+// launch starts inner, and returns once it takes connections.
+func (s *Server) launch(inner *natsserver.Server) error {
+	s.Server = inner
+	s.storeFailed = make(chan struct{}, 1)
+	l := &logger{SugaredLogger: s.log.Sugar(), fatal: make(chan error, 1), storeFailed: s.storeFailed}
+	inner.SetLogger(l, true, false)
+	inner.Start()
+	var err error
 	select {
 	case err = <-l.fatal:
 	default:
-		if s.ReadyForConnections(time.Minute) {
-			return &Server{Server: s, lock: lock}, nil
+		if inner.ReadyForConnections(time.Minute) {
+			return nil
 		}
 		err = errors.New("the server did not start")
 	}
-	s.Shutdown()
-	return nil, errors.Join(err, lock.Close())
+	inner.Shutdown()
+	return err
 }
 
 // lockStore keeps a second server out of the store. NATS does not, and the two would overwrite each other's jobs.
@@ -96,7 +114,20 @@ func (s *Server) Stop() {
 // logger passes the server's lines to zap, but makes a failure to start an error and not an exit.
 type logger struct {
 	*zap.SugaredLogger
-	fatal chan error
+	fatal       chan error
+	storeFailed chan<- struct{}
+}
+
+// Errorf also watches for a failure of the store, which the server reports in no other way.
+func (l *logger) Errorf(format string, args ...any) {
+	line := fmt.Sprintf(format, args...)
+	l.Error(line)
+	if storeFailure.MatchString(line) {
+		select {
+		case l.storeFailed <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (l *logger) Noticef(format string, args ...any) { l.SugaredLogger.Debugf(format, args...) }
