@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -52,7 +51,7 @@ func (f *workFlags) runEvery(p *program, job *schema.Job, maxBytes int, connect 
 	}
 	e.freqs = live.description.Freqs()
 	e.noteUnusedSamples(time.Duration(f.Job.Every))
-	return connect(e.run)
+	return live.run(connect, e)
 }
 
 // setInterval rounds an interval to whole samples, and gives the job that length.
@@ -95,20 +94,14 @@ func (e *everyRun) noteUnusedSamples(every time.Duration) {
 	e.live.note(text)
 }
 
-func (e *everyRun) run(ctx context.Context, client *producer.Producer) error {
-	written, err := e.live.run(ctx, client, e)
-	if err != nil {
-		return err
-	}
-	if written == 0 {
-		return fileError(e.live.name, errors.New("it ended before one interval was whole"))
-	}
-	if err := e.live.writer.commit(written); err != nil {
-		return err
-	}
-	e.live.writer.summary.SetIntervals(written)
+func (e *everyRun) commit() error { return e.live.writer.commit(e.live.intervals) }
+
+func (e *everyRun) printSummary() error {
+	e.live.writer.summary.SetIntervals(e.live.intervals)
 	return e.live.printSummary()
 }
+
+func (e *everyRun) tooShort() error { return errors.New("it ended before one interval was whole") }
 
 func (e *everyRun) nextJob() (*schema.Job, error) {
 	data, got, err := e.live.read(e.samples())
@@ -144,5 +137,6 @@ func (e *everyRun) write(number int, _ *schema.Job, result *schema.Result) error
 	if err := e.live.writer.add(part); err != nil {
 		return err
 	}
+	e.live.intervals++
 	return e.live.print(report.Interval{Number: number, Time: float64(number) * e.live.description.Every, Freqs: e.freqs, Result: result})
 }

@@ -28,7 +28,8 @@ type jobFlags struct {
 
 	Distance distance `group:"Peaks" placeholder:"D" help:"Drop a peak that has a higher one nearer than this: a count of bins or lags, 1ms or 50Hz."`
 
-	Every span `group:"Spectra" placeholder:"TIME" help:"For ${averaging}: read the input as it arrives, and write one spectrum for each interval."`
+	Every     span `group:"Spectra" placeholder:"TIME" help:"For ${averaging}: read the input as it arrives, and write one spectrum for each interval."`
+	ReadAhead size `group:"Spectra" placeholder:"SIZE" help:"With --every or --integrate, the most of a pipe that may wait in memory for its results (default: 256MiB)."`
 }
 
 // addParams gives the command the parameters' flags. It must be called before the parser is made.

@@ -1,24 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"path/filepath"
+	"syscall"
+	"time"
 
 	"github.com/fftq/fftq/internal/input/recording"
 	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/report"
+	"github.com/fftq/fftq/internal/transport/live"
+	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/producer"
 	"github.com/fftq/fftq/schema"
-)
-
-// Limits on the intervals that are read and sent before the oldest one's result is written.
-const (
-	maxIntervalsAhead = 16
-	maxBytesAhead     = 128 << 20
 )
 
 // liveRun reads an input as it arrives, and sends each interval as a batch of its own.
@@ -30,14 +29,10 @@ type liveRun struct {
 	input       *recording.Live
 	writer      *batchWriter
 	description *axes.Batch // its Job is that of one interval, once setInterval has been called
-}
 
-// pendingInterval is an interval that has been read. done is closed once it has a result or an error.
-type pendingInterval struct {
-	done   chan struct{}
-	job    *schema.Job
-	result *schema.Result
-	err    error
+	readAhead   int // bytes
+	writesFiles bool
+	intervals   int // how many the handler has kept for its files
 }
 
 // An intervalHandler makes the intervals' jobs, and takes their results. Each method is called by one goroutine.
@@ -46,6 +41,11 @@ type intervalHandler interface {
 	nextJob() (*schema.Job, error)
 	// write is called in the order of the intervals.
 	write(number int, job *schema.Job, result *schema.Result) error
+	// commit puts the files in place, with the intervals so far. There is at least one.
+	commit() error
+	printSummary() error
+	// tooShort returns the error for an input that has given no interval.
+	tooShort() error
 }
 
 // openLive creates the output files, and opens the command's one input. The caller must close the run.
@@ -67,6 +67,8 @@ func (f *workFlags) openLive(p *program, template *schema.Job) (*liveRun, error)
 	job.Input = input.Array
 	job.Input.Shape = []int{input.Array.Shape[0], math.MaxInt32}
 	l := &liveRun{program: p, name: name, asJSON: f.Output.JSON, input: input, writer: writer}
+	l.readAhead = cmp.Or(int(f.Job.ReadAhead), live.DefaultReadAhead)
+	l.writesFiles = f.Output.writesFiles()
 	l.description = &axes.Batch{
 		Job: job, Rate: input.Rate, Center: input.Center, IQ: input.IQ, Channels: input.Channels,
 		Title: filepath.Base(name), File: name, FirstSample: input.FirstSample,
@@ -106,72 +108,61 @@ func (l *liveRun) read(samples int) (data []byte, got int, err error) {
 	return data, got, err
 }
 
-// run works until the input ends or a signal arrives, and returns how many intervals it has written.
-// A signal is the normal way to stop a live input, so it is no error.
-func (l *liveRun) run(ctx context.Context, client *producer.Producer, handler intervalHandler) (int, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	input := l.description.Job.Input
-	intervalBytes := max(1, input.Shape[0]*input.Shape[1]*input.DType.Size())
-	intervals := make(chan *pendingInterval, min(maxIntervalsAhead, maxBytesAhead/intervalBytes))
-	// Nothing waits for this goroutine, since a read from a pipe cannot be interrupted.
-	go sendIntervals(ctx, client, handler, intervals)
-
-	written, err := writeIntervals(ctx, handler, intervals)
-	cause := context.Cause(l.program.ctx)
-	signalled := cause != nil && !errors.Is(cause, errTimedOut)
-	if err != nil && !signalled {
-		return written, fileError(l.name, err)
-	}
-	return written, nil
-}
-
-// sendIntervals sends each interval as soon as it is read, and puts it on the channel.
-// If a read fails, the last interval carries the error.
-func sendIntervals(ctx context.Context, client *producer.Producer, handler intervalHandler, intervals chan<- *pendingInterval) {
-	defer close(intervals)
-	for {
-		job, err := handler.nextJob()
-		if errors.Is(err, io.EOF) {
-			return
+// run reads intervals and has them computed, until the input or the command ends. Then it has the handler write its files.
+func (l *liveRun) run(connect connectFunc, handler intervalHandler) error {
+	reading, stop := context.WithCancel(l.program.ctx)
+	defer stop()
+	// A radio does not wait while the server and the workers start, so reading begins now.
+	backlog := live.Read(reading, l.liveInput(handler))
+	return connect(func(ctx context.Context, client *producer.Producer) error {
+		l.writer.started = time.Now()
+		err := backlog.Compute(ctx, client.Do, handler.write)
+		if cause := context.Cause(l.program.ctx); cause != nil && !errors.Is(cause, errTimedOut) {
+			err = nil // a signal is the normal way to stop a live input
 		}
-		interval := &pendingInterval{done: make(chan struct{}), job: job, err: err}
-		go func() {
-			defer close(interval.done)
-			if err == nil {
-				interval.result, interval.err = client.Do(ctx, job)
+		if err == nil {
+			return l.finish(handler)
+		}
+		if isCutShort(err) && l.intervals > 0 && l.writesFiles {
+			if err := handler.commit(); err != nil {
+				return err
 			}
-		}()
-		select {
-		case intervals <- interval:
-		case <-ctx.Done():
-			return
+			l.note(fmt.Sprintf("the intervals that were finished have been written: %d", l.intervals))
 		}
-		if err != nil {
-			return
-		}
-	}
+		return fileError(l.name, err)
+	})
 }
 
-// writeIntervals hands the intervals' results over in order. It returns how many have been written.
-func writeIntervals(ctx context.Context, handler intervalHandler, intervals <-chan *pendingInterval) (int, error) {
-	for number := 0; ; number++ {
-		var interval *pendingInterval
-		select {
-		case interval = <-intervals:
-		case <-ctx.Done():
-		}
-		if interval == nil { // the input or ctx has ended
-			return number, context.Cause(ctx)
-		}
-		<-interval.done
-		if interval.err != nil {
-			return number, interval.err
-		}
-		if err := handler.write(number, interval.job, interval.result); err != nil {
-			return number, err
+// isCutShort reports whether the user has ended a run that was going well, so that its intervals are worth keeping.
+func isCutShort(err error) bool {
+	return errors.Is(err, errTimedOut) || errors.Is(err, producer.ErrCancelled) || errors.Is(err, syscall.EPIPE)
+}
+
+// liveInput describes the input. Only a pipe is read ahead, since a file can wait.
+func (l *liveRun) liveInput(handler intervalHandler) live.Input {
+	in := live.Input{Next: handler.nextJob}
+	for _, array := range place.Inputs(l.description.Job) {
+		in.IntervalBytes += array.Shape[0] * array.Shape[1] * array.DType.Size()
+	}
+	if l.input.IsPipe() {
+		in.ReadAhead = l.readAhead
+		in.OnFull = func(read, waiting int) {
+			l.note(fmt.Sprintf("reading has stopped after %d intervals, because %d of them wait for their results; "+
+				"a source that cannot wait will drop samples. Add workers, or give a larger --read-ahead", read, waiting))
 		}
 	}
+	return in
+}
+
+// finish ends a run that has not failed.
+func (l *liveRun) finish(handler intervalHandler) error {
+	if l.intervals == 0 {
+		return fileError(l.name, handler.tooShort())
+	}
+	if err := handler.commit(); err != nil {
+		return err
+	}
+	return handler.printSummary()
 }
 
 // print prints an interval's line. Its Time counts from the first sample that was read.

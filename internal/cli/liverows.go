@@ -1,17 +1,15 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"io"
-	"time"
 
 	"github.com/fftq/fftq/internal/input/recording"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/op/frames"
 	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/report"
-	"github.com/fftq/fftq/producer"
+	"github.com/fftq/fftq/internal/output/rowspool"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -25,9 +23,9 @@ type rowsRun struct {
 	freqs    []float64
 	previous *schema.Job // the last that nextJob has made; nil at first
 
-	spool   *rowSpool // nil if no file is written
-	samples int       // of each channel, up to the end of the last row that was written
-	flagged int       // rows
+	spool   *rowspool.Spool // nil if no file is written
+	samples int             // of each channel, up to the end of the last row that was written
+	flagged int             // rows
 }
 
 // hasLiveRows reports whether the command is an integrated spectrogram of a pipe that can be read as it arrives.
@@ -56,12 +54,12 @@ func (f *workFlags) runLiveRows(p *program, job *schema.Job, maxBytes int, conne
 		if err := r.tryOutputs(&f.Output); err != nil {
 			return fileError(live.name, err)
 		}
-		if r.spool, err = newRowSpool(); err != nil {
+		if r.spool, err = rowspool.New(); err != nil {
 			return err
 		}
-		defer r.spool.close()
+		defer r.spool.Close()
 	}
-	return connect(r.run)
+	return live.run(connect, r)
 }
 
 // setInterval gives the job the samples of one whole row.
@@ -101,30 +99,30 @@ func (r *rowsRun) tryOutputs(out *outputFlags) error {
 	return r.beginOutput(trial, r.rowStep+r.rowSamples())
 }
 
-func (r *rowsRun) run(ctx context.Context, client *producer.Producer) error {
-	writer := r.live.writer
-	started := time.Now()
-	rows, err := r.live.run(ctx, client, r)
-	switch {
-	case err != nil:
-		return err
-	case rows == 0:
-		return fileError(r.live.name, errors.New("it ended before it gave one row"))
-	case r.spool == nil:
-		return flaggedError(r.flagged)
+func (r *rowsRun) commit() error {
+	if r.spool == nil {
+		return nil
 	}
+	writer := r.live.writer
+	started := writer.started
 	if err := r.beginOutput(writer, r.samples); err != nil {
 		return fileError(r.live.name, err)
 	}
 	writer.started = started
-	if err := r.spool.replay(op.TaskOf(writer.sizes), writer.add); err != nil {
+	if err := r.spool.Replay(op.TaskOf(writer.sizes), writer.add); err != nil {
 		return err
 	}
-	if err := writer.commit(0); err != nil {
-		return err
+	return writer.commit(0)
+}
+
+func (r *rowsRun) printSummary() error {
+	if r.spool == nil {
+		return flaggedError(r.flagged)
 	}
 	return r.live.printSummary()
 }
+
+func (r *rowsRun) tooShort() error { return errors.New("it ended before it gave one row") }
 
 func (r *rowsRun) nextJob() (*schema.Job, error) {
 	shared := 0 // the samples that this row's first frame shares with the row before
@@ -159,12 +157,13 @@ func (r *rowsRun) nextJob() (*schema.Job, error) {
 
 func (r *rowsRun) write(number int, job *schema.Job, result *schema.Result) error {
 	if r.spool != nil {
-		if err := r.spool.add(result); err != nil {
+		if err := r.spool.Add(result); err != nil {
 			return err
 		}
 	}
 	start, length := number*r.rowStep, job.Input.Shape[1]
 	r.samples = start + length
+	r.live.intervals++
 	if result.Status != schema.OK {
 		r.flagged++
 	}

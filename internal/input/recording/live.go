@@ -140,6 +140,9 @@ func (l *Live) newInterval(samples int) ([]byte, []strided.Axis) {
 	return make([]byte, count*s.sampleBytes, count*l.Array.DType.Size()), axes
 }
 
+// IsPipe reports whether the samples come from a pipe, and not from a regular file.
+func (l *Live) IsPipe() bool { return l.pipe != nil }
+
 // TakeNotes returns the notes for the user that have come up since it was last called.
 func (l *Live) TakeNotes() []string {
 	notes := l.source.recording.Notes

@@ -25,6 +25,7 @@ type Window struct {
 	bytes   int // in flight
 	count   int // likewise
 	waiting []*Slot
+	passing *Window // for things that overtake; nil until one does
 }
 
 // NewWindow returns an empty window.
@@ -44,8 +45,29 @@ type Slot struct {
 	inFlight bool
 }
 
+type overtakingKey struct{}
+
+// Overtaking returns a context whose things wait only for each other, under a second set of each window's limits.
+// It is for the copy of something that is stuck, and may have filled the windows.
+func Overtaking(ctx context.Context) context.Context {
+	return context.WithValue(ctx, overtakingKey{}, true)
+}
+
+// passingWindow returns the window for things that overtake.
+func (w *Window) passingWindow() *Window {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.passing == nil {
+		w.passing = NewWindow(w.limits)
+	}
+	return w.passing
+}
+
 // Acquire waits until so many more bytes may be in flight.
 func (w *Window) Acquire(ctx context.Context, bytes int) (*Slot, error) {
+	if ctx.Value(overtakingKey{}) != nil {
+		w = w.passingWindow()
+	}
 	s := &Slot{window: w, bytes: bytes}
 	w.mu.Lock()
 	if len(w.waiting) == 0 && w.fits(bytes) {

@@ -1,4 +1,6 @@
-package cli
+// Package rowspool keeps a live spectrogram's rows in a temporary file. An output has one channel's
+// rows after another's, so a row's place in it is not known until the input has ended.
+package rowspool
 
 import (
 	"encoding/gob"
@@ -14,9 +16,8 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
-// rowSpool keeps a live spectrogram's rows in a temporary file. An output has one channel's
-// rows after another's, so a row's place in it is not known until the input has ended.
-type rowSpool struct {
+// Spool is the rows so far.
+type Spool struct {
 	file    *os.File
 	encoder *gob.Encoder
 	rows    int
@@ -29,17 +30,20 @@ type spooledRow struct {
 	Run    schema.Run
 }
 
-func newRowSpool() (*rowSpool, error) {
+// New returns an empty spool, which the caller must Close.
+func New() (*Spool, error) {
 	file, err := strided.Scratch()
 	if err != nil {
 		return nil, err
 	}
-	return &rowSpool{file: file, encoder: gob.NewEncoder(file)}, nil
+	return &Spool{file: file, encoder: gob.NewEncoder(file)}, nil
 }
 
-func (s *rowSpool) close() { _ = s.file.Close() } // nothing needs its bytes any more
+// Close removes the file.
+func (s *Spool) Close() { _ = s.file.Close() } // nothing needs its bytes any more
 
-func (s *rowSpool) add(result *schema.Result) error {
+// Add appends the result of one row.
+func (s *Spool) Add(result *schema.Result) error {
 	if err := s.encoder.Encode(spooledRow{result.Output.Data, result.Run}); err != nil {
 		return strided.ScratchError(err)
 	}
@@ -51,8 +55,8 @@ func (s *rowSpool) add(result *schema.Result) error {
 	return nil
 }
 
-// replay delivers the rows as the parts of one batch, whose task is given.
-func (s *rowSpool) replay(whole *op.Task, deliver func(producer.Part) error) error {
+// Replay delivers the rows as the parts of one batch, whose task is given.
+func (s *Spool) Replay(whole *op.Task, deliver func(producer.Part) error) error {
 	decoder := gob.NewDecoder(io.NewSectionReader(s.file, 0, math.MaxInt64))
 	for number := range s.rows {
 		var row spooledRow
