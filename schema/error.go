@@ -22,6 +22,7 @@ const (
 	Busy        Code = "busy"         // the worker has no capacity for a call now
 	NotSent     Code = "not_sent"     // a direct transfer did not take place, or broke
 	Cancelled   Code = "cancelled"    // the job's batch was cancelled
+	NotWritten  Code = "not_written"  // the output could not be written to its file, as on a full disk
 )
 
 // Error is the reason that a job has no output. Its message names the key or
