@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -38,6 +39,7 @@ def task_from(record):
         out_shape=tuple(record["out_shape"]),
         out_type=np.dtype(record["out_type"]),
         metric_bytes=record["metric_bytes"],
+        work=record["work"],
         n=tuple(record.get("n", ())),
         grid=Grid(**record.get("grid", {})),
         merge=Merge(record["merge"]),
@@ -94,6 +96,7 @@ def test_plans(given, want):
         "frames_per_piece": plan.frames_per_piece,
         "units": plan.units,
         "jobs": len(jobs),
+        "jobs_per_bundle": min(plan.jobs_per_bundle, 1000),
         "large_params": list(plan.large_params),
         "inline_bytes": plan.inline_bytes,
         "large_bytes": plan.large_bytes,
@@ -175,7 +178,9 @@ def request_for(batch):
 def test_wrappers_declare_what_go_declares(given, want):
     request = request_for(given["batch"])
     request.verify = given["batch"].get("verify", "full")
-    assert request.task() == task_from(want["task"])
+    task = request.task()
+    assert task.work == pytest.approx(want["task"]["work"], abs=0.5)
+    assert replace(task, work=want["task"]["work"]) == task_from(want["task"])
 
 
 @for_each(AVERAGES)

@@ -7,8 +7,10 @@ import "slices"
 // however many jobs are bundled. That number may therefore follow the speed of the link.
 
 // BundleAt returns the jobs, up to count of them, that can go in one bundle with the job that begins at a unit.
+// They are fewer if they would be too much work for one worker.
 // With contiguous, each input of the bundle must also be one range of the batch's, as a file's has to be.
 func (p *Plan) BundleAt(first, count int, contiguous bool) []Job {
+	count = min(count, p.JobsPerBundle())
 	var jobs []Job
 	for first < p.Units() && len(jobs) < count {
 		next := p.JobAt(first)

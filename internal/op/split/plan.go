@@ -4,6 +4,7 @@
 package split
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fftq/fftq/internal/op"
@@ -24,6 +25,9 @@ type Limits struct {
 	MessageBytes  int // the largest message that is wanted
 	OverheadBytes int // what a job or a result needs beside its arrays
 	MaxJobBytes   int // the workers' limit
+
+	// MaxJobWork is JobWork if it is 0. With +Inf, jobs are sized by their bytes alone.
+	MaxJobWork float64
 
 	InputsInFiles bool // workers read every input from a file
 	OutputInFile  bool // they can write the output to one
@@ -52,6 +56,8 @@ func NewPlan(t *op.Task, limits Limits) *Plan {
 	s.largest = min(limits.MessageBytes-fixedBytes, maxArrayBytes)
 	// Copying a large matrix to a device pays only if the job has about as many bytes of input.
 	s.message = min(max(bestMessageBytes-fixedBytes, p.LargeBytes), s.largest)
+	s.work = cmp.Or(limits.MaxJobWork, JobWork)
+	s.paramBytes = p.InlineBytes + p.LargeBytes
 
 	if t.Merge == op.Uncut || t.Grid.Count == 1 || s.fitsWhole() {
 		p.UnitsPerJob = s.arraysPerJob()

@@ -21,7 +21,8 @@ type limits struct {
 	OverheadBytes int `json:"overhead_bytes"`
 	MaxJobBytes   int `json:"max_job_bytes"`
 
-	InputsInFiles bool `json:"inputs_in_files,omitempty"`
+	MaxJobWork    float64 `json:"max_job_work,omitempty"`
+	InputsInFiles bool    `json:"inputs_in_files,omitempty"`
 }
 
 type planWant struct {
@@ -38,6 +39,7 @@ type taskRecord struct {
 	OutShape      []int          `json:"out_shape"`
 	OutType       sample.DType   `json:"out_type"`
 	MetricBytes   int            `json:"metric_bytes"`
+	Work          float64        `json:"work"` // rounded, since the last bits of a logarithm differ between machines
 	N             []int          `json:"n,omitempty"`
 	Grid          gridRecord     `json:"grid,omitzero"`
 	Merge         string         `json:"merge"`
@@ -82,6 +84,7 @@ type planRecord struct {
 	FramesPerPiece int      `json:"frames_per_piece"`
 	Units          int      `json:"units"`
 	Jobs           int      `json:"jobs"`
+	JobsPerBundle  int      `json:"jobs_per_bundle"` // at most, and only up to 1000
 	LargeParams    []string `json:"large_params"`
 	InlineBytes    int      `json:"inline_bytes"`
 	LargeBytes     int      `json:"large_bytes"`
@@ -119,6 +122,7 @@ func TestPlansMatchTheFixtures(t *testing.T) {
 			MessageBytes:  given.Limits.MessageBytes,
 			OverheadBytes: given.Limits.OverheadBytes,
 			MaxJobBytes:   given.Limits.MaxJobBytes,
+			MaxJobWork:    given.Limits.MaxJobWork,
 			InputsInFiles: given.Limits.InputsInFiles,
 		}
 		plan := split.NewPlan(given.Batch.task(t), limits)
@@ -146,6 +150,7 @@ func recordTask(task *op.Task) taskRecord {
 		OutShape:      task.Out,
 		OutType:       task.OutType,
 		MetricBytes:   task.MetricBytes(),
+		Work:          math.Round(task.Work()),
 		N:             task.N,
 		Grid:          gridRecord{Start: g.Start, Hop: g.Hop, Length: g.Length, Count: g.Count, Samples: g.Samples, Reflect: g.Reflect},
 		Merge:         mergeNames[task.Merge],
@@ -192,6 +197,7 @@ func recordPlan(plan *split.Plan) planRecord {
 		FramesPerPiece: plan.FramesPerPiece,
 		Units:          plan.Units(),
 		Jobs:           plan.Jobs(),
+		JobsPerBundle:  min(plan.JobsPerBundle(), 1000),
 		LargeParams:    append([]string{}, plan.LargeParams...),
 		InlineBytes:    plan.InlineBytes,
 		LargeBytes:     plan.LargeBytes,

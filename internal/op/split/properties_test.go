@@ -1,6 +1,7 @@
 package split_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -21,6 +22,7 @@ func TestRandomPlans(t *testing.T) {
 			MessageBytes:  1000 + random.IntN(1<<random.IntN(17)),
 			OverheadBytes: 500,
 			MaxJobBytes:   pick(random, 1<<13, 1<<30),
+			MaxJobWork:    pick(random, 0, 0, 1e5, math.Inf(1)),
 			InputsInFiles: random.IntN(4) == 0,
 			OutputInFile:  random.IntN(4) == 0,
 		}

@@ -14,6 +14,9 @@ type sizing struct {
 	largest int // those that it may have
 	file    int // the bytes that a job's range of a file should have
 	interim int // the most that a job should hold between two stages
+
+	work       float64 // the most that a job should have; see workBudget
+	paramBytes int     // of the kernel, the matrix and the like, which every job needs
 }
 
 // inputBudget returns the bytes for a job's samples, and how many of them each sample of the main input takes.
@@ -43,9 +46,12 @@ func (s *sizing) outputBudget() int {
 	return s.message - s.task.MetricBytes()
 }
 
-// fitsWhole reports whether one array and its output fit in a job.
+// fitsWhole reports whether one array and its output fit in a job, and its frames are not too much work for one.
 func (s *sizing) fitsWhole() bool {
 	t := s.task
+	if s.framesByWork() < t.Grid.Count {
+		return false
+	}
 	budget, perSample := s.inputBudget()
 	return sample.Product(perSample, t.In...) <= budget && t.OutBytes() <= s.outputBudget() && t.InterimBytes <= s.interim
 }
@@ -61,7 +67,7 @@ func (s *sizing) arraysPerJob() int {
 	}
 	// The transforms must fit in a worker too, and later steps may make the output much smaller than they are.
 	transformBytes := sample.Product(t.Precision.Complex().Size(), t.N...)
-	arrays = min(arrays, s.limits.MaxJobBytes/transformBytes)
+	arrays = min(arrays, s.limits.MaxJobBytes/transformBytes, s.arraysByWork())
 	if t.InterimBytes > 0 {
 		arrays = min(arrays, s.interim/t.InterimBytes)
 	}
@@ -72,20 +78,35 @@ func (s *sizing) arraysPerJob() int {
 	return max(arrays, 1)
 }
 
+// sampleBytes returns what one of the samples that the task's Grid counts takes of the input's budget.
+func (s *sizing) sampleBytes() int {
+	_, perElement := s.inputBudget()
+	return perElement * s.task.SampleElements()
+}
+
+// overlapBytes returns what a piece has beyond the hops of its frames. It is negative if they have gaps between them.
+func (s *sizing) overlapBytes() int {
+	grid := s.task.Grid
+	return (grid.Length - grid.Hop + 1) * s.sampleBytes() // one sample more, for a reflection
+}
+
+// termBytes returns the size of the spectrum that each piece of a mean or a maximum returns, or else 0.
+func (s *sizing) termBytes() int {
+	if t := s.task; t.Merge == op.Mean || t.Merge == op.Maximum {
+		return t.Term().Reals() * sample.Float64.Size()
+	}
+	return 0
+}
+
 func (s *sizing) framesPerPiece() int {
 	t, grid := s.task, s.task.Grid
-	termBytes := 0
-	if t.Merge == op.Mean || t.Merge == op.Maximum {
-		termBytes = t.Term().Reals() * sample.Float64.Size()
-	}
-	_, perSample := s.inputBudget()
-	perSample *= t.SampleElements()
-	overlap := (grid.Length - grid.Hop + 1) * perSample // one sample more, for a reflection
+	overlap := s.overlapBytes()
 
 	// What every piece repeats should be at most a quarter of it, if a message can be that large.
-	s.message = min(s.largest, max(s.message, 4*overlap, 4*termBytes))
+	s.message = min(s.largest, max(s.message, 4*overlap, 4*s.termBytes()))
 	budget, _ := s.inputBudget()
-	frames := (budget - overlap) / (grid.Hop * perSample)
+	byWork := s.framesByWork()
+	frames := min((budget-overlap)/(grid.Hop*s.sampleBytes()), byWork)
 
 	switch {
 	case t.Merge == op.Median:
@@ -99,7 +120,7 @@ func (s *sizing) framesPerPiece() int {
 	// If frames are no axis of their own in the output, more of them cost few bytes.
 	// A blob is then better than a job that is nearly all overlap.
 	if len(t.Out) == 1 {
-		frames = max(frames, grid.Length/grid.Hop)
+		frames = max(frames, min(grid.Length/grid.Hop, byWork))
 	}
 	return min(max(frames, 1), grid.Count)
 }

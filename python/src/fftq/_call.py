@@ -1,6 +1,5 @@
 """Sends a small job to a worker as one request, which nothing stores."""
 
-import math
 import time
 
 from ._assembly import raise_if_failed
@@ -9,7 +8,7 @@ from ._errors import Error
 from ._flow import Slot, link_window
 from ._pause import Pause
 from ._sender import SMALL_BYTES, Sender
-from ._split import Job, Task
+from ._split import Job
 from ._wire import Map, decode_result
 
 # The most work in a call, in units of N log₂ N. A CPU does that well within the time after which
@@ -27,14 +26,8 @@ def fits_call(sender: Sender) -> bool:
         and not sender.uses_blobs
         and not sender.uses_files
         and max(sender.input_bytes + plan.inline_bytes, sender.result_bytes) <= SMALL_BYTES
-        and _work_of(plan.task) <= _MAX_WORK
+        and plan.task.arrays * plan.task.work <= _MAX_WORK
     )
-
-
-def _work_of(task: Task) -> float:
-    """Counts two transforms for each frame. A convolution of so few bytes is always quick."""
-    points = math.prod(task.n)
-    return 2 * task.arrays * max(1, task.grid.count) * points * math.log2(points)
 
 
 def is_busy(result: Map) -> bool:

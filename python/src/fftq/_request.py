@@ -16,6 +16,12 @@ T = TypeVar("T")
 Verify = Literal["full", "roundtrip", "checksum", "off"]
 
 _NO_FRAMES = Grid()
+# What a CPU spends on a frame or an array apart from its arithmetic, in units of N log₂ N.
+_ROW_WORK = 2000
+
+
+def transform_work(points: int) -> float:
+    return points * max(1, math.log2(points))
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,10 @@ class Request(Generic[T]):
     peaks: PeakRule | None = None
     averaging: Averaging | None = None
 
+    # The work on one array: so many transforms of the lengths `n`, and whatever else it takes.
+    transforms: int = 0
+    other_work: float = 0  # in units of N log₂ N, or in real multiplications
+
     out_shape: tuple[int, ...]  # of what workers compute for a whole array
     out_type: DType  # likewise; it also sets their precision
     quantity: Quantity = Quantity()
@@ -130,6 +140,7 @@ class Request(Generic[T]):
             out_shape=self.out_shape,
             out_type=self.out_type,
             metric_bytes=self._metric_bytes(),
+            work=self._work(),
             n=self.n,
             grid=self.grid,
             merge=self.merge,
@@ -236,6 +247,13 @@ class Request(Generic[T]):
 
     def _batch_shape_of(self, source: Input) -> tuple[int, ...]:
         return source.values.shape[: -self.rank]
+
+    def _work(self) -> float:
+        has_roundtrip = self.has_inverse and self.verify in ("full", "roundtrip")
+        transforms = self.transforms * (2 if has_roundtrip else 1)
+        # An operation with no `n` takes its frames in large blocks.
+        rows = max(1, self.grid.count) if self.n else 1
+        return transforms * transform_work(math.prod(self.n)) + self.other_work + rows * _ROW_WORK
 
     def _metric_bytes(self) -> int:
         """Returns the size of one array's metrics: its status, and a double for each error."""

@@ -91,3 +91,8 @@ def axis_last(array: Array, axis: int) -> Array:
     """Returns a plain ndarray's view, so that a subclass such as a matrix is indexed as usual."""
     order = order_along(normalize_axis_index(axis, array.ndim), array.ndim)
     return np.asarray(array).transpose(order)  # moveaxis takes several times as long
+
+
+def reals_in(dtype: DType) -> int:
+    """Returns the real numbers in one element."""
+    return 2 if dtype.kind == "c" else 1

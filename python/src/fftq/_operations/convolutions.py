@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from .._axis import Axis
 from .._errors import BadChoiceError, UnsupportedError
-from .._request import Input, Request
-from .._split import Grid, Merge
+from .._request import Input, Request, transform_work
+from .._split import Grid, Merge, divide_up
 from .._wire import Array, DType
 from .arrays import (
     as_factor,
@@ -141,6 +141,7 @@ def _signal_request(
         input=Input(signals, wire_type(signals.dtype)),
         grid=grid,
         merge=Merge.CONCATENATE,
+        other_work=_overlap_save_work(len(outputs), kernel.size),
         out_shape=(len(outputs),),
         out_type=out_type,
         axes_at=axes_at,
@@ -174,6 +175,7 @@ def _image_request(
         input=Input(images, wire_type(images.dtype)),
         rank=2,
         n=tuple(_fast_length(length + taps - 1) for length, taps in lengths),
+        transforms=2,
         out_shape=tuple(map(len, outputs)),
         out_type=out_type,
         axes_at=lambda fs: out_axes,
@@ -218,6 +220,15 @@ def _outputs_of_mode(mode: Mode, length: int, taps: int) -> range:
 def _lags(outputs: range, taps: int) -> range:
     """Returns, for some outputs of a correlation, the sample at which the kernel begins."""
     return range(outputs.start + 1 - taps, outputs.stop + 1 - taps)
+
+
+def _overlap_save_work(outputs: int, taps: int) -> float:
+    """Counts two transforms for each of the blocks that workers divide a signal into."""
+    points = max(1024, min(4 * taps, max(1 << 18, 3 * taps // 2)))
+    points = min(points, outputs + taps - 1)
+    points = 1 << (points - 1).bit_length()
+    blocks = divide_up(outputs, points - taps + 1)
+    return blocks * 2 * transform_work(points)
 
 
 def _fast_length(least: int) -> int:

@@ -29,6 +29,7 @@ def hilbert(
         op="hilbert",
         input=Input(copy_if_overlapping(signals, out), wire_type(x.dtype)),
         n=(points,),
+        transforms=2,
         out_shape=(points,),
         out_type=np.result_type(x.dtype, 1j),
         axes_at=lambda fs: [Axis("time", range(points), fs)],

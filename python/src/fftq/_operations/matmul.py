@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from .._axis import Axis
 from .._request import Input, Request
 from .._wire import Array
-from .arrays import as_factor, as_samples, copy_if_overlapping, float_type, wire_type
+from .arrays import as_factor, as_samples, copy_if_overlapping, float_type, reals_in, wire_type
 from .outputs import only_values
 
 
@@ -23,6 +23,7 @@ def matmul(x: ArrayLike, matrix: ArrayLike, *, out: Array | None = None) -> Requ
         op="matmul",
         array_params={"matrix": as_factor(matrix, out_type)},
         input=Input(copy_if_overlapping(x, out), wire_type(x.dtype)),
+        other_work=matrix.size * reals_in(x.dtype) * reals_in(out_type),
         out_shape=(columns,),
         out_type=out_type,
         axes_at=lambda fs: [Axis("index", range(columns))],

@@ -103,15 +103,18 @@ def resample(
     if samples == 0:
         return Answered("resample", np.empty(x.shape, dtype))
     length = divide_up(samples * up, down)
+    if up == down:
+        filter_length = 1
     return Request(
         op="resample",
         params=params,
         array_params=array_params,
         input=Input(copy_if_overlapping(axis_last(x, axis), out), wire_type(x.dtype)),
-        grid=_grid(samples, up, down, 1 if up == down else filter_length),
+        grid=_grid(samples, up, down, filter_length),
         merge=Merge.CONCATENATE,
         rows_per_frame=up,
         interim_bytes=0 if tune is None else 3 * 16 * length,  # three copies, as complex128
+        other_work=length * divide_up(filter_length, up),
         out_shape=(length,),
         out_type=dtype,
         fs=fs,

@@ -72,6 +72,7 @@ def spectrogram(
         n=(framing.nfft,),
         grid=grid,
         merge=Merge.CONCATENATE,
+        transforms=grid.count,
         out_shape=(grid.count, len(framing.bins)),
         out_type=framing.complex_type if mode == "complex" else real_type(framing.complex_type),
         fs=framing.fs,
@@ -169,6 +170,7 @@ def stft(
             reflect=bool(center),
         ),
         merge=Merge.CONCATENATE,
+        transforms=count,
         out_shape=(count, frames.nfft // 2 + 1 if is_onesided else frames.nfft),
         out_type=np.result_type(x.dtype, np.complex64),
         axes_at=axes_at,
@@ -222,6 +224,7 @@ def istft(
         merge=Merge.CONCATENATE,
         rows_per_frame=frames.hop,
         interim_bytes=2 * 16 * covered,  # a worker's sums and their result, as complex128
+        transforms=count,
         out_shape=(samples,),
         out_type=real_type(complex_type) if bins == half else complex_type,
         axes_at=lambda fs: [Axis("time", range(samples), fs)],

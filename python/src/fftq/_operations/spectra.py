@@ -161,6 +161,7 @@ def _compare(
     out_type = real_type(framing.complex_type) if op == "coherence" else framing.complex_type
     request = _averaged(op, pair.signals, framing, out_type, average)
     request.paired = {"reference": framing.input(pair.references)}
+    request.transforms *= 2
     order = order_along(normalize_axis_index(axis, pair.signals.ndim), pair.signals.ndim)
     request.order = tuple(order[place] for place in (*pair.batch_order, -1))
     request.quantity, finish = _COMPARISONS[op]
@@ -190,6 +191,7 @@ def _averaged(op: str, signals: Array, framing: Framing, out_type: DType, averag
         merge=MERGES[average],
         interim_bytes=interim_bytes,
         averaging=Averaging(term, finish),
+        transforms=framing.grid.count,
         out_shape=(bins,),
         out_type=out_type,
         fs=framing.fs,

@@ -18,7 +18,14 @@ from .._errors import UnsupportedError
 from .._request import Averaging, Request
 from .._split import Merge, PeakRule
 from .._wire import Array, Map
-from .arrays import as_samples, finite_number, positive_integer, positive_number, real_type
+from .arrays import (
+    as_samples,
+    finite_number,
+    positive_integer,
+    positive_number,
+    real_type,
+    reals_in,
+)
 from .bands import make_bank
 from .outputs import Answered
 from .short_time import integrate_rows
@@ -152,7 +159,7 @@ class _Steps:
             raise ValueError(f"{found}; {bins} bins need real weights of shape (filters, {bins})")
         bank = bank.astype(np.float32 if bank.dtype == np.float32 else np.float64)
         self._request.array_params["filters"] = bank
-        self._set_last_axis(Axis("filter", range(len(bank))))
+        self._apply_bank(Axis("filter", range(len(bank))))
         self._add({"filters": None}, lambda row: bank @ row, suits_pieces=self._is_linear)
 
     def apply_bands(self) -> None:
@@ -174,7 +181,7 @@ class _Steps:
                 scale = bins.fs / bins.points
 
         request.params |= {"fs": request.fs, "fc": self._fc}
-        self._set_last_axis(Axis("frequency", bank.centres))
+        self._apply_bank(Axis("frequency", bank.centres))
         weights = cache(bank.weights)
         self._add({"bands": text}, lambda row: scale * (weights() @ row), self._is_linear)
 
@@ -255,6 +262,13 @@ class _Steps:
                 f"band is ({low}, {high}), and has no bin; the spectrum has {spectrum}"
             )
         return within[0], within[-1] + 1
+
+    def _apply_bank(self, axis: Axis) -> None:
+        """Declares a product of each row and a matrix, which gives it a new axis."""
+        request = self._request
+        products = math.prod(request.out_shape) * len(axis.marks)
+        request.other_work += products * reals_in(request.out_type) ** 2
+        self._set_last_axis(axis)
 
     def _set_last_axis(self, axis: Axis) -> None:
         self._axes[-1] = axis

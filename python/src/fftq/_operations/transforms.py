@@ -184,6 +184,7 @@ def _request(
         input=Input(source, wire_type(x.dtype), conjugate=name == "hfft" and x.dtype.kind == "c"),
         rank=rank,
         n=layout.n,
+        transforms=1,
         out_shape=layout.out_shape,
         out_type=layout.out_type,
         axes_at=partial(_axes, op, layout.n),

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from .job import Job, Piece, Range, Span
 from .sizing import Sizing
-from .task import Limits, Merge, Task, divide_up
+from .task import JOB_WORK, Limits, Merge, Task, count_within, divide_up
 
 # Messages of this size move fastest.
 _BEST_MESSAGE_BYTES = 1 << 20
@@ -16,6 +16,9 @@ _BEST_MESSAGE_BYTES = 1 << 20
 _BEST_FILE_BYTES = 16 << 20
 # The most that a job should hold between two stages.
 _BEST_INTERIM_BYTES = 32 << 20
+# The most work in a bundle of several jobs. A bundle's size follows the speed of the latest
+# workers, which may be GPUs, and the next one may be a CPU.
+_BUNDLE_WORK = 4 * JOB_WORK
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +60,14 @@ class Plan:
         return self.task.peaks is not None and not self.averages_pieces
 
     @cached_property
+    def jobs_per_bundle(self) -> int:
+        """The most jobs that a bundle has the time for. It is at least 1."""
+        work = self.units_per_job * self.task.work
+        if self.frames_per_piece:
+            work = self.frames_per_piece * self.task.frame_work
+        return max(1, count_within(_BUNDLE_WORK, work))
+
+    @cached_property
     def first_job(self) -> Job:
         return self.job_at(0)
 
@@ -90,6 +101,7 @@ class Plan:
         A device computes every array by itself, so the answer is the same, bit for bit, however
         many jobs are bundled. With `contiguous`, each input is one range, as a file's has to be.
         """
+        count = min(count, self.jobs_per_bundle)
         if not self.frames_per_piece:
             return self._arrays_at(first, count)
         job = self._piece_job(first)

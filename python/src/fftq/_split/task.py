@@ -10,6 +10,9 @@ import numpy as np
 from .._wire import DType
 from .peaks import PeakRule
 
+# The work that a job should have at most. That is about a third of a second on one core.
+JOB_WORK = 1 << 30
+
 
 class Merge(enum.Enum):
     """How the outputs of a signal's pieces make the output of the signal."""
@@ -28,6 +31,11 @@ class Merge(enum.Enum):
 
 def divide_up(count: int, by: int) -> int:
     return (count + by - 1) // by
+
+
+def count_within(budget: float, work: float) -> int:
+    """Returns how many things of some work fit in a budget, which may be infinite."""
+    return int(min(budget / work, 1 << 53))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +96,7 @@ class Task:
     out_shape: tuple[int, ...]  # of one array's output
     out_type: DType
     metric_bytes: int  # of one array
+    work: float  # on one array, in units of N log₂ N
 
     n: tuple[int, ...] = ()  # the transform's lengths; none for a convolution
     grid: Grid = field(default_factory=Grid)  # along the first axis of in_shape
@@ -129,6 +138,10 @@ class Task:
         return self.out_bytes // self.out_shape[0]
 
     @property
+    def frame_work(self) -> float:
+        return self.work / self.grid.count
+
+    @property
     def cuts_peak_axis(self) -> bool:
         """Whether a cut goes through the axis of the peaks. Pieces then give candidates."""
         return bool(self.peaks) and self.merge is Merge.CONCATENATE and len(self.out_shape) == 1
@@ -148,4 +161,5 @@ class Limits:
     message_bytes: int  # the largest message that is wanted
     overhead_bytes: int  # what a job or a result needs beside its arrays
     max_job_bytes: int  # the workers' limit
+    max_job_work: float = JOB_WORK  # with infinity, jobs are sized by their bytes alone
     inputs_in_files: bool = False  # workers read every input from a file
