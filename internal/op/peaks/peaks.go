@@ -60,9 +60,34 @@ func Find[T device.Float](values []T, rule Rule) []Peak {
 
 // Scan gives the finder the next values.
 func Scan[T device.Float](f *Finder, values []T) {
-	if len(values) == 0 {
-		return
+	const blockLength = 256
+	for block := range slices.Chunk(values, blockLength) {
+		if !skipLowBlock(f, block) {
+			scanBlock(f, block)
+		}
 	}
+}
+
+// skipLowBlock passes over a block that can hold no peak, as most do when there is a threshold. It reports whether it could.
+func skipLowBlock[T device.Float](f *Finder, block []T) bool {
+	last := len(block) - 1
+	tailIsOpen := f.tail.first == 0 || f.tail.value >= f.floor // it may yet become the head, or a peak
+	if tailIsOpen || last == 0 || block[last] == block[last-1] {
+		return false
+	}
+	floor := f.floor
+	for _, value := range block {
+		if float64(value) >= floor {
+			return false
+		}
+	}
+	f.length += len(block)
+	f.tail = plateau{first: f.length - 1, last: f.length - 1, value: float64(block[last]), inner: float64(block[last-1])}
+	return true
+}
+
+// scanBlock looks at each of one or more values.
+func scanBlock[T device.Float](f *Finder, values []T) {
 	if f.length == 0 {
 		f.tail = plateau{value: float64(values[0]), inner: math.NaN()}
 		f.length = 1

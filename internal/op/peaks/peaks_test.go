@@ -61,7 +61,7 @@ func randomCase(r *rand.Rand) ([]float64, peaks.Rule) {
 		}
 	}
 	return x, peaks.Rule{
-		Threshold: pick(r, anyHeight, anyHeight, 1, float64(levels/2)),
+		Threshold: pick(r, anyHeight, anyHeight, 1, float64(levels/2), 0.998*float64(levels)),
 		Distance:  pick(r, 0, 1, 2, 3, 7, 50, 5000),
 		Count:     pick(r, 0, 0, 1, 3, 1500),
 	}
@@ -137,6 +137,40 @@ func TestPiecesGiveThePeaksOfTheWhole(t *testing.T) {
 				t.Fatalf("case %d, %+v: the %s pieces give %v, want %v", i, rule, name, got, want)
 			}
 		}
+	}
+}
+
+// Scan passes over blocks of low values. A lone peak is found wherever it lies in them, and in the pieces.
+func TestALonePeakIsFoundEverywhere(t *testing.T) {
+	rule := peaks.Rule{Threshold: 10}
+	for at := 1; at < 1099; at++ {
+		x := make([]float64, 1100)
+		for i := range x {
+			x[i] = float64(i % 3)
+		}
+		x[at] = 10
+		joiner := peaks.NewFinder(rule)
+		for piece := range slices.Chunk(x, 768) {
+			if err := joiner.Append(peaks.Candidates(piece, rule), len(piece)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want := []peaks.Peak{{Index: at, Value: 10}}
+		if whole, joined := peaks.Find(x, rule), joiner.Finish(); !slices.Equal(whole, want) || !slices.Equal(joined, want) {
+			t.Fatalf("got %v, and in pieces %v; want %v", whole, joined, want)
+		}
+	}
+}
+
+func BenchmarkThreshold(b *testing.B) {
+	r := rand.New(rand.NewPCG(4, 0))
+	x := make([]float32, 1<<21)
+	for i := range x {
+		x[i] = r.Float32()
+	}
+	b.SetBytes(int64(4 * len(x)))
+	for b.Loop() {
+		peaks.Find(x, peaks.Rule{Threshold: 2})
 	}
 }
 
