@@ -97,13 +97,21 @@ func (r *referenceFile) locate(p *program) (err error) {
 	return err
 }
 
+// maxDetachedReferenceBytes bounds what loadForDetach holds in memory.
+const maxDetachedReferenceBytes = 1 << 30
+
 // loadForDetach reads a temporary copy into memory. The copy may lie in a share, but it is gone before a detached batch's jobs run.
 func (r *referenceFile) loadForDetach() error {
 	if r == nil || r.packed == nil {
 		return nil
 	}
+	bytes := sample.Product(r.array.DType.Size(), r.array.Shape...)
+	if bytes > maxDetachedReferenceBytes {
+		return referenceError(r.name, fmt.Errorf("its samples must be rearranged, and they have %d bytes; a detached batch takes %d of those, so save it as .npy or do not detach",
+			bytes, maxDetachedReferenceBytes))
+	}
 	r.array.File = nil
-	r.array.Data = make([]byte, sample.Product(r.array.DType.Size(), r.array.Shape...))
+	r.array.Data = make([]byte, bytes)
 	return strided.ReadFull(r.packed, r.array.Data, 0)
 }
 
