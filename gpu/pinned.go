@@ -30,7 +30,7 @@ func (g *card) PinnedBuffer(bytes int) (buffer []byte, release func()) {
 	if !ok {
 		return nil, nil
 	}
-	return m.data[:bytes:bytes], func() { g.pinned.put(m) }
+	return m.data[:bytes], func() { g.pinned.put(m) }
 }
 
 // take returns an idle buffer, or else a new one if the pool may grow and there is memory to pin.

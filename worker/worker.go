@@ -18,7 +18,6 @@ import (
 
 	"github.com/fftq/fftq/internal/cache"
 	"github.com/fftq/fftq/internal/device"
-	"github.com/fftq/fftq/internal/device/cpu"
 	"github.com/fftq/fftq/internal/device/simd"
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/transport/direct"
@@ -223,13 +222,25 @@ const hungAfter = 5 * time.Minute
 
 // startEngine sets the engine up on the worker's device, and tests that it gives right answers.
 func (w *worker) startEngine(o *Options) error {
-	host := cpu.New()
+	if err := checkLimits(o); err != nil {
+		return err
+	}
+	options := engine.Options{
+		Budget:      o.LaunchBudget,
+		Watchdog:    o.Watchdog,
+		MaxJobBytes: o.MaxJobBytes,
+		Duty:        o.Duty,
+		MemoryBytes: memoryForEngine(o),
+		Meter:       engine.MeterIn(w.taking),
+	}
+	host := engine.NewHost(options, o.Threads)
 	main := device.Device(host)
+	o.Threads = host.Info().Lanes
 	if o.Device != nil {
 		main = device.Guard(device.Unwrap(o.Device), hungAfter, w.fail)
 		w.pinned, _ = device.Unwrap(o.Device).(device.PinnedPool)
 	}
-	w.engine = engine.New(main, host, engine.Options{Budget: o.LaunchBudget, Watchdog: o.Watchdog, MaxJobBytes: o.MaxJobBytes})
+	w.engine = engine.New(main, host, options)
 	return engine.SelfTest(w.taking, main, host)
 }
 

@@ -106,6 +106,15 @@ func (c *Cache[K, V]) Bytes() int {
 	return c.bytes
 }
 
+// Trim drops the least recently used values, the newest too, until they hold at most so many bytes.
+func (c *Cache[K, V]) Trim(bytes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.bytes > bytes && c.items.Len() > 0 {
+		c.items.RemoveOldest()
+	}
+}
+
 // Clear drops every value.
 func (c *Cache[K, V]) Clear() {
 	c.mu.Lock()

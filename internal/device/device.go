@@ -27,6 +27,22 @@ type PinnedPool interface {
 	PinnedBuffer(bytes int) (buffer []byte, release func())
 }
 
+// Limited is a device that has memory of its own. Its methods are called before its first launch.
+type Limited interface {
+	// LimitMemory caps what the device allocates of its own memory.
+	LimitMemory(bytes int)
+	// ShareHostMemory fits the device into a limit on its process's host memory. It returns the most that it will take of that.
+	ShareHostMemory(limit int) int
+}
+
+// HostBytes returns the most that any device will take of a limit on host memory, beside its jobs.
+func HostBytes(d Device, limit int) int {
+	if limited, ok := d.(Limited); ok {
+		return limited.ShareHostMemory(limit)
+	}
+	return 0
+}
+
 // Info describes a device.
 type Info struct {
 	Engine      string // "cuda" or "cpu"

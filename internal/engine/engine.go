@@ -10,7 +10,11 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/cpu"
+	"github.com/fftq/fftq/internal/device/hostmem"
 	"github.com/fftq/fftq/internal/device/simd"
 	"github.com/fftq/fftq/internal/engine/schedule"
 	"github.com/fftq/fftq/internal/engine/verify"
@@ -30,13 +34,27 @@ type Options struct {
 	Watchdog    time.Duration
 	MaxJobBytes int
 	Now         func() time.Time
+
+	// Duty, if between 0 and 1, is the largest share of time for which a device is busy. The host's checks count for a CPU.
+	Duty float64
+	// MemoryBytes, if not 0, bounds the process's host memory, if the caller keeps its jobs within MemoryForJobs.
+	MemoryBytes int
+	// Meter, if not nil, measures the main device.
+	Meter *Meter
+}
+
+// NewHost returns the CPU device for an engine with these options. threads, if not 0, is its most lanes.
+func NewHost(o Options, threads int) *cpu.Device {
+	return cpu.NewWithin(cpu.Options{Lanes: threads, PlanBytes: divideMemory(o.MemoryBytes).plans})
 }
 
 // Engine runs jobs, any number at a time.
 type Engine struct {
 	main        *schedule.Launcher
 	host        *schedule.Launcher // takes the arrays that main cannot
+	hostPlans   *cpu.Device        // nil if host is another device
 	constants   *program.Constants
+	memory      memoryShares
 	maxJobBytes int
 	level       simd.Level // of the checks on the host
 }
@@ -47,14 +65,29 @@ func New(main, host device.Device, o Options) *Engine {
 		o.Now = time.Now
 	}
 	e := &Engine{
-		host:        schedule.NewLauncher(host, schedule.Options{Budget: o.Budget, Now: o.Now}),
-		constants:   program.NewConstants(host),
+		memory:      divideMemory(o.MemoryBytes),
 		maxJobBytes: cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes),
 		level:       simd.Chosen(),
 	}
-	e.main = e.host
+	e.constants = program.NewConstantsWithin(host, e.memory.constants)
+	e.hostPlans, _ = host.(*cpu.Device)
+
+	launching := schedule.Options{Budget: o.Budget, Now: o.Now}
+	if o.Duty < 1 {
+		launching.Duty = o.Duty
+	}
+	if e.memory.spare > 0 {
+		launching.SpareMemory = semaphore.NewWeighted(int64(e.memory.spare))
+	}
 	if main != host {
-		e.main = schedule.NewLauncher(main, schedule.Options{Budget: o.Budget, Watchdog: o.Watchdog, Now: o.Now, Fallback: e.host})
+		e.host = schedule.NewLauncher(host, launching)
+		launching.Watchdog = o.Watchdog
+		launching.Fallback = e.host
+	}
+	launching.Meter = o.Meter
+	e.main = schedule.NewLauncher(main, launching)
+	if main == host {
+		e.host = e.main
 	}
 	return e
 }
@@ -70,7 +103,7 @@ func (e *Engine) Validate(job *schema.Job) (schema.Sizes, error) { return job.Va
 
 // Run computes the job, with its output in buf if that is large enough. It takes turns
 // with other jobs by the context's account, and stops between launches when ctx ends.
-// Once it has returned, it uses neither buf nor the job's samples.
+// It may write to all of buf's capacity. Once it has returned, it uses neither buf nor the job's samples.
 //
 // An // error that is a *schema.Error is the job's answer. Any other, which is
 // ctx's or a device.ErrFault, means that the job must be done elsewhere.
@@ -78,6 +111,14 @@ func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.
 	sizes, err := e.Validate(job)
 	if err != nil {
 		return nil, err
+	}
+	var needs estimate
+	if sizes.Arrays > 0 && e.memory.spare > 0 {
+		needs = e.estimate(op.TaskOf(sizes))
+		hostmem.MakeRoom(needs.job)
+	}
+	if needs.job > e.memory.plans {
+		defer e.trimCaches()
 	}
 	outBytes := sizes.Arrays * sizes.OutBytes
 	result := &schema.Result{
@@ -87,7 +128,7 @@ func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.
 	}
 	counters := schedule.NewCounters(e.Info())
 	if sizes.Arrays > 0 {
-		if err := e.compute(ctx, job, op.TaskOf(sizes), result, counters); err != nil {
+		if err := e.compute(ctx, job, op.TaskOf(sizes), needs, result, counters); err != nil {
 			return nil, classify(ctx, err)
 		}
 	}
@@ -126,14 +167,18 @@ func classify(ctx context.Context, err error) error {
 }
 
 // compute runs every array. It then runs those again that a passing fault may have spoiled.
-func (e *Engine) compute(ctx context.Context, job *schema.Job, task *op.Task, result *schema.Result, counters *schedule.Counters) error {
+func (e *Engine) compute(ctx context.Context, job *schema.Job, task *op.Task, needs estimate, result *schema.Result, counters *schedule.Counters) error {
 	var stages []*program.Stage
 	var err error
 	stopped := e.host.Work(ctx, func() { stages, err = task.Stages(e.constants) })
 	if err := cmp.Or(stopped, err); err != nil {
 		return err
 	}
+	hostmem.MakeRoom(needs.arrays)
 	p := e.newPipeline(stages, inputsOf(job, task), job.Tolerance, result)
+	for _, s := range p.stages {
+		s.task.LaunchMemory = needs.launch
+	}
 	if err := p.run(ctx, 0, task.Arrays, counters); err != nil {
 		return err
 	}

@@ -72,6 +72,9 @@ func (p *pipeline) storeFor(task *schedule.Task, arrays int) []byte {
 	if p.paddedBytes == p.outBytes {
 		return p.output
 	}
+	if arrays == 1 && cap(p.output) >= p.paddedBytes {
+		return p.output[:p.paddedBytes]
+	}
 	p.padded = make([]byte, arrays*p.paddedBytes)
 	return p.padded
 }

@@ -5,9 +5,10 @@
 package cpu
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/fftq/fftq/internal/cache"
@@ -23,28 +24,44 @@ const (
 	launchBytes = 512 << 10
 )
 
+// Options are a device's limits. A zero field sets none.
+type Options struct {
+	Lanes     int // by default, and at most, one for each core
+	PlanBytes int // the most that TrimPlans keeps
+}
+
 // Device implements device.Device.
 type Device struct {
-	level  simd.Level
-	plans  *cache.Cache[planKey, any]
-	memory sync.Pool // of *[]byte
+	level     simd.Level
+	lanes     int
+	planBytes int
+	plans     *cache.Cache[planKey, any]
+	memory    workspaces
 }
 
 // New returns a CPU device, with the vector kernels that package simd chooses.
-func New() *Device {
+func New() *Device { return NewWithin(Options{}) }
+
+// NewWithin is New for a device with limits.
+func NewWithin(o Options) *Device {
+	planBytes := cmp.Or(o.PlanBytes, math.MaxInt)
 	return &Device{
-		level:  simd.Chosen(),
-		plans:  cache.New[planKey, any](planCacheBytes, nil),
-		memory: sync.Pool{New: func() any { return new([]byte) }},
+		level:     simd.Chosen(),
+		lanes:     cmp.Or(o.Lanes, math.MaxInt),
+		planBytes: planBytes,
+		plans:     cache.New[planKey, any](min(planBytes, planCacheBytes), nil),
 	}
 }
 
 // Info implements device.Device.
 func (d *Device) Info() device.Info {
-	cores := runtime.GOMAXPROCS(0)
+	cores := min(d.lanes, runtime.GOMAXPROCS(0))
 	name := fmt.Sprintf("%d-core CPU (%s)", cores, d.level)
 	return device.Info{Engine: "cpu", Name: name, Lanes: cores, LaunchBytes: launchBytes}
 }
+
+// TrimPlans drops the newest plan if it is larger than Options.PlanBytes. Until then it stays, for its job's next launch.
+func (d *Device) TrimPlans() { d.plans.Trim(d.planBytes) }
 
 // Close implements device.Device.
 func (d *Device) Close() error {
@@ -66,9 +83,9 @@ func run[T device.Float](d *Device, l *device.Launch) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	memory := d.memory.Get().(*[]byte)
-	defer d.memory.Put(memory)
-	w.place(memory)
+	memory := d.memory.get(w.bytes())
+	defer d.memory.put(memory)
+	w.place(*memory)
 
 	start := time.Now()
 	clear(l.Overflowed)

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/hostmem"
 	"github.com/fftq/fftq/internal/device/kernels"
 	"github.com/fftq/fftq/internal/sample"
 )
@@ -38,6 +39,7 @@ func (w *workspace[T]) load(s device.Load) rowStep {
 			}
 		}
 		if doubles == nil {
+			hostmem.MakeRoom(len(dst) * sample.Float64.Size())
 			doubles = make([]float64, len(dst))
 			readDoubles = readerFor(w.doubles, src, buffer)
 		}

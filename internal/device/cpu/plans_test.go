@@ -11,9 +11,7 @@ func TestPlanMemoryLevelsOff(t *testing.T) {
 	d := New()
 	var made int
 	for length := 1; length <= 2000 || made < 2*planCacheBytes; length++ {
-		p := &device.Program{Precision: sample.Double}
-		x := p.Buffer(device.ShapeOf(length), true)
-		made += planFor[float64](d, p, device.Transform{Dst: x, Src: x}).Bytes()
+		made += cachedPlan[float64](d, planKey{device.ShapeOf(length), sample.Double, true}).Bytes()
 		held := d.plans.Bytes()
 		if held > planCacheBytes || held < min(made, planCacheBytes/2) {
 			t.Fatalf("after %d lengths, the cache holds %d of the %d bytes made; its bound is %d", length, held, made, planCacheBytes)

@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/device/fft"
+	"github.com/fftq/fftq/internal/device/hostmem"
 	"github.com/fftq/fftq/internal/sample"
 )
 
@@ -19,12 +20,26 @@ type plan[T device.Float] interface {
 	Bytes() int
 }
 
-func planFor[T device.Float](d *Device, p *device.Program, s device.Transform) plan[T] {
+func (w *workspace[T]) planFor(d *Device, s device.Transform) plan[T] {
+	p := w.program
 	samples := p.Buffers[s.Src]
 	if s.Inverse {
 		samples = p.Buffers[s.Dst]
 	}
-	found, _ := d.plans.Get(planKey{samples.Shape, p.Precision, samples.Complex}, func() (any, int, error) {
+	if key := (planKey{samples.Shape, p.Precision, samples.Complex}); key != w.lastKey {
+		w.lastKey = key
+		w.lastPlan = cachedPlan[T](d, key)
+	}
+	return w.lastPlan
+}
+
+func cachedPlan[T device.Float](d *Device, key planKey) plan[T] {
+	samples := device.Buffer{Shape: key.shape, Complex: key.complex}
+	found, _ := d.plans.Get(key, func() (any, int, error) {
+		d.TrimPlans()
+		needs := PlanMemory(samples, key.precision)
+		hostmem.MakeRoom(needs.Tables + needs.Planning)
+
 		var made plan[T]
 		if samples.Complex {
 			made = fft.NewComplex[T](samples.Shape.Axes(), d.level)

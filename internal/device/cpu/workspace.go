@@ -18,6 +18,10 @@ type workspace[T device.Float] struct {
 	kernels kernels.Set[T]
 	doubles kernels.Set[float64]
 
+	// The last step's plan. The next often needs the same, and the cache may have dropped it meanwhile.
+	lastKey  planKey
+	lastPlan plan[T]
+
 	// The steps raise these lengths while they are prepared.
 	scratchLen, frameLen int
 
@@ -50,7 +54,7 @@ func (w *workspace[T]) prepareStep(d *Device, step device.Step) (rowStep, error)
 	case device.Frame:
 		return w.loadFrame(s), nil
 	case device.Transform:
-		return w.transform(s, planFor[T](d, w.program, s)), nil
+		return w.transform(s, w.planFor(d, s)), nil
 	case device.Multiply:
 		return w.multiply(s), nil
 	case device.Cross:
@@ -77,18 +81,19 @@ func (w *workspace[T]) prepareStep(d *Device, step device.Step) (rowStep, error)
 	return nil, fmt.Errorf("the CPU device has no step %T", step)
 }
 
-// place lays the frame, the buffers and the scratch out in memory, which it may enlarge.
-func (w *workspace[T]) place(memory *[]byte) {
+// bytes returns the memory that place needs.
+func (w *workspace[T]) bytes() int {
 	size := w.program.Precision.Real().Size()
 	total := spaceFor(8*w.frameLen) + spaceFor(size*w.scratchLen)
 	for ref := range w.program.Buffers {
 		total += spaceFor(w.program.Bytes(device.Ref(ref)))
 	}
-	if len(*memory) < total {
-		*memory = simd.Aligned[byte](total)
-	}
+	return total
+}
 
-	free := *memory
+// place lays the frame, the buffers and the scratch out in memory.
+func (w *workspace[T]) place(free []byte) {
+	size := w.program.Precision.Real().Size()
 	take := func(bytes int) []byte {
 		taken := free[:bytes]
 		free = free[spaceFor(bytes):]

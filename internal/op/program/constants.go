@@ -6,6 +6,7 @@ import (
 
 	"github.com/fftq/fftq/internal/cache"
 	"github.com/fftq/fftq/internal/device"
+	"github.com/fftq/fftq/internal/device/hostmem"
 	"github.com/fftq/fftq/internal/sample"
 )
 
@@ -20,9 +21,15 @@ type Constants struct {
 }
 
 // NewConstants returns an empty store, which makes its constants on the CPU device.
-func NewConstants(cpu device.Device) *Constants {
-	return &Constants{cpu: cpu, cache: cache.New[any, any](constantsBytes, nil), seed: maphash.MakeSeed()}
+func NewConstants(cpu device.Device) *Constants { return NewConstantsWithin(cpu, constantsBytes) }
+
+// NewConstantsWithin is NewConstants for a store that may have to keep fewer bytes.
+func NewConstantsWithin(cpu device.Device, bytes int) *Constants {
+	return &Constants{cpu: cpu, cache: cache.New[any, any](min(bytes, constantsBytes), nil), seed: maphash.MakeSeed()}
 }
+
+// Trim forgets constants until at most so many bytes are kept. Otherwise the newest stays, however large it is.
+func (c *Constants) Trim(bytes int) { c.cache.Trim(bytes) }
 
 // Remember returns what build made for the key, and calls build only if that is not kept.
 // The key must hold all that decides the value.
@@ -59,6 +66,7 @@ func (c *Constants) Fingerprint(a *sample.Array) Fingerprint {
 // FFT returns the unscaled transform of complex doubles, which it pads from their shape to the lengths n.
 func (c *Constants) FFT(x []float64, shape, n device.Shape, inverse bool) ([]float64, error) {
 	t := Transform{N: n, Inverse: inverse}
+	hostmem.MakeRoom(n.Points() * sample.Complex128.Size())
 	out := make([]float64, 2*n.Points())
 	input := device.Packed(device.Bytes(x), sample.Complex128, shape)
 	_, err := c.cpu.Run(OneArray(t.Alone(sample.Double, false), input, device.Bytes(out)))
