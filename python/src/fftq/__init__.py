@@ -2,11 +2,20 @@
 
 from ._async_client import AsyncClient
 from ._client import Client
-from ._errors import ConnectError, DeniedError, Error, FlaggedWarning, JobError, UnsupportedError
+from ._errors import (
+    BatchCancelledError,
+    ConnectError,
+    DeniedError,
+    Error,
+    FlaggedWarning,
+    JobError,
+    UnsupportedError,
+)
 from ._result import Result
 
 __all__ = [
     "AsyncClient",
+    "BatchCancelledError",
     "Client",
     "ConnectError",
     "DeniedError",

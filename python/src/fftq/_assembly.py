@@ -56,6 +56,7 @@ class Assembly(Generic[T]):
     """Takes results in any order. An array's metrics are the worst of those of its pieces."""
 
     def __init__(self, request: Request[T], plan: Plan, keep_errors: bool) -> None:
+        self.flagged_parts = 0
         self._request = request
         self._plan = plan
         self._error_names = _ERROR_METRICS if keep_errors else ()
@@ -108,6 +109,7 @@ class Assembly(Generic[T]):
         output, metrics = self._unpack(job, result)
         subtotal = self._subtotals.pop(job.first, None)  # it may be that of a failed transfer
         if result["status"] != "ok":
+            self.flagged_parts += 1
             self._keep_worse_statuses(job, metrics["status"])
         for name in self._error_names:
             if name in metrics:

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 
 from ._assembly import raise_if_failed
@@ -11,10 +12,10 @@ from ._errors import Error
 from ._queue import Queue
 from ._retry import RetryableError, log
 from ._split import Job
+from ._waiting import WaitExplainer
 from ._wire import Map, output_blob
 
 _CHECK_SECONDS = 1.0  # between checks for lost jobs
-_SILENT_CHECKS_TO_WARN = 5
 
 
 @dataclass
@@ -99,22 +100,25 @@ class Attempts:
         for attempt in self._open.values():
             attempt.finish(error)
 
-    async def watch_for_lost_jobs(self) -> None:
-        """Asks the server whether it still has the jobs, whenever no result comes for a while."""
-        silent_checks = 0
+    async def watch_silences(
+        self, is_cancelled: Callable[[], Awaitable[bool]], explainer: WaitExplainer
+    ) -> None:
+        """Whenever no result comes for a while, it logs why, or has lost jobs sent again."""
+        last_result = time.monotonic()
         while True:
             received = self._results_received
             await asyncio.sleep(_CHECK_SECONDS)
             if received != self._results_received:
-                silent_checks = 0
+                last_result = time.monotonic()
                 continue
-            silent_checks += 1
             stored = [attempt for attempt in self._open.values() if attempt.is_stored]
             if not stored:
                 continue
 
             try:
                 jobs, results = await self._queue.count_pending(self._tag)
+                if jobs == 0 and results == 0 and await is_cancelled():
+                    return
             except RetryableError:
                 continue
             except Error as error:
@@ -122,14 +126,13 @@ class Attempts:
                 continue
             if received != self._results_received:
                 continue
-            has_worker = any(attempt.offer for attempt in stored)
             if jobs == 0 and results == 0:
                 lost = [attempt for attempt in stored if attempt.finish(None)]
                 if lost:
                     log.warning("jobs are gone from the server with no result; sending them again")
-            elif jobs and not has_worker and silent_checks == _SILENT_CHECKS_TO_WARN:
-                name = self._queue.connection.access.queue
-                log.warning("waiting for a worker of queue %s; `fftq worker` starts one", name)
+            elif jobs:
+                has_worker = any(attempt.offer for attempt in stored)
+                await explainer.explain(time.monotonic() - last_result, has_worker=has_worker)
 
     def _find(self, meta: Map) -> Attempt | None:
         first = meta.get("first")

@@ -3,21 +3,24 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from . import _tasks
 from ._assembly import Assembly
 from ._attempts import Attempts
+from ._batch_log import BatchKey
 from ._direct_jobs import DirectJobs, NotDirectError
 from ._direct_way import DirectWay
 from ._flow import TARGET_SECONDS, Slot
+from ._oversight import Oversight
 from ._pause import Turn
+from ._progress import Progress
 from ._queue import Queue
 from ._sender import SMALL_BYTES, Sender
 from ._split import Job
 from ._stored_jobs import StoredJobs
+from ._wire import Map
 
 
 class Batch:
@@ -27,9 +30,9 @@ class Batch:
         direct_way: DirectWay | None,
         sender: Sender,
         assembly: Assembly[Any],
-        progress: Callable[[float], object],
+        progress: Progress,
     ) -> None:
-        """`direct_way` is None if it may not be taken. `progress` gets how many arrays are done."""
+        """`direct_way` is None if it may not be taken."""
         self.attempts = Attempts(queue, sender.tag)
         self.ways: dict[str, None] = {}  # how the samples have gone, in words, as an ordered set
         self.is_at_rest = asyncio.Event()  # once it is set, nothing writes to the output
@@ -43,21 +46,24 @@ class Batch:
         self._has_tried_directly = False
         self._quickest_seconds = math.inf  # that a job or a bundle has been in flight
 
-    async def run(self) -> None:
+    async def run(self, key: BatchKey, oversight: Oversight) -> None:
         """Withdraws the jobs if it fails."""
-        watcher = asyncio.create_task(self.attempts.watch_for_lost_jobs())
         succeeded = False
         try:
-            async with _tasks.group() as tasks:
-                await self._feed(tasks)
+            async with _tasks.stoppable() as stop:
+                with oversight.watch(key, self.attempts, self._record, stop):
+                    async with _tasks.group() as tasks:
+                        await self._feed(tasks)
             succeeded = True
         finally:
-            watcher.cancel()
             self.is_at_rest.set()
             # A worker that died may have left a blob, or a direct job that was done another way.
             has_left_jobs = self._has_tried_directly and self._direct.may_have_left_jobs
             if not succeeded or self._sender.uses_blobs or has_left_jobs:
                 await self._queue.withdraw(self._sender.tag)
+
+    def _record(self) -> Map:
+        return self._progress.record() | {"flagged": self._assembly.flagged_parts}
 
     @cached_property
     def _direct(self) -> DirectJobs:
@@ -151,4 +157,4 @@ class Batch:
         slot.done(2 * self._quickest_seconds + TARGET_SECONDS)
         self.ways[way] = None
         arrays_per_unit = job.span.count / self._plan.task.grid.count if job.span else 1
-        self._progress(job.units * arrays_per_unit)
+        self._progress.advance(job.units * arrays_per_unit)

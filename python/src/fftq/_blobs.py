@@ -52,8 +52,10 @@ class Blobs:
         async def read_chunk(index: int) -> None:
             subject = f"{tag}.{blob['id']}.{index}"
             try:
-                get = f"$JS.API.DIRECT.GET.{stream.name}.{stream.prefix}{subject}"
-                message = await self._connection.download(get, blob["chunk"])
+                get = f"DIRECT.GET.{stream.name}.{stream.prefix}{subject}"
+                message = await self._connection.download(
+                    self._connection.api_subject(get), blob["chunk"]
+                )
                 if status_of(message):
                     raise RetryableError(f"a replica of {stream.name} is behind")
             except RetryableError:
@@ -78,7 +80,7 @@ class Blobs:
         self, tag: str, contents: list[memoryview], keep: int, other_bytes: int
     ) -> list[Map]:
         stream = self._stream
-        no_space = RetryableError(f"stream {stream.name} has no space for a blob")
+        no_space = js.StreamFullError(f"stream {stream.name} has no space for a blob")
         stored_bytes = sum(self._stored_bytes(len(data)) for data in contents)
         await self._ensure_capacity(stored_bytes + self._stored_bytes(other_bytes))
         if stored_bytes > stream.max_bytes - stream.used_bytes:
@@ -106,10 +108,8 @@ class Blobs:
         chunk = bytes(_chunk_of(data, blob, index))
         try:
             await self._stream.publish(f"{tag}.{name}", name, chunk, keep)
-        except js.RetryableAPIError as error:
-            if error.code == js.STREAM_FULL:
-                raise _StreamFullError from None
-            raise
+        except js.StreamFullError:
+            raise _StreamFullError from None
 
     def _stored_bytes(self, size: int) -> int:
         return size + math.ceil(size / self._chunk_bytes) * _CHUNK_OVERHEAD_BYTES
@@ -117,7 +117,10 @@ class Blobs:
     async def _ensure_capacity(self, needed: int) -> None:
         """Tries to make the stream twice as large as is needed. Fails only if it is too small."""
         stream = self._stream
-        await stream.ensure()
+        try:
+            await stream.ensure()
+        except js.NoSpaceError as error:
+            raise JobError("too_large", str(error)) from None
         if stream.max_bytes >= 2 * needed:
             return
         if stream.max_bytes >= needed and not self._may_enlarge:

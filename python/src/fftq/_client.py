@@ -34,11 +34,13 @@ class Client:
     machine's. The queue and the credentials default to the environment variables that the
     commands read, such as $FFTQ_TOKEN.
 
-    The keywords are `queue`; `creds`, `user` and `password`, or `token`; `tls_ca`, `tls_cert` and
-    `tls_key`; `inbox_prefix`; `progress`; `transport`; `shares`; `max_job_bytes`, which should be
-    the workers'; and `min_bytes`, the smallest input that the backend takes.
+    The keywords are `queue`; `creds`, `user` and `password`, or `token`; `tls_ca`, `tls_cert`,
+    `tls_key` and `tls_first`; `inbox_prefix`; `domain`; `owner` and `priority`; `progress`;
+    `transport`; `shares`; `max_job_bytes`, which should be the workers'; and `min_bytes`, the
+    smallest input that the backend takes.
 
     A call waits for a worker, and for a server that has gone away. Ctrl-C withdraws its jobs.
+    After `fftq cancel`, it raises BatchCancelledError.
     """
 
     def __init__(self, url: str | None = None, **options: Unpack[Options]) -> None:

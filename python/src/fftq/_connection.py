@@ -18,7 +18,7 @@ from ._access import Access
 from ._errors import ConnectError, DeniedError, Error
 from ._flow import link_window
 from ._link import PING_SECONDS, Link, Receiver, Route
-from ._retry import REQUEST_SECONDS, Retrier, RetryableError, log
+from ._retry import REQUEST_SECONDS, NoRespondersError, Retrier, RetryableError, log
 
 # A client can do without these subjects. A server's permissions may be older than they are.
 CALL_PREFIX = "fft.call."
@@ -26,6 +26,7 @@ OFFERS_PREFIX = "fft.offers."
 
 # When a request's sender starts to find out whether the link or the server is holding it up.
 _LATE_SECONDS = 0.5
+_API_PREFIX = re.compile(r"^\$js\.[^.]+\.api\.")  # that of a domain, in lower case
 _NO_RESPONDERS = "503"
 _VIOLATION = re.compile(r'permissions violation for (publish|subscription) to "([^"]*)"', re.I)
 
@@ -77,6 +78,15 @@ class Connection:
     def max_payload(self) -> int:
         return self._nats.max_payload
 
+    @property
+    def has_jetstream(self) -> bool:
+        return self._nats.has_jetstream
+
+    def api_subject(self, endpoint: str) -> str:
+        """Returns the subject of a request to JetStream, such as STREAM.INFO.<stream>."""
+        domain = self.access.domain
+        return f"$JS.{domain}.API.{endpoint}" if domain else f"$JS.API.{endpoint}"
+
     async def open(self) -> None:
         try:
             await self._nats.connect(
@@ -106,6 +116,9 @@ class Connection:
                 f"the NATS server is version {version.major}.{version.minor}; fftq needs 2.11"
             )
         await self._nats.subscribe_inline(f"{self._inbox}.reply.*", self._on_reply)
+        await self._nats.subscribe_inline(
+            f"{self._inbox}.entry.*", self._on_reply, wants_headers=True
+        )
         self.route = self._nats.route()
 
     async def close(self) -> None:
@@ -158,9 +171,16 @@ class Connection:
                 await self._nats.acknowledge_soon(message.reply)
 
     async def request(
-        self, subject: str, data: bytes = b"", headers: dict[str, str] | None = None
+        self,
+        subject: str,
+        data: bytes = b"",
+        headers: dict[str, str] | None = None,
+        *,
+        wants_headers: bool = False,
     ) -> Msg:
-        reply = f"{self._inbox}.reply.{next(self._numbers)}"
+        """Without `wants_headers`, the reply has its headers only if they hold a status."""
+        kind = "entry" if wants_headers else "reply"
+        reply = f"{self._inbox}.{kind}.{next(self._numbers)}"
         await self.send(subject, data, reply, headers)  # this does not yield, so no reply is missed
         answer: asyncio.Future[Msg | Error] = asyncio.get_running_loop().create_future()
         give_up = partial(self._give_up, reply, subject)
@@ -171,7 +191,7 @@ class Connection:
             raise message
         if status_of(message) == _NO_RESPONDERS:
             hint = "" if subject.startswith(CALL_PREFIX) else "; is JetStream on?"
-            raise RetryableError(f"nothing listens on {subject}{hint}")
+            raise NoRespondersError(f"nothing listens on {subject}{hint}")
         return message
 
     async def upload(self, subject: str, data: bytes, headers: dict[str, str]) -> Msg:
@@ -273,6 +293,7 @@ class Connection:
 
     def _on_violation(self, action: str, denied: str) -> None:
         """`denied` is a subject in lower case, as nats-py reports it."""
+        denied = _without_domain(denied)
         if action == "subscription" and denied.startswith(OFFERS_PREFIX):
             self._denied_subscriptions.add(denied)
         elif action == "subscription":
@@ -281,7 +302,7 @@ class Connection:
             self._on_end(DeniedError(f"publishing to {denied} is denied, so no result can be read"))
         for reply, request in list(self._waiting.items()):
             subject = request.subject
-            if subject.lower() == denied:
+            if _without_domain(subject.lower()) == denied:
                 self._answer(reply, DeniedError(f"publishing to {subject} is denied to this user"))
 
     async def _on_disconnected(self) -> None:
@@ -302,6 +323,8 @@ class Connection:
     def _connect_error(self, error: Exception) -> ConnectError:
         if isinstance(error, ssl.SSLCertVerificationError):
             reason = f"its certificate is not trusted ({error.verify_message}); see tls_ca"
+        elif self.access.tls_first and getattr(error, "reason", "") == "WRONG_VERSION_NUMBER":
+            reason = "it does not start with TLS; leave out tls_first"
         elif isinstance(error, ssl.SSLError):
             reason = f"TLS failed ({error.reason}); it may want another tls_cert and tls_key"
         elif _is_authentication_error(error):
@@ -311,9 +334,16 @@ class Connection:
         elif isinstance(error, ConnectionError) and not self._opened:
             # The TCP reset can arrive before the TLS alert that gives the reason.
             reason = "it hung up; it may want tls_cert and tls_key"
+        elif isinstance(error, TimeoutError) and not self._opened and not self.access.tls_first:
+            reason = "it sent no greeting; if it has handshake_first, give tls_first=True"
         else:
             reason = str(error) or type(error).__name__
         return ConnectError(f"connecting to {self.access.address}: {reason}")
+
+
+def _without_domain(subject: str) -> str:
+    """A server drops its own domain from a request before it checks the permissions."""
+    return _API_PREFIX.sub("$js.api.", subject)
 
 
 def _is_authentication_error(error: Exception) -> bool:

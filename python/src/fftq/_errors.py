@@ -43,5 +43,18 @@ class RefusedJobError(JobError, UnsupportedError, ValueError):
     """
 
 
+class BatchCancelledError(Error):
+    """The call's batch was cancelled with `fftq cancel`. `by` says by whom, or is empty."""
+
+    def __init__(self, batch_id: str, by: str) -> None:
+        super().__init__(batch_id, by)
+        self.batch_id = batch_id
+        self.by = by
+
+    def __str__(self) -> str:
+        text = f"batch {self.batch_id} was cancelled"
+        return f"{text} by {self.by!r}" if self.by else text
+
+
 class FlaggedWarning(RuntimeWarning):
     """Some arrays of an output did not pass their checks."""

@@ -51,6 +51,7 @@ class Link(Client):
         self._parser = _CountingParser(self)
         self._ps = self._parser
         self._receivers: dict[int, Receiver] = {}  # by subscription
+        self._with_headers: set[int] = set()  # the subscriptions that want all headers
         self._late_write: asyncio.TimerHandle | None = None
 
     @property
@@ -61,6 +62,11 @@ class Link(Client):
             return True
         return any(layer.get_extra_info("ssl_object") for layer in self._layers())
 
+    @property
+    def has_jetstream(self) -> bool:
+        """Whether the connected server has its own. A leaf node may pass requests to its hub's."""
+        return bool(self._server_info.get("jetstream"))
+
     def route(self) -> Route | None:
         """Returns None if connecting takes more: TLS, a WebSocket, or a signed challenge."""
         layers = self._layers()
@@ -69,13 +75,17 @@ class Link(Client):
         peer = layers.pop().get_extra_info("peername")
         return Route(peer[0], peer[1], self._connect_command()) if peer else None
 
-    async def subscribe_inline(self, subject: str, receive: Receiver) -> Subscription:
+    async def subscribe_inline(
+        self, subject: str, receive: Receiver, *, wants_headers: bool = False
+    ) -> Subscription:
         """Calls `receive` as soon as a message is parsed, which saves a turn of the event loop.
 
-        A message gets its headers only if they have a status, since they are slow to parse.
+        Headers are slow to parse, so by default a message gets them only if they have a status.
         """
         subscription = await self.subscribe(subject)
         self._receivers[subscription._id] = receive
+        if wants_headers:
+            self._with_headers.add(subscription._id)
         return subscription
 
     async def acknowledge_soon(self, subject: str) -> None:
@@ -128,8 +138,8 @@ class Link(Client):
         if receive is None:
             await super()._process_msg(sid, subject, reply, data, headers)
             return
-        has_status = headers and headers.startswith(b"NATS/1.0 ")
-        parsed_headers = await self._process_headers(headers) if has_status else None
+        is_wanted = headers and (headers.startswith(b"NATS/1.0 ") or sid in self._with_headers)
+        parsed_headers = await self._process_headers(headers) if is_wanted else None
         try:
             await receive(self._build_message(sid, subject, reply, data, parsed_headers))
         except Exception as error:  # as for nats-py's own callbacks; it would end all reading

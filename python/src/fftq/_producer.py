@@ -10,13 +10,15 @@ from typing import Any, TypeVar
 from ._access import Access, Options
 from ._assembly import Assembly
 from ._batch import Batch
+from ._batch_log import BatchKey
 from ._blocking_call import BlockingCaller
 from ._call import Caller, fits_call
 from ._connection import Connection
 from ._direct import Offer
 from ._direct_way import DirectWay
 from ._errors import ConnectError, Error
-from ._progress import progress_bar
+from ._oversight import Oversight
+from ._progress import Progress, progress_bar
 from ._queue import Queue
 from ._request import Request
 from ._result import Result
@@ -41,6 +43,8 @@ class Producer:
         self._batch_numbers = itertools.count(1)
         self._connection = Connection(self.access, self._end)
         self._queue = Queue(self._connection, self._name, self._dispatch)
+        self._oversight = Oversight(self._queue, self._name)
+        self._cancellations = self._oversight.cancellations
         self._is_auto = self.access.transport == "auto"
         self._caller = Caller(self._connection)
         self._blocking_caller = BlockingCaller(
@@ -69,6 +73,7 @@ class Producer:
                 raise
             self._opened = True
             self._start(self._read_results())
+            self._start(self._cancellations.run())
             self._start(self._direct_way.close_unused_connections())
 
     async def run(self, request: Request[T], is_submitted: bool) -> Result[T]:
@@ -76,20 +81,25 @@ class Producer:
         await self.open()
         if self._end_reason:
             raise self._end_reason
+        key = BatchKey(self._name, str(next(self._batch_numbers)))
+        cancellation = self._cancellations.error_of(key)  # one of all the client's calls
+        if cancellation:
+            raise cancellation
         files = {}
         if self._shares.may_hold(request):
             files = await asyncio.to_thread(self._shares.locate, request)
-        tag = f"{self._name}.{next(self._batch_numbers)}"
-        sender = Sender(self._queue, tag, request, files, self._max_job_bytes)
+        sender = Sender(self._queue, key.tag, request, files, self._max_job_bytes)
         assembly = Assembly(request, sender.plan, keep_errors=is_submitted)
 
         if not await self._try_call(sender, assembly):
-            await self._run_until_ended(self._run_batch(sender, assembly))
+            await self._run_until_ended(self._run_batch(key, sender, assembly))
         return await assembly.described_result() if is_submitted else assembly.result()
 
     def try_blocking_call(self, request: Request[T]) -> Result[T] | None:
         """Runs in any thread but the event loop's. Returns None if `run` must do the request."""
-        if self._end_reason or self._progress or self._shares.may_hold(request):
+        if self._end_reason or self._cancellations.cover_all_calls:
+            return None
+        if self._progress or self._shares.may_hold(request):
             return None
         return self._blocking_caller.call(request)
 
@@ -115,6 +125,7 @@ class Producer:
             return
         self._closed = True
         self._direct_way.close()
+        await self._oversight.wait_until_idle()
         if self._opened and self._connection.is_connected:
             with contextlib.suppress(Error):  # the consumer then expires by itself
                 await self._queue.reader.remove()
@@ -132,7 +143,8 @@ class Producer:
                 await self._connection.open()
                 await self._queue.open()
         except TimeoutError:
-            raise ConnectError(f"JetStream does not answer at {self.access.address}") from None
+            why = self._connection.retry.last_warning or "JetStream does not answer"
+            raise ConnectError(f"opening the queue at {self.access.address}: {why}") from None
 
     async def _try_call(self, sender: Sender, assembly: Assembly[Any]) -> bool:
         """Reports whether a call has done the batch."""
@@ -151,16 +163,17 @@ class Producer:
         log.info("%s: the samples went in a call", request.op)
         return True
 
-    async def _run_batch(self, sender: Sender, assembly: Assembly[Any]) -> None:
+    async def _run_batch(self, key: BatchKey, sender: Sender, assembly: Assembly[Any]) -> None:
         task = asyncio.current_task()
         assert task
         direct_way = self._direct_way if self._is_auto else None
-        with progress_bar(sender.request, self._progress) as progress:
+        with progress_bar(sender.request, self._progress) as show:
+            progress = Progress(sender.request, show)
             batch = Batch(self._queue, direct_way, sender, assembly, progress)
             self._batches[sender.tag] = batch
             self._batch_tasks[task] = batch
             try:
-                await batch.run()
+                await batch.run(key, self._oversight)
             finally:
                 assembly.close()
                 del self._batches[sender.tag]

@@ -1,11 +1,50 @@
-"""The progress bar."""
+"""How far a batch has come, for its progress bar and for its record."""
 
 import contextlib
 import math
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ._request import Request
+from ._wire import Map
+
+
+class Progress:
+    def __init__(self, request: Request[Any], show: Callable[[float], object]) -> None:
+        """`show` is as `progress_bar` yields it."""
+        self._request = request
+        self._show = show
+        self._began = time.monotonic()
+        self._done_arrays = 0.0
+        # The speed is measured from the first result on, as a batch may have waited for a worker.
+        self._first_result_time = 0.0
+        self._first_result_arrays = 0.0
+
+    def advance(self, arrays: float) -> None:
+        if not self._done_arrays:
+            self._first_result_time = time.monotonic()
+            self._first_result_arrays = arrays
+        self._done_arrays += arrays
+        self._show(arrays)
+
+    def record(self) -> Map:
+        """Returns the keys of a batch's record that say what it is, and how much of it is done."""
+        request = self._request
+        now = time.monotonic()
+        total_bytes = request.input.values.nbytes
+        total_arrays = max(1, math.prod(request.batch_shape))
+        record: Map = {
+            "op": request.op,
+            "seconds": now - self._began,
+            "bytes": total_bytes,
+            "bytes_done": round(total_bytes * self._done_arrays / total_arrays),
+        }
+        timed_arrays = self._done_arrays - self._first_result_arrays
+        if timed_arrays > 0:
+            seconds_per_array = (now - self._first_result_time) / timed_arrays
+            record["seconds_left"] = max(0, total_arrays - self._done_arrays) * seconds_per_array
+        return record
 
 
 @contextlib.contextmanager

@@ -1,15 +1,18 @@
 """A queue, as a producer sees it."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from functools import partial
 
+from ._batch_log import BatchLog
 from ._blobs import Blobs
 from ._connection import Connection
-from ._errors import Error
+from ._errors import ConnectError, Error
 from ._flow import Window
+from ._jetstream import NoSpaceError
 from ._reader import Reader
-from ._retry import REQUEST_SECONDS, log
+from ._retry import REQUEST_SECONDS, NoRespondersError, log
 from ._stream import Stream
 from ._wire import ENVELOPE_BYTES
 
@@ -28,9 +31,11 @@ class Queue:
         self._inputs = Stream(connection, "inputs", self.jobs)
         self._outputs = Stream(connection, "outputs", self.jobs)
         self.reader = Reader(self.results, owner, receive)
+        self.batch_log = BatchLog(connection, self.jobs)
+        self.answer_streams = (self.results, self._outputs)  # those that workers write to
 
     async def open(self) -> None:
-        await self.connection.retry(self.jobs.ensure)
+        await self.connection.retry(self._ensure_jobs)
         await self.reader.open()
         stream_bytes = min(self.jobs.max_bytes, self.results.max_bytes)
         window_bytes = min(stream_bytes // 4, _MAX_WINDOW_BYTES)
@@ -41,6 +46,47 @@ class Queue:
         chunk_bytes = max(1, min(_CHUNK_BYTES, self.jobs.max_message_bytes - ENVELOPE_BYTES))
         self.inputs = Blobs(self._inputs, chunk_bytes)
         self.outputs = Blobs(self._outputs, chunk_bytes)
+
+    async def _ensure_jobs(self) -> None:
+        try:
+            exists = await self.jobs.exists()
+        except NoRespondersError:
+            self._refuse_if_no_jetstream()
+            raise
+        if not exists:
+            await self._create()
+        await self.jobs.ensure()
+
+    def _refuse_if_no_jetstream(self) -> None:
+        """Is for a request that nothing listens to. In a cluster that may pass by itself."""
+        access = self.connection.access
+        if access.domain:
+            raise ConnectError(
+                f"JetStream does not answer in the domain {access.domain!r} at {access.address}; "
+                "check domain, and that a leaf node is connected to its hub"
+            ) from None
+        if not self.connection.has_jetstream:
+            raise ConnectError(
+                f"the NATS server at {access.address} runs without JetStream; start it with -js, "
+                "or use `fftq server`; if it is a leaf node, give its hub's domain"
+            ) from None
+
+    async def _create(self) -> None:
+        """Creates the stream of jobs last, so that a queue that does not fit reserves nothing."""
+        had_results = await self.results.exists()
+        await self.results.ensure()
+        try:
+            await self.jobs.ensure()
+        except NoSpaceError:
+            with contextlib.suppress(Error):
+                if not had_results and not await self.jobs.exists():
+                    await self.results.delete_if_empty()
+            raise
+
+    async def check_disk(self) -> None:
+        """Raises CannotWriteError if one of the streams is known to have failed to write."""
+        for stream in (self.jobs, self._inputs, *self.answer_streams):
+            await stream.check_disk()
 
     async def count_pending(self, tag: str) -> tuple[int, int]:
         """Counts a tag's jobs and its unread results.

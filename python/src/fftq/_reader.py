@@ -55,6 +55,7 @@ class Reader:
         self._pulls = [_Pull() for _ in range(_OPEN_PULLS)]
         self._gauge = Gauge(FIRST_LINK_BYTES, _MAX_PULLED_BYTES)
         self._message_bytes = FIRST_LINK_BYTES  # the size of the largest recent message
+        self._max_batch = _MAX_PULLED  # the most messages that one pull may ask for
         self._is_disrupted = False  # the consumer may be gone, or its deliveries lost
         self._is_stopped = False
         self._pull_ended = asyncio.Event()
@@ -93,7 +94,8 @@ class Reader:
             "inactive_threshold": 60 * 10**9,
         }
         request = {"stream_name": self._stream.name, "config": config}
-        await js.call(self._connection, f"CONSUMER.CREATE.{self._path}", request)
+        info = await js.call(self._connection, f"CONSUMER.CREATE.{self._path}", request)
+        self._max_batch = info["config"].get("max_batch") or _MAX_PULLED  # max_request_batch
 
     async def _pull_for_a_while(self) -> None:
         """Returns when a pull expires, which shows that the consumer is in order."""
@@ -110,22 +112,24 @@ class Reader:
             raise RetryableError(f"the consumer of {self._stream.name} does not answer")
 
     async def _top_up(self) -> None:
-        """Sends a pull if the link could take many more messages than are on their way."""
+        """Sends pulls if the link could take many more messages than are on their way."""
         fitting = max(self._gauge.limit, FIRST_LINK_BYTES) // self._message_bytes
         outstanding = sum(pull.outstanding for pull in self._pulls)
         more = min(max(fitting, MIN_ON_LINK), _MAX_PULLED) - outstanding
-        if self._is_disrupted or self._is_stopped or more < max(1, outstanding // 2):
+        if more < outstanding // 2:
             return
-        pull = next((pull for pull in self._pulls if not pull.outstanding), None)
-        if pull is None:
-            return
+        for pull in self._pulls:
+            if more > 0 and not (pull.outstanding or self._is_disrupted or self._is_stopped):
+                await self._send(pull, min(more, self._max_batch))
+                more -= self._max_batch
 
-        pull.outstanding = more
+    async def _send(self, pull: _Pull, count: int) -> None:
+        pull.outstanding = count
         pull.sent = self._gauge.mark(time.monotonic())
         patience = _PULL_SECONDS + REQUEST_SECONDS
         pull.stop_waiting = self._connection.call_when_overdue(patience, self._disrupt)
-        request = b'{"batch":%d,"expires":%d}' % (more, _PULL_SECONDS * 10**9)
-        subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._path}"
+        request = b'{"batch":%d,"expires":%d}' % (count, _PULL_SECONDS * 10**9)
+        subject = self._connection.api_subject(f"CONSUMER.MSG.NEXT.{self._path}")
         try:
             await self._connection.send(subject, request, pull.inbox)
         except RetryableError:

@@ -23,10 +23,29 @@ _SECONDS_BETWEEN_WARNINGS = 30
 class RetryableError(Error):
     """Trying again may help."""
 
+    headline = "waiting"  # begins the warning about a long wait
+
+
+class NoRespondersError(RetryableError):
+    """Nothing is subscribed to a request's subject."""
+
+
+class CannotWriteError(RetryableError):
+    """Once a write to its disk has failed, a stream stores nothing until its server restarts."""
+
+    headline = "waiting for the server's disk"
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"the server cannot write to its disk ({cause}); free some space there: "
+            "`fftq server` then recovers by itself, and any other NATS server needs a restart"
+        )
+
 
 class Retrier:
     def __init__(self) -> None:
-        self._next_warning = 0.0
+        self.last_warning = ""
+        self._next_warnings: dict[str, float] = {}  # by headline
 
     async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Repeats an attempt while its error is retryable. It logs the reason for a long wait."""
@@ -37,8 +56,9 @@ class Retrier:
                 return await attempt()
             except RetryableError as error:
                 now = time.monotonic()
-                if now > max(start + REQUEST_SECONDS, self._next_warning):
-                    self._next_warning = now + _SECONDS_BETWEEN_WARNINGS
-                    log.warning("waiting: %s", error)
+                if now > max(start + REQUEST_SECONDS, self._next_warnings.get(error.headline, 0)):
+                    self._next_warnings[error.headline] = now + _SECONDS_BETWEEN_WARNINGS
+                    self.last_warning = str(error)
+                    log.warning("%s: %s", error.headline, error)
             await asyncio.sleep(pause * random.uniform(0.5, 1.5))
             pause = min(2 * pause, _MAX_PAUSE_SECONDS)

@@ -29,3 +29,21 @@ def start(
         release()
         raise asyncio.CancelledError from None
     task.add_done_callback(lambda _: release())
+
+
+@contextlib.asynccontextmanager
+async def stoppable() -> AsyncIterator[Callable[[Exception], None]]:
+    """Yields a function that cancels the block, wherever it waits, and has it raise an error."""
+    reasons: list[Exception] = []
+
+    def stop(reason: Exception) -> None:
+        reasons.append(reason)
+        deadline.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as deadline:
+            yield stop
+    except TimeoutError:
+        if reasons:
+            raise reasons[0] from None
+        raise
