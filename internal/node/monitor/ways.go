@@ -84,6 +84,8 @@ func checkDirect(ctx context.Context, conn *nats.Conn, name string) Finding {
 	case whyStored != "":
 		return findingf(Warning, topic, "samples for queue %s are stored, which is slower: %s; "+
 			"direct transfers need workers with a --direct address that this machine can reach, and the permissions in deploy/nats", name, whyStored)
+	case errors.Is(err, queue.ErrCannotWrite):
+		return findingf(Problem, "disk", "a trial batch for queue %s failed: %v", name, err)
 	case err != nil && ctx.Err() != nil:
 		return findingf(Warning, topic, "no worker of queue %s finished a trial batch within %v; try again when `fftq status` shows no backlog", name, directLimit)
 	case err != nil:

@@ -139,6 +139,7 @@ func Dial(s Server, log *zap.Logger) (*nats.Conn, error) {
 func (s Server) explain(err error) error {
 	network, isNetwork := errors.AsType[*net.OpError](err)
 	file, isFile := errors.AsType[*fs.PathError](err)
+	gotNoGreeting := errors.Is(err, io.EOF) || isNetwork && network.Op == "read" && network.Timeout()
 	switch {
 	case isFile: // leave the name out, because a user may have given the file's secret text in its place
 		flag := map[string]string{s.CA: "--tls-ca", s.Cert: "--tls-cert", s.Key: "--tls-key"}[file.Path]
@@ -154,7 +155,7 @@ func (s Server) explain(err error) error {
 		return fmt.Errorf("the certificate of the server at %s is not trusted, so it was refused; give its authority with --tls-ca: %w", s, err)
 	case s.TLSFirst && errors.As(err, new(tls.RecordHeaderError)):
 		return fmt.Errorf("the server at %s does not start with TLS; leave out --tls-first", s)
-	case isNetwork && network.Op == "read" && network.Timeout() && !s.TLSFirst:
+	case gotNoGreeting && !s.TLSFirst:
 		return fmt.Errorf("%w at %s: it sent no greeting; if it has handshake_first, give --tls-first: %w", ErrDown, s, err)
 	case errors.Is(err, nats.ErrTLS), isNetwork && network.Op == "remote error":
 		return fmt.Errorf("the server at %s refused the TLS connection; it may need a certificate that it trusts, in --tls-cert and --tls-key: %w", s, err)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -20,31 +21,51 @@ func cannotWrite(cause string) error {
 	return fmt.Errorf("%w (%s); free some space there: `fftq server` then recovers by itself, and any other NATS server needs a restart", ErrCannotWrite, cause)
 }
 
-// CheckStore returns ErrCannotWrite if one of the queue's streams has failed to write, and otherwise nil.
-// It changes nothing. It cannot tell while the server is away, or for a user who may not purge.
+// CheckStore returns ErrCannotWrite if the disk is full, or if one of the queue's streams has failed to write. It stores no message.
+// It returns nil also when it cannot tell: while the server is away, for replicated streams, or for want of permissions.
 func (q *Queue) CheckStore(ctx context.Context) error {
+	exists := false
 	for _, s := range []*stream{q.jobs, q.results, q.Inputs.stream, q.Outputs.stream} {
 		var info jetstream.StreamInfo
 		err := q.askOptional(ctx, "STREAM.INFO."+s.name, nil, &info)
 		if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
 			continue
 		}
-		if err != nil {
+		if err != nil || info.Config.Replicas > 1 {
 			return nil //nolint:nilerr // nothing is known of the disk
 		}
-		if err := q.checkWrites(ctx, s, info.Config.Replicas); err != nil {
+		if err := q.checkWrites(ctx, s); err != nil {
 			return err
 		}
+		exists = true
 	}
-	return nil
+	if !exists {
+		return nil
+	}
+	err := q.tryNewFile(ctx)
+	if errors.Is(err, ErrCannotWrite) {
+		return err
+	}
+	if err != nil {
+		return nil //nolint:nilerr // as for a producer, which may not use the stream of crash records
+	}
+	return q.checkWrites(ctx, q.crashes)
 }
 
-// checkWrites is CheckStore for one stream. It purges a subject that no message has:
+// newFileRequest begins the request of tryNewFile.
+const newFileRequest = "CONSUMER.CREATE.FFT_MARKS_"
+
+// tryNewFile makes the server write a file. On a disk that is quite full no client gets as far as publishing, so no stream fails.
+// The file is a consumer's that expires at once. Its stream has no other consumer, and its name is one that a worker may create.
+func (q *Queue) tryNewFile(ctx context.Context) error {
+	request := fmt.Appendf(nil, `{"stream_name":%q,"config":{"name":%q,"ack_policy":"explicit","inactive_threshold":%d}}`,
+		q.crashes.name, workersConsumer, 100*time.Millisecond)
+	return nameWriteFailure(q.askOptional(ctx, newFileRequest+q.Name+"."+workersConsumer, request, nil))
+}
+
+// checkWrites returns ErrCannotWrite if a stream with one replica has failed to write. It purges a subject that no message has:
 // that is the one request that changes nothing, and that a stream answers with its write error.
-func (q *Queue) checkWrites(ctx context.Context, s *stream, replicas int) error {
-	if replicas > 1 {
-		return nil // a replica that cannot write leaves the stream to the others
-	}
+func (q *Queue) checkWrites(ctx context.Context, s *stream) error {
 	request := fmt.Appendf(nil, `{"filter":%q}`, s.prefix+"probe."+rand.Text())
 	err := q.askOptional(ctx, "STREAM.PURGE."+s.name, request, nil)
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok && isFileError(api) {

@@ -21,6 +21,9 @@ var ErrNobodyListens = nats.ErrNoResponders
 
 // isOptional reports whether fftq can do without a subject.
 func isOptional(subject string) bool {
+	if strings.HasPrefix(apiRequest(subject), newFileRequest) {
+		return true
+	}
 	return strings.HasPrefix(subject, callPrefix) || strings.HasPrefix(subject, offersPrefix) || isAboutBatches(subject)
 }
 

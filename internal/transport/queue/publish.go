@@ -70,8 +70,8 @@ func (q *Queue) publishOnce(ctx context.Context, s *stream, tag, id string, data
 	if now.allowsTTL != state.allowsTTL || now.maxMessageBytes != state.maxMessageBytes {
 		return false, jetstream.ErrNoStreamResponse // retryable, so the message is sent again under the new settings
 	}
-	if errors.Is(err, nats.ErrTimeout) { // a stream that cannot write does not answer
-		err = cmp.Or(q.checkWrites(ctx, s, now.replicas), err)
+	if errors.Is(err, nats.ErrTimeout) && now.replicas <= 1 { // a stream that cannot write does not answer
+		err = cmp.Or(q.checkWrites(ctx, s), err)
 	}
 	return false, fmt.Errorf("publishing to %s: %w", s.name, err)
 }

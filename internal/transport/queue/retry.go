@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"time"
 
@@ -85,8 +86,11 @@ func (q *Queue) retry(ctx context.Context, f func() error) error {
 		case time.Since(start) > requestTimeout:
 			q.warnWaiting(err)
 		}
-		if err := pause(ctx, pauses.NextBackOff()); err != nil {
-			return err
+		if ended := pause(ctx, pauses.NextBackOff()); ended != nil {
+			if errors.Is(err, ErrCannotWrite) {
+				return fmt.Errorf("%w: %w", ended, err)
+			}
+			return ended
 		}
 	}
 }

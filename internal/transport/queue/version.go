@@ -8,7 +8,7 @@ import (
 )
 
 // oldestSupported is the oldest NATS on which fftq keeps all its promises. .ci/tool builds it for the tests.
-const oldestSupported = "2.12.1"
+const oldestSupported = "2.12.0"
 
 // isOlder reports whether a server's version is before another. One in an unknown form gets the benefit of the doubt.
 func isOlder(version, than string) bool {
@@ -41,6 +41,6 @@ func VersionAdvice(version string) string {
 	if !isOlder(version, oldestSupported) {
 		return ""
 	}
-	return fmt.Sprintf("NATS %s is older than %s, the oldest that fftq supports; upgrade it, or batches may stall in a cluster, and results may never expire",
+	return fmt.Sprintf("NATS %s is older than %s, the oldest that fftq supports; upgrade it, because a cluster of that version stalls for 30 s whenever a stream is full",
 		version, oldestSupported)
 }

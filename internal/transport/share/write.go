@@ -2,9 +2,11 @@ package share
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
 	"os"
 	"path"
+	"syscall"
 
 	"github.com/fftq/fftq/internal/output/atomicfile"
 	"github.com/fftq/fftq/internal/transport/bulk"
@@ -40,7 +42,14 @@ func (s Set) Write(f *schema.File, data []byte) error {
 	writeErr := bulk.WriteAt(file, data, f.Offset)
 	closeErr := file.Close() // a network file system may report a failure only here
 	if err := cmp.Or(writeErr, closeErr); err != nil {
-		return refusal(schema.Denied, f, "writing it: %v", withoutPath(err))
+		return writeFailure(f, err)
 	}
 	return nil
+}
+
+func writeFailure(f *schema.File, err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return refusal(schema.NotWritten, f, "%v; free some space in the share, or write the output elsewhere", withoutPath(err))
+	}
+	return refusal(schema.NotWritten, f, "writing it: %v", withoutPath(err))
 }
