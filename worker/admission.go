@@ -5,19 +5,16 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 const (
-	// maxHeldBytes bounds the jobs held or asked for from one queue. Each counts as
-	// a message of the largest size, unless it is known to be small.
-	maxHeldBytes = 256 << 20
+	// maxLargeBytes bounds the held jobs that are not small, each counted as a message of the largest size.
+	maxLargeBytes = 256 << 20
 	// maxHeld bounds all the jobs that are held, also those that count against no other limit.
 	maxHeld = 4 * queue.MaxPull
-	// maxWorkingBytes bounds the blobs and outputs of the jobs being computed. A larger job runs alone.
+	// maxWorkingBytes bounds the blobs and outputs of one group's jobs that are being computed. A larger job runs alone in its group.
 	maxWorkingBytes = 256 << 20
 
 	// Slots are counted in eighths. A job of up to smallJobBytes takes one eighth,
@@ -44,19 +41,23 @@ const (
 // A job is held from its arrival until it is acknowledged or handed back, and has slots while
 // it is computed. Quick jobs must be fetched ahead to hide the network. But slow ones that are
 // fetched ahead would wait here while other workers idle. So the limit follows the jobs' speed.
+//
+// That limit is on the jobs from the consumers. Beyond it, each group that waits behind others has an allowance.
 type admission struct {
-	routes []*route
+	totalEighths int64 // of each group
+	minHeld      int   // the least that heldLimit falls to
+	// maxHeldBytes bounds the messages that are held or asked for within the limit, and again those beyond it.
+	// A message counts as one of the largest size until it has arrived.
+	maxHeldBytes int
 
-	totalEighths int64
-	freeEighths  *semaphore.Weighted
-	nextInLine   chan struct{} // is full while a job waits on freeEighths
-
-	minHeld      int // the least that heldLimit falls to
-	maxLargeHeld int // bounds the held jobs that are not small
-
-	mu        sync.Mutex
-	heldLimit int
-	held      map[*task]*heldJob
+	mu              sync.Mutex
+	routes          []*route
+	maxMessageBytes int
+	maxLargeHeld    int // bounds the held jobs that are not small
+	heldLimit       int
+	held            map[*task]*heldJob
+	groups          map[groupKey]*group
+	lastAdded       time.Time
 }
 
 // heldJob is what admission knows about a job.
@@ -66,44 +67,94 @@ type heldJob struct {
 
 	transfer *direct.Transfer // nil unless the job is direct
 
-	small       bool
-	computed    bool
-	answered    bool // its result is stored, and only its acknowledgement is left
-	handingBack bool
+	small    bool
+	computed bool
+	answered bool // its result is stored, and only its acknowledgement is left
+	isSilent bool // its progress is no longer reported
 }
 
-func newAdmission(slots, minHeld int, routes []*route) *admission {
-	maxMessageBytes := 0
-	for _, r := range routes {
-		maxMessageBytes = max(maxMessageBytes, r.queue.Limits().Job)
-	}
-	maxLargeHeld := min(max(64, slots), queue.MaxPull, maxHeldBytes/maxMessageBytes)
-	maxLargeHeld = max(maxLargeHeld, 2)
-	minHeld = min(minHeld, maxLargeHeld)
-	eighths := int64(slots) * eighthsPerSlot
+func newAdmission(slots, minHeld, messageBytes int) *admission {
 	return &admission{
-		routes:       routes,
-		totalEighths: eighths,
-		freeEighths:  semaphore.NewWeighted(eighths),
-		nextInLine:   make(chan struct{}, 1),
+		totalEighths: int64(slots) * eighthsPerSlot,
 		minHeld:      minHeld,
-		maxLargeHeld: maxLargeHeld,
+		maxHeldBytes: messageBytes / 2,
 		heldLimit:    minHeld,
 		held:         map[*task]*heldJob{},
+		groups:       map[groupKey]*group{},
 	}
 }
 
-// fetchable returns how many more jobs may be held from a route. It is negative if too many are held.
+func (a *admission) addRoute(r *route) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.routes = append(a.routes, r)
+	a.maxMessageBytes = max(a.maxMessageBytes, r.queue.Limits().Job)
+	slots := int(a.totalEighths / eighthsPerSlot)
+	a.maxLargeHeld = min(max(64, slots), queue.MaxPull, maxLargeBytes/a.maxMessageBytes)
+	a.maxLargeHeld = max(a.maxLargeHeld, 2)
+	a.minHeld = min(a.minHeld, a.maxLargeHeld)
+	a.heldLimit = min(a.heldLimit, a.maxLargeHeld)
+}
+
+// fetchable returns how many more jobs may be held from a route's consumer. It is negative if too many are held.
 func (a *admission) fetchable(r *route) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var all, large int
+	delivered := a.count(r, func(t *task) bool { return !t.message.IsOutOfOrder() })
+	free := min(a.heldLimit-delivered.jobs, a.maxLargeHeld-delivered.large, a.messagesIn(a.maxHeldBytes-delivered.bytes), maxHeld-len(a.held))
+	if v := r.view.Load(); free <= 0 && v.hasWaiting && a.isHeldUpLocked(r, v.Backlog) {
+		// Another queue's jobs have used the limit up. Which group comes next is not known, so go by the last.
+		own := a.count(r, func(t *task) bool { return t.route == r && !t.message.IsOutOfOrder() })
+		return max(free, a.extraFor(r.lastDelivered, own))
+	}
+	return free
+}
+
+// pickable returns how many more of a group's jobs may be taken out of order.
+func (a *admission) pickable(r *route, name string) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	g := a.groups[keyOf(r, name)]
+	return a.extraFor(g, a.count(r, func(t *task) bool { return t.group == g }))
+}
+
+// extraFor returns how many more jobs a group's allowance has space for. g is nil for a group that has had no job lately.
+func (a *admission) extraFor(g *group, own heldCount) int {
+	allowance := 1
+	if g != nil {
+		allowance = g.allowance
+	}
+	heldBytes := 0
+	for t := range a.held {
+		heldBytes += len(t.message.Data)
+	}
+	return min(allowance-own.jobs, a.maxLargeHeld-own.large, a.messagesIn(2*a.maxHeldBytes-heldBytes), maxHeld-len(a.held))
+}
+
+// messagesIn returns how many more messages may be asked for. While any bytes are free, one may.
+func (a *admission) messagesIn(freeBytes int) int {
+	if freeBytes <= 0 {
+		return 0
+	}
+	return max(1, freeBytes/a.maxMessageBytes)
+}
+
+// heldCount is some of the held jobs, as the limits count them.
+type heldCount struct{ jobs, large, bytes int }
+
+// count counts the held jobs that match, for the fetcher of a route. The caller holds a.mu.
+func (a *admission) count(r *route, matches func(*task) bool) heldCount {
+	var c heldCount
 	spare := spareTransfers
 	for t, job := range a.held {
+		if !matches(t) {
+			continue
+		}
 		onlyPublishing := job.computed && job.acquired == 0
 		if onlyPublishing && t.route != r {
 			continue // a result that waits for space in one queue's stream must not hold up another queue
 		}
+		c.bytes += len(t.message.Data)
 		if job.answered || job.transfer != nil && job.transfer.IsStalled() {
 			continue // nor must a slow link's round trips, or a producer that has stopped
 		}
@@ -113,32 +164,85 @@ func (a *admission) fetchable(r *route) int {
 			continue
 		}
 		count := int(max(job.wanted/eighthsPerSlot, 1)) // a job of several slots counts as that many jobs
-		all += count
+		c.jobs += count
 		if !job.small {
-			large += count
+			c.large += count
 		}
 	}
-	return min(a.heldLimit-all, a.maxLargeHeld-large, maxHeld-len(a.held))
+	return c
 }
 
-// add begins to hold a job that has arrived.
-func (a *admission) add(t *task) {
+// isHeldUp reports whether a route has jobs, while the worker holds some of a group that is not among them.
+func (a *admission) isHeldUp(r *route, backlog *queue.Backlog) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.held[t] = &heldJob{small: len(t.message.Data) <= smallJobBytes}
+	return a.isHeldUpLocked(r, backlog)
+}
+
+func (a *admission) isHeldUpLocked(r *route, backlog *queue.Backlog) bool {
+	if len(backlog.Groups) == 0 {
+		return false
+	}
+	for t := range a.held {
+		if t.route == r {
+			continue
+		}
+		name := queue.GroupOf(t.message.Tag)
+		if _, isHereToo := backlog.Groups[name]; !isHereToo || !queue.IsProducers(name) || len(backlog.Groups) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// add begins to hold a job that has arrived, and gives it its group.
+func (a *admission) add(t *task) {
+	m := t.message
+	priority := t.route.batches.Priority(m.Tag)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.held[t] = &heldJob{small: len(m.Data) <= smallJobBytes}
+	a.lastAdded = m.Arrived
+	t.group = a.groupFor(keyOf(t.route, queue.GroupOf(m.Tag)), m.Arrived)
+	t.group.held++
+	t.group.setPriority(priority)
+	if m.Deliveries == 1 {
+		t.group.lastDelivered = m.Arrived
+		t.route.lastDelivered = t.group
+	}
+}
+
+// heldFrom returns the jobs that are held from a route.
+func (a *admission) heldFrom(r *route) []*task {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var tasks []*task
+	for t := range a.held {
+		if t.route == r {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks
+}
+
+// isActiveSince reports whether the worker holds a job, or has got one since a moment.
+func (a *admission) isActiveSince(moment time.Time) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.held) > 0 || a.lastAdded.After(moment)
 }
 
 // acquire waits until the job has the slots for so many bytes. It may be called again with a better estimate.
 // It returns errDeclined if the worker is stopping, or if the job was fetched when jobs were quick and they have turned slow.
 func (a *admission) acquire(taking context.Context, t *task, bytes int) error {
 	return a.acquireBy(t, bytes, func(eighths int64) bool {
-		return taking.Err() == nil && (a.freeEighths.TryAcquire(eighths) || a.waitForSlots(taking, t, eighths))
+		return taking.Err() == nil && (t.group.freeEighths.TryAcquire(eighths) || a.waitForSlots(taking, t, eighths))
 	})
 }
 
 // acquireToFinish is acquire for a job that has its samples, which handing it back would waste. It waits as long as working lasts.
 func (a *admission) acquireToFinish(working context.Context, t *task, bytes int) error {
-	return a.acquireBy(t, bytes, func(eighths int64) bool { return a.freeEighths.Acquire(working, eighths) == nil })
+	return a.acquireBy(t, bytes, func(eighths int64) bool { return t.group.freeEighths.Acquire(working, eighths) == nil })
 }
 
 // acquireBy calls take unless the job has enough slots already. take reports whether it got them.
@@ -152,7 +256,7 @@ func (a *admission) acquireBy(t *task, bytes int, take func(eighths int64) bool)
 		a.mu.Unlock()
 		return nil
 	}
-	a.releaseSlots(job) // two jobs that kept some slots while they waited for more could block each other
+	a.releaseSlots(t) // two jobs that kept some slots while they waited for more could block each other
 	job.wanted = eighths
 	a.mu.Unlock()
 
@@ -165,17 +269,22 @@ func (a *admission) acquireBy(t *task, bytes int, take func(eighths int64) bool)
 	return nil
 }
 
-// acquireForCall takes the slots for a call of so many bytes. It returns nil if they are not free within maxCallWait.
-func (a *admission) acquireForCall(taking context.Context, bytes int) (release func()) {
-	eighths := a.eighthsFor(bytes)
-	if !a.freeEighths.TryAcquire(eighths) {
-		ctx, cancel := context.WithTimeout(taking, maxCallWait)
-		defer cancel()
-		if a.freeEighths.Acquire(ctx, eighths) != nil {
-			return nil
-		}
+// withoutSlots frees the job's slots, calls wait, and then takes them again. It returns errDeclined if wait reports false.
+func (a *admission) withoutSlots(taking context.Context, t *task, wait func() bool) error {
+	a.mu.Lock()
+	job := a.held[t]
+	eighths := job.acquired
+	a.releaseSlots(t)
+	job.wanted = eighths // so that it counts as before
+	a.mu.Unlock()
+
+	if !wait() || eighths > 0 && t.group.freeEighths.Acquire(taking, eighths) != nil {
+		return errDeclined
 	}
-	return func() { a.freeEighths.Release(eighths) }
+	a.mu.Lock()
+	job.acquired = eighths
+	a.mu.Unlock()
+	return nil
 }
 
 // awaitsTransfer frees the slots of a direct job, which needs none until its samples are in.
@@ -183,7 +292,7 @@ func (a *admission) awaitsTransfer(t *task) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	job := a.held[t]
-	a.releaseSlots(job)
+	a.releaseSlots(t)
 	job.transfer = t.transfer
 	job.small = false
 }
@@ -203,25 +312,34 @@ func (a *admission) eighthsFor(bytes int) int64 {
 func (a *admission) waitForSlots(taking context.Context, t *task, eighths int64) bool {
 	for {
 		select {
-		case a.nextInLine <- struct{}{}:
-			err := a.freeEighths.Acquire(taking, eighths)
-			<-a.nextInLine
+		case t.group.nextInLine <- struct{}{}:
+			err := t.group.freeEighths.Acquire(taking, eighths)
+			<-t.group.nextInLine
 			return err == nil
 		case <-taking.Done():
 			return false
 		case <-time.After(maxSlotWait):
-			a.adaptLimit(maxSlotWait)
-			if a.fetchable(t.route) < 0 {
+			a.adaptLimits(t, maxSlotWait)
+			if a.isOverLimit(t) {
 				return false
 			}
 		}
 	}
 }
 
+// isOverLimit reports whether too many jobs are held that came as this one did.
+func (a *admission) isOverLimit(t *task) bool {
+	if t.message.IsOutOfOrder() {
+		return a.pickable(t.route, queue.GroupOf(t.message.Tag)) < 0
+	}
+	return a.fetchable(t.route) < 0
+}
+
 // releaseSlots frees all of a job's slots. The caller holds a.mu.
-func (a *admission) releaseSlots(job *heldJob) {
+func (a *admission) releaseSlots(t *task) {
+	job := a.held[t]
 	if job.acquired > 0 {
-		a.freeEighths.Release(job.acquired)
+		t.group.freeEighths.Release(job.acquired)
 	}
 	job.acquired = 0
 	job.wanted = 0
@@ -233,14 +351,13 @@ func (a *admission) computed(t *task, keepsSlots bool) {
 	job := a.held[t]
 	job.computed = true
 	if !keepsSlots {
-		a.releaseSlots(job)
+		a.releaseSlots(t)
+	}
+	if len(a.routes) > 1 { // the job may no longer count against the other routes
+		defer a.wakeFetchers()
 	}
 	a.mu.Unlock()
-
-	a.adaptLimit(time.Since(t.message.Arrived))
-	if len(a.routes) > 1 { // the job may no longer count against the other routes
-		a.wakeFetchers()
-	}
+	a.adaptLimits(t, time.Since(t.message.Arrived))
 }
 
 // answered notes that a job's result is stored.
@@ -251,32 +368,43 @@ func (a *admission) answered(t *task) {
 	a.wakeFetchers()
 }
 
-// adaptLimit raises the limit by one after a quick job, and lowers it after a slow one, the more the slower.
-func (a *admission) adaptLimit(sinceArrival time.Duration) {
+// adaptLimits adapts the limits that a job counts against to the time that it has taken.
+func (a *admission) adaptLimits(t *task, sinceArrival time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if sinceArrival < quickJobTime {
-		a.heldLimit = min(a.heldLimit+1, queue.MaxPull)
-		return
+	if !t.message.IsOutOfOrder() {
+		a.heldLimit = a.adapted(a.heldLimit, sinceArrival)
 	}
-	lowered := min(a.heldLimit, a.maxLargeHeld) - int(sinceArrival/quickJobTime)
-	a.heldLimit = max(lowered, a.minHeld)
+	// An allowance starts at one job, so that the first worker does not take all the long jobs of a short batch.
+	t.group.allowance = min(a.adapted(t.group.allowance, sinceArrival), t.group.allowance+1)
+}
+
+// adapted returns a limit raised by one after a quick job, or lowered after a slow one, the more the slower.
+func (a *admission) adapted(limit int, sinceArrival time.Duration) int {
+	if sinceArrival < quickJobTime {
+		return min(limit+1, queue.MaxPull)
+	}
+	return max(min(limit, a.maxLargeHeld)-int(sinceArrival/quickJobTime), a.minHeld)
 }
 
 // remove stops holding a job.
 func (a *admission) remove(t *task) {
 	a.mu.Lock()
-	a.releaseSlots(a.held[t])
+	a.releaseSlots(t)
 	delete(a.held, t)
+	t.group.held--
+	t.group.lastSeen = time.Now()
 	a.mu.Unlock()
 	a.wakeFetchers()
 }
 
 func (a *admission) wakeFetchers() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for _, r := range a.routes {
-		select {
-		case r.wake <- struct{}{}:
-		default:
+		signal(r.wake)
+		if r.hasTurns.Load() {
+			signal(r.wakeTurns)
 		}
 	}
 }
@@ -291,7 +419,7 @@ func (a *admission) reportProgress(ctx context.Context, r *route) {
 		}
 		a.mu.Lock()
 		for t, job := range a.held {
-			if t.route == r && !job.handingBack {
+			if t.route == r && !job.isSilent {
 				t.message.InProgress()
 			}
 		}
@@ -303,5 +431,5 @@ func (a *admission) reportProgress(ctx context.Context, r *route) {
 func (a *admission) stopReporting(t *task) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.held[t].handingBack = true
+	a.held[t].isSilent = true
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
@@ -22,7 +24,7 @@ func (w *worker) serveCalls(r *route) error {
 		return nil
 	}
 	if err == nil {
-		w.calls.unsubscribes = append(w.calls.unsubscribes, stop)
+		w.calls.addSubscription(stop)
 	}
 	return err
 }
@@ -52,15 +54,16 @@ func (w *worker) answerCall(r *route, call queue.IncomingCall) {
 		w.refuseCall(call, job, err)
 		return
 	}
-	release := w.admission.acquireForCall(w.taking, len(call.Job)+workingBytes(&sizes))
+	g := w.admission.groupOfCalls(r)
+	release := w.admitCall(g, len(call.Job)+workingBytes(&sizes), w.engine.Memory(&sizes))
 	if release == nil {
 		w.reply(call, job, w.failure(errBusy), place.Buffer{})
 		return
 	}
+	defer release()
 	var memory borrowed
 	output := w.messageBuffer(&memory, &sizes, queue.Envelope+len(job.Meta))
-	result, err := w.engine.Run(w.working, job, output.Samples())
-	release()
+	result, err := w.engine.Run(engine.WithAccount(w.working, g.account), job, output.Samples())
 	if err != nil {
 		w.refuseCall(call, job, err) // a launch may still be using the memory, so it is not reused
 		return
@@ -68,6 +71,24 @@ func (w *worker) answerCall(r *route, call queue.IncomingCall) {
 	w.reply(call, job, result, output)
 	w.notifyAnswered(job, result)
 	memory.release()
+}
+
+// admitCall takes a call's memory and slots. It returns nil if they are not free within maxCallWait.
+func (w *worker) admitCall(g *group, slotBytes, memoryBytes int) (release func()) {
+	memory := w.memory.request(g, memoryBytes)
+	eighths := w.admission.eighthsFor(slotBytes)
+	if !memory.isGranted() || !g.freeEighths.TryAcquire(eighths) {
+		ctx, cancel := context.WithTimeout(w.taking, maxCallWait)
+		defer cancel()
+		if !memory.await(ctx) || g.freeEighths.Acquire(ctx, eighths) != nil {
+			w.memory.release(memory)
+			return nil
+		}
+	}
+	return func() {
+		g.freeEighths.Release(eighths)
+		w.memory.release(memory)
+	}
 }
 
 // decodeCall reads and validates a call's job. The job is never nil.
@@ -79,18 +100,24 @@ func (w *worker) decodeCall(r *route, message []byte) (*schema.Job, schema.Sizes
 	if !place.IsSelfContained(job) {
 		return job, schema.Sizes{}, &schema.Error{Code: schema.BadJob, Message: "a call holds all its samples; store a job that names a blob, a file or a direct transfer"}
 	}
-	sizes, err := w.engine.Validate(job)
+	sizes, overLimit, err := w.validate(job)
 	if err != nil {
 		return job, sizes, err
 	}
 	bytesPerArray := op.TaskOf(sizes).MaxResultBytes() + sizes.MetricBytes
 	capacity := max(0, int(r.conn.MaxPayload())-queue.Envelope-len(job.Meta))
 	if sizes.Arrays > capacity/bytesPerArray {
-		return job, sizes, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
+		return job, sizes, cmp.Or(overLimit, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
 			"the result would have %d bytes, and a message here has at most %d; %d such arrays fit in one call",
-			sizes.Arrays*bytesPerArray, r.conn.MaxPayload(), capacity/bytesPerArray)}
+			sizes.Arrays*bytesPerArray, r.conn.MaxPayload(), capacity/bytesPerArray)})
 	}
-	return job, sizes, nil
+	err = w.checkAble(callsGroup, job, w.engine.Memory(&sizes), overLimit)
+	if lack, ok := errors.AsType[*lackError](err); ok {
+		// Another worker may get the next call, or the job once it is stored.
+		busy := &schema.Error{Code: schema.Busy, Message: lack.refusal.Message + "; another worker may do the job, so store it"}
+		err = cmp.Or(w.noteLack(r, lack), busy)
+	}
+	return job, sizes, err
 }
 
 // refuseCall replies with why the job cannot be done. If the cause does not lie with the job, the worker ends, and another must do it.
@@ -101,10 +128,12 @@ func (w *worker) refuseCall(call queue.IncomingCall, job *schema.Job, cause erro
 		w.fail(cause)
 		return
 	}
-	w.logRefusal(job, refusal)
 	result := w.failure(refusal)
 	w.reply(call, job, result, place.Buffer{})
-	w.notifyAnswered(job, result)
+	if refusal.Code != schema.Busy {
+		w.logRefusal(job, refusal)
+		w.notifyAnswered(job, result)
+	}
 }
 
 func (w *worker) reply(call queue.IncomingCall, job *schema.Job, result *schema.Result, output place.Buffer) {
@@ -115,26 +144,30 @@ func (w *worker) reply(call queue.IncomingCall, job *schema.Job, result *schema.
 	call.Reply(output.EncodeResult(*result))
 }
 
-// The limits on the calls that a worker holds.
-const (
-	maxCalls     = 512
-	maxCallBytes = 64 << 20
-)
+// maxCalls bounds the calls that a worker holds.
+const maxCalls = 512
 
 // openCalls counts the calls that are being answered.
 type openCalls struct {
-	unsubscribes []func()
+	maxBytes int // of their messages
 
 	mu           sync.Mutex
+	unsubscribes []func()
 	count, bytes int
 	closed       bool
+}
+
+func (c *openCalls) addSubscription(unsubscribe func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unsubscribes = append(c.unsubscribes, unsubscribe)
 }
 
 // enter counts a call, also in unfinished, unless there are too many or the worker is stopping.
 func (c *openCalls) enter(bytes int, unfinished *sync.WaitGroup) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed || c.count == maxCalls || c.count > 0 && c.bytes+bytes > maxCallBytes {
+	if c.closed || c.count == maxCalls || c.count > 0 && c.bytes+bytes > c.maxBytes {
 		return false
 	}
 	c.count++
@@ -155,9 +188,10 @@ func (c *openCalls) leave(bytes int, unfinished *sync.WaitGroup) {
 func (c *openCalls) close() {
 	c.mu.Lock()
 	c.closed = true
+	unsubscribes := c.unsubscribes
+	c.unsubscribes = nil
 	c.mu.Unlock()
-	for _, unsubscribe := range c.unsubscribes {
+	for _, unsubscribe := range unsubscribes {
 		unsubscribe()
 	}
-	c.unsubscribes = nil
 }

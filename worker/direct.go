@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/place"
@@ -61,8 +59,9 @@ func (w *worker) connect(t *task) error {
 	case w.listener == nil:
 		return notSent("the worker was started with --direct off")
 	case t.message.Attempt > 1:
-		return notSent("the job was delivered before, and a direct job is tried only once")
+		return notSent("the job was started before, and a direct job is tried only once")
 	}
+	t.isStarted = true
 	inputs := 0
 	for _, input := range place.Inputs(t.job) {
 		if input.Direct {
@@ -84,7 +83,7 @@ const offerInterval = time.Second
 func (w *worker) offer(t *task) error {
 	message := t.transfer.Offer.Encode()
 	for range direct.OfferLasts / offerInterval {
-		ctx, cancel := context.WithTimeout(w.taking, offerInterval)
+		ctx, cancel := context.WithTimeout(t.taking, offerInterval)
 		failed := make(chan error, 1)
 		go func() { failed <- t.route.queue.Offer(ctx, t.message.Tag, message) }()
 
@@ -97,7 +96,7 @@ func (w *worker) offer(t *task) error {
 			cancel()
 		}
 		switch {
-		case w.taking.Err() != nil:
+		case t.taking.Err() != nil:
 			return errDeclined
 		case errors.Is(err, queue.ErrNobodyListens):
 			return notSent("the producer is gone, or does not get the worker's offers")
@@ -115,30 +114,23 @@ func (t *task) endTransfer() {
 	}
 }
 
-// maxTransferBytes bounds the inputs and outputs of the direct jobs that a worker holds. A larger job is alone.
+// maxTransferBytes bounds the inputs and outputs of one group's direct jobs at a worker. A larger job is alone.
 const maxTransferBytes = 512 << 20
 
-// transferMemory counts those bytes.
-type transferMemory struct {
-	free    *semaphore.Weighted
-	waiting atomic.Int64
-}
-
-func newTransferMemory() *transferMemory {
-	return &transferMemory{free: semaphore.NewWeighted(maxTransferBytes)}
-}
-
-func (m *transferMemory) acquire(ctx context.Context, bytes int) (release func(), err error) {
-	counted := int64(min(bytes, maxTransferBytes))
-	if !m.free.TryAcquire(counted) {
-		m.waiting.Add(1)
-		defer m.waiting.Add(-1)
-		if err := m.free.Acquire(ctx, counted); err != nil {
-			return nil, err
+// awaitTransferMemory waits until a direct job is within that bound.
+func (w *worker) awaitTransferMemory(t *task) error {
+	free := t.group.transferMemory
+	counted := int64(min(w.slotBytes(t), maxTransferBytes))
+	if !free.TryAcquire(counted) {
+		w.waitingTransfers.Add(1)
+		defer w.waitingTransfers.Add(-1)
+		if free.Acquire(t.taking, counted) != nil {
+			return errDeclined
 		}
 	}
-	return func() { m.free.Release(counted) }, nil
+	t.borrowed.add(func() { free.Release(counted) })
+	return nil
 }
 
-// isWanted reports whether a job is waiting for memory.
-func (m *transferMemory) isWanted() bool { return m.waiting.Load() > 0 }
+// isMemoryWanted reports whether a job is waiting for memory that a transfer may hold.
+func (w *worker) isMemoryWanted() bool { return w.waitingTransfers.Load() > 0 || w.memory.isWanted() }

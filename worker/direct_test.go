@@ -107,7 +107,7 @@ func TestWorkerWithNoCapacitySaysThatItIsBusy(t *testing.T) {
 	g, _ := s.startGatedWorker(worker.Options{})
 	defer g.open()
 	for range 2 { // each takes a whole slot, and the worker has two
-		s.send("tag", encode(zeros(30_000, testLength)))
+		natstest.Must(t, s.JS.Conn().PublishRequest("fft.call.default", "nowhere", encode(zeros(30_000, testLength))))
 	}
 	natstest.Receive(t, g.entered)
 	natstest.Await(t, "the worker to be busy", func() bool {

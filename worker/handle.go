@@ -3,7 +3,10 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync/atomic"
 
+	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/transport/direct"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
@@ -14,20 +17,46 @@ import (
 type task struct {
 	message *queue.Message
 	route   *route
+	group   *group
 	job     *schema.Job  // as its message has it; empty until decoded
 	sizes   schema.Sizes // likewise
 
-	crashRecord *queue.CrashRecord // nil on a first delivery, and once it is removed
+	// These end with the worker's contexts of the same names, or when the job is dropped.
+	taking, working         context.Context
+	stopTaking, stopWorking context.CancelCauseFunc
+
+	isStarted            bool // it has been offered or computed, so handing it back counts as an attempt
+	isRefusedAsCancelled atomic.Bool
+
+	crashRecord *queue.CrashRecord // nil on a first attempt, and once it is removed
 	poisoned    bool               // the job has crashed too many workers
 
 	transfer *direct.Transfer // nil unless the job is direct
+	memory   *grant           // nil until it has asked for some
 	output   place.Buffer     // where the engine puts the output
 	borrowed borrowed
 }
 
+func (w *worker) newTask(r *route, message *queue.Message) *task {
+	t := &task{message: message, route: r, job: new(schema.Job)}
+	t.taking, t.stopTaking = context.WithCancelCause(w.taking)
+	t.working, t.stopWorking = context.WithCancelCause(w.working)
+	return t
+}
+
+// drop stops the work on the job, at the latest after the launches under way.
+func (t *task) drop() {
+	t.stopWorking(errWithdrawn)
+	t.stopTaking(errWithdrawn)
+}
+
+func (t *task) isWithdrawn() bool { return errors.Is(context.Cause(t.working), errWithdrawn) }
+
 var (
 	// errDeclined means that the worker hands a job back, and that nothing is wrong.
 	errDeclined = errors.New("the job is left to other workers")
+	errClaimed  = fmt.Errorf("%w: one has it already", errDeclined)
+	errLeft     = fmt.Errorf("%w: this one cannot do it", errDeclined)
 	// errAbandoned means that a job was handed back while it was being computed.
 	errAbandoned = errors.New("the job was abandoned")
 )
@@ -65,6 +94,9 @@ func (w *worker) refuse(t *task, cause error) error {
 	if refusal == nil {
 		return cause
 	}
+	if t.isWithdrawn() { // that may be why it failed
+		return errWithdrawn
+	}
 	w.logRefusal(t.job, refusal)
 	result := w.failure(refusal)
 	if err := w.publish(t, result); err != nil {
@@ -76,17 +108,22 @@ func (w *worker) refuse(t *task, cause error) error {
 
 // admit waits until the worker has the capacity to decode the job.
 func (w *worker) admit(t *task) error {
-	if t.message.Attempt == 1 {
-		return w.admission.acquire(w.taking, t, len(t.message.Data))
+	m := t.message
+	mayHaveMarks := m.Deliveries > 1 || m.Deliveries == 1 && t.route.view.Load().Marks.MayBeClaimed(queue.GroupOf(m.Tag))
+	if mayHaveMarks && m.ReadMarks(t.working) != nil {
+		return errClaimed
 	}
-	// A job that was delivered before may have crashed a worker. It runs alone, so that another crash is surely its own.
-	if err := w.admission.acquire(w.taking, t, maxWorkingBytes); err != nil {
+	if m.Attempt > 1 {
+		return w.admitSuspect(t)
+	}
+	if err := w.admission.acquire(t.taking, t, len(m.Data)); err != nil {
 		return err
 	}
-	return w.checkCrashes(t)
+	m.Begin(t.working)
+	return nil
 }
 
-// decode reads and validates the job, and refuses it if its result could not be published.
+// decode reads and validates the job. It refuses one that is cancelled, whose result could not be published, or that this worker cannot do.
 func (w *worker) decode(t *task) (err error) {
 	t.job, err = schema.DecodeJob(t.message.Data) // even a bad job has its id and meta, if those can be read
 	if err != nil {
@@ -95,19 +132,43 @@ func (w *worker) decode(t *task) (err error) {
 	if err := queue.CheckTag(t.message.Tag); err != nil {
 		return &schema.Error{Code: schema.BadJob, Message: err.Error()}
 	}
-	t.sizes, err = w.engine.Validate(t.job)
+	if err := t.checkCancelled(); err != nil {
+		return err
+	}
+	var overLimit *schema.Error
+	t.sizes, overLimit, err = w.validate(t.job)
 	if err != nil {
 		return err
 	}
-	return w.checkResultFits(t)
+	if err := w.checkResultFits(t); err != nil { // then no other worker could do it either
+		if overLimit != nil {
+			return overLimit
+		}
+		return err
+	}
+	err = w.checkAble(queue.GroupOf(t.message.Tag), t.job, w.memoryNeeded(t), overLimit)
+	if lack, ok := errors.AsType[*lackError](err); ok {
+		return w.leave(t, lack)
+	}
+	return err
+}
+
+// checkCancelled drops a job of a cancelled batch. It refuses the job instead if its producer would only send it again.
+func (t *task) checkCancelled() error {
+	if t.route.batches.Cancelled(t.message.Tag) {
+		t.drop()
+		return errWithdrawn
+	}
+	return nil
 }
 
 // run computes the job. Nothing can interrupt a launch, so if the worker gives up meanwhile,
 // another goroutine hands the job back at once, and run later returns errAbandoned.
 func (w *worker) run(t *task, job *schema.Job) (*schema.Result, error) {
+	t.isStarted = true
 	t.output = w.outputBuffer(t)
 	cancelHandBack := context.AfterFunc(w.working, func() { w.finish(t, context.Cause(w.working)) })
-	result, err := w.engine.Run(w.working, job, t.output.Samples())
+	result, err := w.engine.Run(engine.WithAccount(t.working, t.group.account), job, t.output.Samples())
 	if !cancelHandBack() {
 		return nil, errAbandoned
 	}

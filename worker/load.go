@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/fftq/fftq/internal/cache"
+	"github.com/fftq/fftq/internal/device/hostmem"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
@@ -17,31 +18,59 @@ func (w *worker) load(t *task) (*schema.Job, error) {
 	job := place.CopyJob(t.job)
 	for _, field := range job.Params.Arrays() {
 		param := new(**field) // a copy, since t.job points to the same array
-		if err := w.paramPlace(t, param).Load(w.working, param); err != nil {
+		if err := w.paramPlace(t, param).Load(t.working, param); err != nil {
 			return nil, err
 		}
 		*field = param
 	}
 	for _, input := range place.Inputs(job) {
-		if err := w.inputPlace(t, input).Load(w.working, input); err != nil {
+		if input != &job.Input && sharesMainFile(t.job, input) {
+			input.Data = job.Input.Data
+			input.File = nil
+		} else if err := w.inputPlace(t, input).Load(t.working, input); err != nil {
 			return nil, err
 		}
 	}
-	return job, w.admission.acquireToFinish(w.working, t, w.memoryNeeded(t))
+	return job, w.admission.acquireToFinish(t.working, t, w.slotBytes(t))
 }
 
-// awaitMemory waits until the job may allocate. Slots stand for memory too. But a job whose
-// samples come at another's pace must not keep a slot meanwhile, so its memory is counted apart.
+// sharesMainFile reports whether an input names the same bytes as the job's main input, as a reference often does.
+func sharesMainFile(job *schema.Job, input *schema.Array) bool {
+	return input.File != nil && job.Input.File != nil && *input.File == *job.Input.File
+}
+
+// awaitMemory waits until the job may allocate. Slots stand for its group's memory too. But a job whose
+// samples come at another's pace must not keep a slot meanwhile, so its group counts its memory apart.
 func (w *worker) awaitMemory(t *task) error {
+	var err error
 	if t.transfer == nil {
-		return w.admission.acquire(w.taking, t, w.memoryNeeded(t))
+		err = w.admission.acquire(t.taking, t, w.slotBytes(t))
+	} else {
+		err = w.awaitTransferMemory(t)
 	}
-	release, err := w.transferMemory.acquire(w.taking, w.memoryNeeded(t))
 	if err != nil {
-		return errDeclined
+		return err
 	}
-	t.borrowed.add(release)
+	if err := w.awaitGrant(t, w.memoryNeeded(t)); err != nil {
+		return err
+	}
+	hostmem.MakeRoom(w.memoryNeeded(t))
 	return nil
+}
+
+// awaitGrant waits for so much of the worker's memory, unless the job has all of it already.
+// The job gives up its slots while it waits, because a job that has the memory may be waiting for them.
+func (w *worker) awaitGrant(t *task, bytes int) error {
+	if t.memory != nil {
+		return nil
+	}
+	request := w.memory.request(t.group, bytes)
+	t.memory = request
+	t.borrowed.add(func() { w.memory.release(request) })
+	if request.isGranted() {
+		return nil
+	}
+	return w.admission.withoutSlots(t.taking, t, func() bool { return request.await(t.taking) })
 }
 
 // hasTemporaryInput reports whether removeInputs has anything to remove.
@@ -60,9 +89,6 @@ func (w *worker) removeInputs(t *task) {
 		w.inputPlace(t, input).Remove(w.working, input)
 	}
 }
-
-// paramCacheBytes bounds the kernels, matrices and filters that are kept for the next job of their batch.
-const paramCacheBytes = 128 << 20
 
 // paramKey identifies a blob among all those that a worker can reach.
 type paramKey struct {

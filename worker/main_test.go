@@ -20,11 +20,18 @@ type fixture struct {
 	*natstest.Server
 	t       *testing.T
 	results chan *nats.Msg
+
+	lastInfo worker.Info // of the worker that was started last
 }
 
 func newFixture(t *testing.T, maxPayload int) *fixture {
 	t.Helper()
-	s := &fixture{Server: natstest.Start(t, maxPayload), t: t, results: make(chan *nats.Msg, 256)}
+	return fixtureOf(t, natstest.Start(t, maxPayload))
+}
+
+func fixtureOf(t *testing.T, server *natstest.Server) *fixture {
+	t.Helper()
+	s := &fixture{Server: server, t: t, results: make(chan *nats.Msg, 2048)}
 	_, err := s.JS.Conn().ChanSubscribe("fft.results.>", s.results)
 	natstest.Must(t, err)
 	return s
@@ -37,7 +44,10 @@ func (s *fixture) startWorker(o worker.Options) (stop func()) {
 	conn := s.Connect()
 	ready := make(chan struct{}, 2)
 	done := make(chan error, 1)
-	o.Ready = func(worker.Info) { ready <- struct{}{} }
+	o.Ready = func(info worker.Info) {
+		s.lastInfo = info
+		ready <- struct{}{}
+	}
 	go func() {
 		done <- worker.Run(ctx, conn, o)
 		ready <- struct{}{}

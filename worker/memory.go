@@ -9,14 +9,52 @@ import (
 	"github.com/fftq/fftq/schema"
 )
 
+// memoryShares divide what the engine leaves of the worker's memory. Each is in bytes.
+type memoryShares struct {
+	messages int // of the jobs that are held
+	calls    int // the same for calls
+	params   int // the kernels, matrices and filters that are kept for the next job of their batch
+	pooled   int // the largest buffer that is kept for the next job, which may need less
+	jobs     int // all else that jobs need
+}
+
+func divideMemory(bytes int) memoryShares {
+	s := memoryShares{
+		messages: min(bytes/6, 512<<20),
+		calls:    min(bytes/32, 64<<20),
+		params:   min(bytes/16, 128<<20),
+		pooled:   min(bytes/64, 32<<20),
+	}
+	s.jobs = bytes - s.messages - s.calls - s.params
+	return s
+}
+
 // memoryNeeded estimates the bytes that a decoded job needs beside its message.
 func (w *worker) memoryNeeded(t *task) int {
-	bytes := workingBytes(&t.sizes)
+	bytes := w.engine.Memory(&t.sizes) + w.inputBytes(t)
+	for _, field := range t.job.Params.Arrays() {
+		bytes += w.paramPlace(t, *field).Size(*field)
+	}
+	return bytes
+}
+
+// inputBytes returns what loading the job's inputs takes.
+func (w *worker) inputBytes(t *task) int {
+	bytes := 0
+	for _, input := range place.Inputs(t.job) {
+		if input == &t.job.Input || !sharesMainFile(t.job, input) {
+			bytes += w.inputPlace(t, input).Size(input)
+		}
+	}
+	return bytes
+}
+
+// slotBytes returns the size by which a decoded job takes slots.
+func (w *worker) slotBytes(t *task) int {
+	bytes := workingBytes(&t.sizes) + w.inputBytes(t)
 	bypassesServer := w.requestedOutputPlace(t).Traits().BypassesServer
 	for _, input := range place.Inputs(t.job) {
-		from := w.inputPlace(t, input)
-		bytes += from.Size(input)
-		bypassesServer = bypassesServer || from.Traits().BypassesServer
+		bypassesServer = bypassesServer || w.inputPlace(t, input).Traits().BypassesServer
 	}
 	if bypassesServer && w.pinned == nil {
 		// Such jobs arrive as fast as they are done, and with no pinned buffers the heap grows to twice what is in use.
@@ -25,7 +63,7 @@ func (w *worker) memoryNeeded(t *task) int {
 	return bytes
 }
 
-// workingBytes estimates what the engine needs for a job beside its inputs.
+// workingBytes estimates a job's output and interim values, without the engine's scratch.
 func workingBytes(sizes *schema.Sizes) int {
 	if sizes.Arrays == 0 {
 		return 0
@@ -67,8 +105,11 @@ func (w *worker) borrowPinned(t *task, bytes int) (memory []byte, isPinned bool)
 	return t.borrowed.borrow(&w.sampleBuffers, bytes), false
 }
 
-// maxPooledBytes is the largest buffer that is kept for the next job.
-const maxPooledBytes = 32 << 20
+// bufferPool keeps buffers for the next job.
+type bufferPool struct {
+	buffers  sync.Pool // of *[]byte
+	maxBytes int       // of one buffer
+}
 
 // borrowed is what a job must give back. Each function returns one thing to its pool.
 type borrowed []func()
@@ -76,14 +117,14 @@ type borrowed []func()
 func (b *borrowed) add(release func()) { *b = append(*b, release) }
 
 // borrow returns memory that is the job's until release. It is not cleared.
-func (b *borrowed) borrow(pool *sync.Pool, bytes int) []byte {
-	buffer, _ := pool.Get().(*[]byte)
+func (b *borrowed) borrow(pool *bufferPool, bytes int) []byte {
+	buffer, _ := pool.buffers.Get().(*[]byte)
 	if buffer == nil || cap(*buffer) < bytes {
 		slack := min(bytes/8, 1<<20) // so that a slightly larger job can use it next
 		buffer = new(bulk.NewBuffer(bytes, bytes+slack))
 	}
-	if cap(*buffer) <= maxPooledBytes {
-		b.add(func() { pool.Put(buffer) })
+	if cap(*buffer) <= pool.maxBytes {
+		b.add(func() { pool.buffers.Put(buffer) })
 	}
 	return (*buffer)[:bytes]
 }

@@ -24,7 +24,7 @@ func (w *worker) directPlace(t *task) place.Place {
 			memory, _ := w.borrowPinned(t, bytes)
 			return memory
 		},
-		IsWanted: w.transferMemory.isWanted,
+		IsWanted: w.isMemoryWanted,
 	}
 }
 

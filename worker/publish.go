@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -14,6 +15,7 @@ import (
 
 // publish stores the job's result. If that can never succeed, it turns the result into a failure that says why, and stores that.
 func (w *worker) publish(t *task, result *schema.Result) error {
+	t.isStarted = true
 	result.ID = t.job.ID
 	result.Meta = t.job.Meta
 	result.Key = t.message.Key
@@ -49,25 +51,52 @@ func (w *worker) store(t *task, result *schema.Result) error {
 	keep := cmp.Or(t.job.Keep, schema.DefaultKeep)
 	to := w.outputPlace(t, result)
 	stored := *result
-	if err := to.Store(w.working, &stored.Output, keep); err != nil {
+	if err := to.Store(t.working, &stored.Output, keep); err != nil {
 		return err
 	}
 	t.endTransfer()
 	if to.Traits().ByReference {
 		result.Output = stored.Output // Options.Answered sees such an output by its name, and any other with its samples
 	}
-	// The producer of a transfer that failed has often finished or left by now.
-	mayOutliveProducer := to.Traits().Temporary || isNotSent(result.Error)
+	// The producer of a transfer that failed has often finished or left by now. A blob may be missing because its batch was removed.
+	mayOutliveProducer := to.Traits().Temporary || isNotSent(result.Error) || hasCode(result.Error, schema.NotFound)
 	if mayOutliveProducer && t.message.Gone(w.working) {
-		// The job was withdrawn, so nobody would remove its result or its output before they expired.
-		to.Remove(w.working, &stored.Output)
-		return errDeclined
+		t.drop()
 	}
-	isRepeat, err := t.route.queue.PublishResult(w.working, t.resultTag(), t.message.Key, t.output.EncodeResult(stored), keep)
+	if t.isWithdrawn() { // nobody would remove its result or its output before they expired
+		to.Remove(w.working, &stored.Output)
+		return errWithdrawn
+	}
+	publishing := t.working
+	if to.Traits().Temporary {
+		publishing = w.working // if this were broken off, nobody would know whether a result names the output
+	}
+	isRepeat, err := t.route.queue.PublishResult(publishing, t.resultTag(), t.message.Key, t.output.EncodeResult(stored), keep)
 	if isRepeat { // the server has kept another worker's result, which names that worker's output
 		to.Remove(w.working, &stored.Output)
+	} else if err == nil {
+		t.noteOutcome(result, keep)
 	}
 	return err
+}
+
+// noteOutcome counts a stored result for `fftq batches`.
+func (t *task) noteOutcome(result *schema.Result, keep time.Duration) {
+	outcome := queue.Outcome{Took: time.Since(t.message.Arrived), Keep: keep}
+	switch {
+	case isNotSent(result.Error), hasCode(result.Error, schema.Cancelled):
+		return
+	case result.Error != nil:
+		outcome.Failed = true
+		outcome.Cause = result.Error.Error()
+	case result.Status == schema.Flagged:
+		outcome.Flagged = true
+		outcome.Cause = "the input has a NaN or Inf"
+		if failedACheck(result) {
+			outcome.Cause = "an output overflowed, or failed a check"
+		}
+	}
+	t.route.batches.Note(t.message.Tag, outcome)
 }
 
 // resultTag returns the job's tag, cut short if it is so long that the job was refused for it.
@@ -134,7 +163,11 @@ func (w *worker) failure(refusal *schema.Error) *schema.Result {
 	return &schema.Result{Status: schema.Failed, Error: refusal, Run: schema.Run{Engine: info.Engine, Device: info.Name}}
 }
 
-func isNotSent(refusal *schema.Error) bool { return refusal != nil && refusal.Code == schema.NotSent }
+func hasCode(refusal *schema.Error, code schema.Code) bool {
+	return refusal != nil && refusal.Code == code
+}
+
+func isNotSent(refusal *schema.Error) bool { return hasCode(refusal, schema.NotSent) }
 
 func (w *worker) logRefusal(job *schema.Job, refusal *schema.Error) {
 	if isNotSent(refusal) { // nothing is lost, and the producer tells its user

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 // serve fetches jobs until Run's context ends or something fails, and then shuts down, in this order:
@@ -17,14 +17,29 @@ import (
 //  2. Started jobs go on until they are acknowledged, or else are handed back
 //     after drainTimeout, or at once after a failure.
 //  3. Progress reports stop, and the last acknowledgements are flushed.
-func (w *worker) serve(drainTimeout time.Duration) error {
+func (w *worker) serve(o *Options, drainTimeout time.Duration) error {
 	var fetchers, reporters sync.WaitGroup
 	reporting, stopReporting := context.WithCancel(context.Background())
-	for _, r := range w.routes {
+	serveRoute := func(r *route) {
+		w.admission.addRoute(r)
 		fetchers.Go(func() { w.fetch(r) })
+		fetchers.Go(func() { w.takeTurns(r) })
 		fetchers.Go(func() { w.removeAbandoned(r) })
 		reporters.Go(func() { w.admission.reportProgress(reporting, r) })
+		reporters.Go(func() { w.watch(reporting, r) })
+		reporters.Go(func() { r.batches.Run(reporting) })
 	}
+	for _, r := range w.routes {
+		serveRoute(r)
+	}
+	for _, given := range w.unopened {
+		fetchers.Go(func() {
+			if r := w.openLater(given, o); r != nil {
+				serveRoute(r)
+			}
+		})
+	}
+	w.announce(o)
 	<-w.taking.Done()
 	if w.working.Err() == nil {
 		w.log.Info("draining: finishing the jobs that have started, and taking no more", zap.Duration("drain_timeout", drainTimeout))
@@ -39,33 +54,38 @@ func (w *worker) serve(drainTimeout time.Duration) error {
 	deadline.Stop()
 	stopReporting()
 	reporters.Wait()
-	for _, r := range w.routes {
+	for _, r := range w.admission.routes {
 		r.queue.Flush()
 	}
 	return context.Cause(w.working)
 }
 
-// fetch pulls a route's jobs as fast as admission allows, and starts a goroutine for each.
+// fetch pulls a route's jobs as fast as admission allows, and starts each.
 func (w *worker) fetch(r *route) {
 	defer r.jobs.Close()
 	for w.taking.Err() == nil {
-		message, err := r.jobs.Next(w.taking, w.admission.fetchable(r), r.wake)
+		capacity := min(w.admission.fetchable(r), r.unmet.fetchable(time.Now()))
+		message, err := r.jobs.Next(w.taking, capacity, r.wake)
 		if err != nil && w.taking.Err() == nil {
 			w.fail(err)
 		}
-		if message == nil {
-			continue
+		if message != nil {
+			w.startTask(r, message)
 		}
-		t := &task{message: message, route: r, job: new(schema.Job)}
-		w.admission.add(t)
-		w.unfinished.Add(1)
-		go func() {
-			err := w.handle(t)
-			if !errors.Is(err, errAbandoned) { // an abandoned task is finished already
-				w.finish(t, err)
-			}
-		}()
 	}
+}
+
+// startTask holds a job, and starts a goroutine for it.
+func (w *worker) startTask(r *route, message *queue.Message) {
+	t := w.newTask(r, message)
+	w.admission.add(t)
+	w.unfinished.Add(1)
+	go func() {
+		err := w.handle(t)
+		if !errors.Is(err, errAbandoned) { // an abandoned task is finished already
+			w.finish(t, err)
+		}
+	}()
 }
 
 // removeAbandoned clears away what killed producers have left on a route, for as long as the worker takes jobs.
@@ -83,14 +103,16 @@ func (w *worker) finish(t *task, err error) {
 	} else {
 		w.handBack(t, err)
 	}
+	t.drop() // this frees its contexts
 	w.admission.remove(t)
 	w.unfinished.Done()
 }
 
-// handBack returns a job to its queue. Any cause but errDeclined also ends the worker.
+// handBack returns a job to its queue. A cause that is neither errDeclined nor the job's withdrawal also ends the worker.
 func (w *worker) handBack(t *task, cause error) {
 	w.retractCrashRecord(t, cause)
-	if !errors.Is(cause, errDeclined) {
+	isWithdrawn := t.isWithdrawn() && (errors.Is(cause, errWithdrawn) || errors.Is(cause, context.Canceled) || errors.Is(cause, errDeclined))
+	if !isWithdrawn && !errors.Is(cause, errDeclined) {
 		w.fail(cause)
 	}
 	if w.taking.Err() != nil {
@@ -101,5 +123,18 @@ func (w *worker) handBack(t *task, cause error) {
 		t.borrowed.release()
 	}
 	w.admission.stopReporting(t)
-	t.message.Nak()
+	switch {
+	case isWithdrawn && t.route.batches.Cancelled(t.message.Tag): // it may have been stored after its batch was purged
+		t.message.Ack(w.working)
+	case isWithdrawn:
+		t.message.Withdraw()
+	case t.isStarted:
+		t.message.Nak()
+	case errors.Is(cause, errClaimed):
+		t.message.PutOff(4 * putOffFor(t.message.Deliveries+2)) // it comes again only in case its worker dies
+	case errors.Is(cause, errLeft):
+		t.message.PutOff(min(putOffFor(t.message.Deliveries), t.route.jobs.AckWait()/2))
+	default:
+		t.message.PutOff(0)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -67,6 +68,9 @@ type Options struct {
 	// MemoryBytes is the memory that the worker stays under. A job that cannot fit is left to other
 	// workers, or fails as too large. By default it is most of what the machine or the cgroup has.
 	MemoryBytes int64
+	// Alone says that no worker with other shares or limits serves the queues. A job that
+	// this one cannot do then fails at once, and does not wait AckWait for such a worker.
+	Alone bool
 	// Duty is the largest share of the time that the worker keeps its device busy, over 0 and up to 1. Default 1.
 	Duty float64
 	// Threads is the most cores that the worker computes on. By default it uses all.
@@ -103,6 +107,10 @@ type Info struct {
 	MemoryBytes int64
 	Duty        float64
 	Threads     int
+
+	// InOrder means that the worker takes the jobs of one of its queues in order of
+	// arrival, so that batches take no turns there. Its log says what it lacks.
+	InOrder bool
 }
 
 // worker is one call of Run.
@@ -110,19 +118,24 @@ type worker struct {
 	name      string
 	log       *zap.Logger
 	engine    *engine.Engine
-	routes    []*route
-	shares    share.Set
+	routes    []*route // those that were opened at the start
+	unopened  []Route  // those that did not fit in the server's store
 	admission *admission
 	answered  func(*schema.Job, *schema.Result) // may be nil
 
-	listener       *direct.Listener // nil if the worker takes no direct transfers
-	transferMemory *transferMemory
-	calls          *openCalls
+	shares      share.Set
+	maxJobBytes int
+	memory      *budget
+	isAlone     bool
+
+	listener         *direct.Listener // nil if the worker takes no direct transfers
+	waitingTransfers atomic.Int64     // direct jobs that wait for their group's memory
+	calls            *openCalls
 
 	params         *cache.Cache[paramKey, []byte]
 	pinned         device.PinnedPool // the device's pinned-buffer pool, or nil if it has none
-	messageBuffers sync.Pool         // of *[]byte, for results
-	sampleBuffers  sync.Pool         // of *[]byte, for when no pinned buffer is to be had
+	messageBuffers bufferPool        // for results
+	sampleBuffers  bufferPool        // for when no pinned buffer is to be had
 
 	// A job starts only while taking lasts. Once started, it goes on while working lasts.
 	taking     context.Context
@@ -146,8 +159,8 @@ func Run(ctx context.Context, conn *nats.Conn, o Options) error {
 		name:            workerName(o.Name),
 		log:             cmp.Or(o.Logger, zap.NewNop()),
 		answered:        o.Answered,
-		params:          cache.New[paramKey, []byte](paramCacheBytes, nil),
-		transferMemory:  newTransferMemory(),
+		maxJobBytes:     cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes),
+		isAlone:         o.Alone,
 		calls:           new(openCalls),
 		fetchingStopped: make(chan struct{}),
 	}
@@ -155,9 +168,9 @@ func Run(ctx context.Context, conn *nats.Conn, o Options) error {
 	w.working, w.abandon = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer w.fail(nil)
 	defer w.stopListening()
-	err := w.start(conn, o)
+	err := w.start(conn, &o)
 	if err == nil {
-		err = w.serve(cmp.Or(o.DrainTimeout, 30*time.Second))
+		err = w.serve(&o, cmp.Or(o.DrainTimeout, 30*time.Second))
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		return nil
@@ -171,50 +184,59 @@ func (w *worker) fail(err error) {
 	w.stopTaking(err)
 }
 
-// start makes the worker ready to take jobs, and says so.
-func (w *worker) start(conn *nats.Conn, o Options) error {
+// start makes the worker ready to take jobs.
+func (w *worker) start(conn *nats.Conn, o *Options) error {
 	w.shares = share.Set{Readable: o.Shares, Writable: o.WritableShares}
 	if err := w.shares.Check(); err != nil {
 		return err
 	}
-	if err := w.startEngine(&o); err != nil {
+	if err := w.startEngine(o); err != nil {
 		return err
 	}
 	if err := w.listen(direct.Address{Listen: o.Direct, Advertise: o.DirectAdvertise}); err != nil {
 		return err
 	}
-	var queues []string
-	for _, given := range append([]Route{{Queue: o.Queue, Conn: conn}}, o.Routes...) {
-		r, err := w.openRoute(given, &o)
-		if err != nil {
-			return err
-		}
-		w.routes = append(w.routes, r)
-		queues = append(queues, r.queue.Name)
-	}
-	info := w.engine.Info()
-	slots := info.Lanes + 1 // one job is checked and packed while the others use the lanes
+	w.startAdmission()
+	return w.openRoutes(append([]Route{{Queue: o.Queue, Conn: conn}}, o.Routes...), o)
+}
+
+// startAdmission sets the limits that follow from the engine's lanes and memory.
+func (w *worker) startAdmission() {
+	memory := divideMemory(w.engine.MemoryForJobs())
+	w.memory = newBudget(memory.jobs)
+	w.params = cache.New[paramKey, []byte](memory.params, nil)
+	w.calls.maxBytes = memory.calls
+	w.messageBuffers.maxBytes = memory.pooled
+	w.sampleBuffers.maxBytes = memory.pooled
+
+	lanes := w.engine.Info().Lanes
+	slots := lanes + 1 // one job is checked and packed while the others use the lanes
 	minHeld := slots
 	if w.pinned != nil { // a GPU is kept busy only if many more files are being read meanwhile
-		slots = 3 * info.Lanes
+		slots = 3 * lanes
 	}
-	w.admission = newAdmission(slots, minHeld, w.routes)
-	for _, r := range w.routes {
-		if err := w.serveCalls(r); err != nil {
-			return err
-		}
-	}
+	w.admission = newAdmission(slots, minHeld, memory.messages)
+}
 
+// announce says that the worker takes jobs.
+func (w *worker) announce(o *Options) {
+	var queues []string
+	isInOrder := false
+	for _, r := range w.routes {
+		queues = append(queues, r.queue.Name)
+		isInOrder = isInOrder || r.isInOrder.Load()
+	}
+	info := w.engine.Info()
 	budget, watchdog := w.engine.Limits()
 	w.log.Info("taking jobs", zap.String("queue", strings.Join(queues, ",")), zap.String("engine", info.Engine), zap.String("device", info.Name),
 		zap.Duration("launch_budget", budget), zap.Duration("watchdog", watchdog), zap.String("direct", w.advertised(w.routes[0])))
 	if o.Ready != nil {
 		o.Ready(Info{
 			Name: w.name, Engine: info.Engine, Device: info.Name, LaunchBudget: budget, Watchdog: watchdog,
-			MaxJobBytes: cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes), MemoryBytes: o.MemoryBytes, Duty: cmp.Or(o.Duty, 1), Threads: o.Threads,
+			MaxJobBytes: w.maxJobBytes, MemoryBytes: o.MemoryBytes, Duty: cmp.Or(o.Duty, 1), Threads: o.Threads,
+			InOrder: isInOrder,
 		})
 	}
-	return nil
 }
 
 // hungAfter is far longer than any launch takes, with the planning and compiling before it.

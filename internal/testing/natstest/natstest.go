@@ -4,6 +4,7 @@ package natstest
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -33,7 +34,22 @@ type Server struct {
 // Start starts a server. A maxPayload of 0 means that of `fftq server`.
 func Start(t testing.TB, maxPayload int) *Server {
 	t.Helper()
-	running, err := server.Start(server.Options{Listen: "127.0.0.1:0", Store: t.TempDir(), MaxPayload: maxPayload})
+	return start(t, server.Options{MaxPayload: maxPayload})
+}
+
+// StartWithConfig starts a server with the text of a configuration file.
+func StartWithConfig(t testing.TB, config string) *Server {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "nats.conf")
+	Must(t, os.WriteFile(path, []byte(config), 0o600))
+	return start(t, server.Options{Config: path})
+}
+
+func start(t testing.TB, o server.Options) *Server {
+	t.Helper()
+	o.Listen = "127.0.0.1:0"
+	o.Store = t.TempDir()
+	running, err := server.Start(o)
 	Must(t, err)
 	t.Cleanup(running.Stop)
 	s := &Server{t: t, url: running.ClientURL()}

@@ -21,16 +21,18 @@ type CrashRecord struct {
 	id    string // the whole subject, less the stream's prefix
 }
 
-// AddCrashRecord stores a record for the job, and returns how many others the job has.
+// CountCrashes returns how many records a job has.
+func (q *Queue) CountCrashes(ctx context.Context, job *Message) (int, error) {
+	records, err := q.countBySubject(ctx, q.crashes, job.Token()+".*")
+	return len(records), err
+}
+
+// AddCrashRecord stores a record for the job.
 // It returns the record even with an error, because the server may have stored it all the same.
-func (q *Queue) AddCrashRecord(ctx context.Context, job *Message) (record *CrashRecord, crashes int, err error) {
-	record = &CrashRecord{queue: q, job: job.Token(), id: job.Token() + "." + rand.Text()}
-	others, err := q.countBySubject(ctx, q.crashes, record.job+".*")
-	if err != nil {
-		return record, 0, err
-	}
-	_, err = q.publish(ctx, q.crashes, record.id, record.id, nil, 0)
-	return record, len(others), err
+func (q *Queue) AddCrashRecord(ctx context.Context, job *Message) (*CrashRecord, error) {
+	record := &CrashRecord{queue: q, job: job.Token(), id: job.Token() + "." + rand.Text()}
+	_, err := q.publish(ctx, q.crashes, record.id, record.id, nil, 0)
+	return record, err
 }
 
 // Remove removes this record, also after ctx has ended.

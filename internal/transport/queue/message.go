@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,35 +17,87 @@ type Message struct {
 	Data    []byte
 	Tag     string
 	Key     string // equal only for deliveries of one stored message
-	Attempt int    // how often it has been delivered, from 1
 	Arrived time.Time
+	// Deliveries is how often the consumer has delivered it. It is 0 if it was taken out of order.
+	Deliveries int
+	// Attempt is 1, plus the earlier deliveries that may have started it. For a job, see ReadMarks.
+	Attempt int
 
-	delivery *nats.Msg
+	delivery *nats.Msg // nil if it was taken out of order
+	picker   *Picker   // nil unless it was
 	reader   *Reader
 	sequence uint64    // its position in the stream
 	stored   time.Time // when the stream took it
+
+	claim      claim
+	holdsClaim atomic.Bool
+}
+
+func (r *Reader) newMessage(data []byte, tag string, sequence uint64, stored time.Time) *Message {
+	return &Message{
+		Data: data,
+		Tag:  tag,
+		// The key includes the time, because a stream that is created again counts from 1 again.
+		Key:      fmt.Sprintf("%s.%d.%d", r.queue.Name, sequence, stored.UnixNano()),
+		Arrived:  time.Now(),
+		reader:   r,
+		sequence: sequence,
+		stored:   stored,
+	}
 }
 
 // Token returns a hash of the key that can be one token of a subject.
 func (m *Message) Token() string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(m.Key))) }
 
 // InProgress puts off the next delivery by another AckWait. If this is lost, at worst the message is handled twice.
-func (m *Message) InProgress() { _ = m.delivery.InProgress() }
+func (m *Message) InProgress() {
+	if m.holdsClaim.Load() {
+		m.reader.queue.sendMark(m.newClaimMark())
+	}
+	if !m.IsOutOfOrder() {
+		_ = m.delivery.InProgress()
+	}
+}
 
 // Nak hands the message back. If this is lost, the message comes again after AckWait.
-func (m *Message) Nak() { _ = m.delivery.Nak() }
+func (m *Message) Nak() {
+	if m.holdsClaim.Load() {
+		_ = m.reader.queue.tryBriefly(func(ctx context.Context) error {
+			m.releaseClaim(ctx)
+			return ctx.Err()
+		})
+	}
+	if !m.IsOutOfOrder() {
+		_ = m.delivery.Nak()
+	}
+}
 
 // Ack removes the message. If this is lost, the message comes again.
 func (m *Message) Ack(ctx context.Context) {
-	if m.isSafeToAck(ctx) {
+	if m.claim.hasMarks { // they must outlast the job, or another worker could take it again
+		m.AckAndConfirm(ctx)
+	} else if m.isSafeToAck(ctx) {
 		_ = m.delivery.Ack()
 	}
 }
 
 // AckAndConfirm is like Ack, and reports whether the server has confirmed it.
 func (m *Message) AckAndConfirm(ctx context.Context) bool {
+	isRemoved := m.isSafeToAck(ctx) && m.remove(ctx)
+	if isRemoved {
+		m.removeMarks(ctx)
+	} else {
+		m.releaseClaim(ctx)
+	}
+	return isRemoved
+}
+
+func (m *Message) remove(ctx context.Context) bool {
+	if m.IsOutOfOrder() {
+		return m.picker.remove(ctx, m)
+	}
 	confirm := func(ctx context.Context) error { return m.delivery.AckSync(nats.Context(ctx)) }
-	return m.isSafeToAck(ctx) && m.reader.queue.request(ctx, confirm) == nil
+	return m.reader.queue.request(ctx, confirm) == nil
 }
 
 // isSafeToAck reports whether an acknowledgement would reach this message. It names only a position

@@ -3,9 +3,9 @@ package queue
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -209,18 +209,12 @@ func (r *Reader) receive(m *nats.Msg) *Message {
 	}
 	r.messageBytes = max(len(m.Data), r.messageBytes/2, 1)
 	r.lastReply = m.Reply
-	return &Message{
-		Data: m.Data,
-		Tag:  strings.TrimPrefix(m.Subject, r.stream.prefix),
-		// The key includes the time, because a stream that is created again counts from 1 again.
-		Key:      fmt.Sprintf("%s.%d.%d", r.queue.Name, meta.Sequence.Stream, meta.Timestamp.UnixNano()),
-		Attempt:  int(meta.NumDelivered),
-		Arrived:  time.Now(),
-		delivery: m,
-		reader:   r,
-		sequence: meta.Sequence.Stream,
-		stored:   meta.Timestamp,
-	}
+	message := r.newMessage(m.Data, strings.TrimPrefix(m.Subject, r.stream.prefix), meta.Sequence.Stream, meta.Timestamp)
+	message.delivery = m
+	message.Deliveries = int(meta.NumDelivered)
+	message.Attempt = message.Deliveries
+	message.claim.isUntouched = message.Deliveries == 1
+	return message
 }
 
 // receiveStatus ends the request that the status answers, unless it is a heartbeat.
@@ -247,9 +241,16 @@ func (r *Reader) Close() {
 		_ = r.pulls[i].inbox.Drain() // fails only on a closed connection
 	}
 	r.queue.Flush()
+	var puttingOff sync.WaitGroup
+	defer puttingOff.Wait()
 	for len(r.arrivals) > 0 {
-		if m := r.receive(<-r.arrivals); m != nil {
+		m := r.receive(<-r.arrivals)
+		switch {
+		case m == nil:
+		case r.readsResults():
 			m.Nak()
+		default:
+			puttingOff.Go(func() { m.PutOff(0) })
 		}
 	}
 }

@@ -1,0 +1,137 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrClaimed means that another worker has the job.
+var ErrClaimed = errors.New("another worker has claimed the job")
+
+// claim is what a delivery knows of its job's marks.
+type claim struct {
+	hasMarks bool // there may be some to remove once the job is done
+	// isUntouched means that every earlier delivery by the consumer was put off unstarted.
+	isUntouched bool
+	hasBegun    bool // this delivery has called Begin
+}
+
+// markSubject returns the subject of one of the job's marks, less the stream's prefix.
+func (m *Message) markSubject(kind string) string {
+	return fmt.Sprintf("jobs.%s.%d.%s", hashToken(GroupOf(m.Tag)), m.sequence, kind)
+}
+
+func (m *Message) putOffSubject(deliveries int) string {
+	return m.markSubject(fmt.Sprint(putOffMark, deliveries))
+}
+
+func (m *Message) newClaimMark() *nats.Msg {
+	return m.reader.queue.newMark(m.markSubject(claimMark), m.reader.AckWait())
+}
+
+// takeClaim returns ErrClaimed if the job has a claim already.
+func (m *Message) takeClaim(ctx context.Context) error {
+	err := m.reader.queue.storeMark(ctx, m.newClaimMark(), jetstream.WithExpectLastSequencePerSubject(0))
+	if hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, codeSequenceInProgress) {
+		return ErrClaimed
+	}
+	m.claim.hasMarks = true
+	m.holdsClaim.Store(err == nil)
+	return err
+}
+
+// codeSequenceInProgress is a cluster's answer while another message of the subject is being replicated.
+const codeSequenceInProgress jetstream.ErrorCode = 10164
+
+// IsOutOfOrder reports whether the job was taken by a Picker, and not delivered by the consumer.
+func (m *Message) IsOutOfOrder() bool { return m.delivery == nil }
+
+// ReadMarks looks up the marks of a job that the consumer has delivered, and corrects its Attempt by them.
+// It claims a job that a Picker could take. It returns ErrClaimed if another worker has the job.
+// If the marks cannot be read, the job goes on as if it had none: at worst it runs twice, or alone.
+func (m *Message) ReadMarks(ctx context.Context) error {
+	marks, err := m.reader.queue.readMarks(ctx, m.markSubject("*"))
+	if err != nil {
+		return nil //nolint:nilerr // see above
+	}
+	found, hasMarks := marks.jobs[hashToken(GroupOf(m.Tag))][m.sequence]
+	if !hasMarks {
+		return nil
+	}
+	m.claim.hasMarks = true
+	m.claim.isUntouched = found.putOffs >= m.Deliveries-1
+	m.Attempt = max(1, m.Deliveries-found.putOffs) + found.begun
+	if found.isClaimed || errors.Is(m.takeClaim(ctx), ErrClaimed) {
+		return ErrClaimed
+	}
+	return nil
+}
+
+// Begin notes that a job that was taken out of order is about to be decoded. If this
+// worker dies now, the mark shows the next one what the consumer's count would have.
+func (m *Message) Begin(ctx context.Context) {
+	if m.IsOutOfOrder() {
+		m.claim.hasBegun = true
+		q := m.reader.queue
+		_ = q.storeMark(ctx, q.newMark(m.markSubject(begunMark), 0)) // without it, one crash goes uncounted
+	}
+}
+
+// Withdraw gives up a job that has left its stream. If it is still there after all, it comes again.
+func (m *Message) Withdraw() {
+	const delay = time.Second // for a replica that is behind to catch up
+	_ = m.reader.queue.tryBriefly(func(ctx context.Context) error {
+		m.removeMarks(ctx)
+		return ctx.Err()
+	})
+	if !m.IsOutOfOrder() {
+		_ = m.delivery.NakWithDelay(delay) // if this is lost, the job comes again after AckWait
+	}
+}
+
+// PutOff hands back a job that this worker has not started, so that this delivery will not count as an attempt.
+// The consumer delivers it again after the delay. A Picker can take it at once.
+func (m *Message) PutOff(delay time.Duration) {
+	q := m.reader.queue
+	_ = q.tryBriefly(func(ctx context.Context) error { // without its mark, the job is taken for one that crashed a worker
+		if m.claim.hasBegun && m.Attempt == 1 {
+			q.removeMarks(ctx, m.markSubject(begunMark))
+		}
+		if m.claim.isUntouched {
+			m.markPutOff(ctx)
+		}
+		m.releaseClaim(ctx)
+		return ctx.Err()
+	})
+	if !m.IsOutOfOrder() {
+		_ = m.delivery.NakWithDelay(delay) // if this is lost, the job comes again after AckWait
+	}
+}
+
+// markPutOff replaces the mark of the delivery before by this one's.
+func (m *Message) markPutOff(ctx context.Context) {
+	q := m.reader.queue
+	err := q.storeMark(ctx, q.newMark(m.putOffSubject(m.Deliveries), 0))
+	if err == nil && m.Deliveries > 1 {
+		q.removeMarks(ctx, m.putOffSubject(m.Deliveries-1))
+	}
+}
+
+func (m *Message) releaseClaim(ctx context.Context) {
+	if m.holdsClaim.Swap(false) {
+		m.reader.queue.removeMarks(ctx, m.markSubject(claimMark))
+	}
+}
+
+// removeMarks removes all the marks of a job that has left its stream.
+func (m *Message) removeMarks(ctx context.Context) {
+	m.holdsClaim.Store(false)
+	if m.claim.hasMarks {
+		m.reader.queue.removeMarks(ctx, m.markSubject("*"))
+	}
+}

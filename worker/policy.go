@@ -1,0 +1,138 @@
+package worker
+
+// This file decides whose jobs a worker takes out of order. It talks to nothing, and is given the time.
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/fftq/fftq/internal/transport/queue"
+)
+
+// weightOf returns the share of a busy device that a priority gives, relative to the others.
+func weightOf(p queue.Priority) float64 {
+	switch p {
+	case queue.Low:
+		return 1
+	case queue.High:
+		return 16
+	default:
+		return 4
+	}
+}
+
+// usageWindow is the time in which past usage fades to about a third.
+const usageWindow = time.Second
+
+// usage is a group's recent time on the device.
+type usage struct {
+	recent   float64 // seconds, each counted less the older it is
+	total    time.Duration
+	measured time.Time
+}
+
+// measure takes in the group's total time on the device so far.
+func (u *usage) measure(total time.Duration, now time.Time) {
+	u.recent *= math.Exp(-float64(now.Sub(u.measured)) / float64(usageWindow))
+	u.recent += (total - u.total).Seconds()
+	u.total = total
+	u.measured = now
+}
+
+// standing is how a group that has jobs in a queue fares at this worker.
+type standing struct {
+	queue.Group
+	served      float64 // its recent usage, divided by its weight
+	isDelivered bool    // the consumer is delivering its jobs
+	isFirst     bool    // the consumer's last job was its own
+}
+
+// fairShare is the part of the best served group's usage that counts as the same.
+const fairShare = 0.8
+
+// underServed returns the groups that have had clearly less than another.
+func underServed(standings []standing) []standing {
+	most := 0.0
+	for _, s := range standings {
+		most = max(most, s.served)
+	}
+	return slices.DeleteFunc(slices.Clone(standings), func(s standing) bool { return s.served >= fairShare*most })
+}
+
+// maxTurns is the most groups of one queue whose jobs a worker takes out of order at one time.
+const maxTurns = 32
+
+// passedOver returns the groups that order of arrival does not give their share, the neediest first.
+func passedOver(standings []standing) []standing {
+	if len(standings) < 2 {
+		return nil
+	}
+	isUnderServed := map[string]bool{}
+	for _, s := range underServed(standings) {
+		isUnderServed[s.Name] = true
+	}
+	passed := slices.DeleteFunc(slices.Clone(standings), func(s standing) bool {
+		return s.isDelivered && (s.isFirst || !isUnderServed[s.Name])
+	})
+	// A plain client may give each job a tag of its own. A batch must not be lost among thousands of those.
+	rank := func(s standing) int {
+		if queue.IsProducers(s.Name) {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(passed, func(a, b standing) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.served, b.served), cmp.Compare(a.Jobs, b.Jobs), cmp.Compare(a.Name, b.Name))
+	})
+	return passed[:min(len(passed), maxTurns)]
+}
+
+const (
+	// announceTime is how long the other workers get to learn that a group's jobs may have claims.
+	announceTime = watchInterval + watchInterval/4
+	// turnOutlasts is how long a turn outlasts its group's last job. A producer often sends more once it has its first results.
+	turnOutlasts = time.Second
+	// firstPause is the time after a try that found no job. It doubles up to watchInterval.
+	firstPause = 5 * time.Millisecond
+)
+
+// turn is a group whose jobs the worker takes out of order.
+type turn struct {
+	group     queue.Group
+	lastSeen  time.Time
+	announced time.Time
+	nextTry   time.Time
+	pause     time.Duration
+}
+
+// turns are those of one queue, by their groups' names.
+type turns map[string]*turn
+
+// update gives a turn to each group that is passed over, and ends the others' turns.
+func (ts turns) update(passed []standing, backlog *queue.Backlog, now time.Time) {
+	for _, s := range passed {
+		if ts[s.Name] == nil {
+			ts[s.Name] = &turn{nextTry: now.Add(announceTime)}
+		}
+		ts[s.Name].group = s.Group
+		ts[s.Name].lastSeen = now
+	}
+	for name, t := range ts {
+		_, hasJobs := backlog.Groups[name]
+		mayReturn := !hasJobs && queue.IsProducers(name) && now.Sub(t.lastSeen) < turnOutlasts
+		if !t.lastSeen.Equal(now) && (!mayReturn || len(ts) > maxTurns) {
+			delete(ts, name)
+		}
+	}
+}
+
+// tried notes how many jobs a try has found.
+func (t *turn) tried(found int, now time.Time) {
+	t.pause = min(max(2*t.pause, firstPause), watchInterval)
+	if found > 0 {
+		t.pause = 0
+	}
+	t.nextTry = now.Add(t.pause)
+}

@@ -1,0 +1,97 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/fftq/fftq/internal/transport/queue"
+)
+
+const (
+	// watchInterval is how often a worker that has jobs looks at each of its queues.
+	watchInterval = 200 * time.Millisecond
+	// watchPauseFactor bounds the load on a server that has very many tags or workers: a worker pauses for so many times as long as a look took.
+	watchPauseFactor = 4
+	// maxWatchPause bounds that pause, since a look also takes long on a slow link.
+	maxWatchPause = 2 * time.Second
+)
+
+// view is what a worker last saw of a queue. It is never changed.
+type view struct {
+	*queue.Backlog
+	// hasWaiting means that some job is known to be with no worker. It is false while the worker has only one group to serve.
+	hasWaiting bool
+	passedOver []standing
+	unmet      map[string]queue.UnmetNeed
+}
+
+// watch keeps a route's view up to date, and acts on it, until ctx ends.
+func (w *worker) watch(ctx context.Context, r *route) {
+	pause := watchInterval
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		pause = watchInterval
+		// An idle worker must still learn of needs that it meets, before their jobs fail.
+		last := r.view.Load()
+		isIdle := !w.admission.isActiveSince(last.Began) && last.Marks.IsEmpty() && len(last.Tags) == 0
+		if isIdle && time.Since(last.Began) < r.jobs.AckWait()/4 {
+			continue
+		}
+		began := time.Now()
+		if err := w.look(ctx, r); err != nil {
+			w.log.Debug("looking at the queue", zap.String("queue", r.queue.Name), zap.Error(err))
+		}
+		pause = min(max(watchInterval, watchPauseFactor*time.Since(began)), maxWatchPause)
+	}
+}
+
+// look replaces a route's view.
+func (w *worker) look(ctx context.Context, r *route) error {
+	backlog, err := r.queue.Backlog(ctx)
+	if err != nil {
+		return err
+	}
+	last := r.view.Load()
+	w.dropWithdrawn(r, last.Backlog, backlog)
+	r.queue.RemoveLeftMarks(ctx, backlog)
+
+	v := &view{Backlog: backlog, unmet: r.queue.ReadUnmet(ctx, backlog.Marks, last.unmet)}
+	w.markNeeds(r, v)
+	standings := w.admission.reviewGroups(r, backlog, time.Now())
+	if len(backlog.Groups) > 1 || w.admission.isHeldUp(r, backlog) {
+		undelivered, _ := r.jobs.Undelivered(ctx) // the next look tries again
+		v.hasWaiting = undelivered > 0 || backlog.Marks.HasLooseJobs()
+	}
+	if v.hasWaiting {
+		v.passedOver = passedOver(standings)
+	}
+	r.view.Store(v)
+	signal(r.wakeTurns)
+	if v.hasWaiting {
+		signal(r.wake)
+	}
+	return nil
+}
+
+// errWithdrawn ends a job that nobody wants any more.
+var errWithdrawn = errors.New("the job was withdrawn")
+
+// dropWithdrawn ends the held jobs whose batch is cancelled, or whose tag has no jobs in the queue.
+// A tag must be missing twice, because a consumer on another server can be a moment ahead of the stream's leader.
+// A mistake loses nothing, since a job that is dropped is not acknowledged.
+func (w *worker) dropWithdrawn(r *route, earlier, latest *queue.Backlog) {
+	for _, t := range w.admission.heldFrom(r) {
+		tag := t.message.Tag
+		isGone := t.message.Arrived.Before(earlier.Began) && earlier.Tags[tag] == 0 && latest.Tags[tag] == 0
+		if isGone || r.batches.Cancelled(tag) && !t.isRefusedAsCancelled.Load() {
+			t.drop()
+		}
+	}
+}
