@@ -100,7 +100,8 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           # Each stream reserves its whole size, and JetStream uses at most three quarters of a disk.
-          requests: {storage: 20Gi}
+          # This holds five queues of the sizes in worker.yaml, which deploy/check verifies.
+          requests: {storage: 40Gi}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -9,8 +9,16 @@ groups:
         annotations:
           summary: No worker takes jobs. Run `fftq doctor` on a worker's machine.
 
+      # Under compose a dead worker leaves DNS, so its series ends and never shows 0. The rest of the rule finds such
+      # a worker for an hour, if fewer are up than before: one that came back at another address is not down.
       - alert: FftqWorkerDown
-        expr: up{job="fftq"} == 0
+        expr: >-
+          up{job="fftq"} == 0
+          or (
+            (max_over_time(up{job="fftq", discovery="dns"}[1h]) unless up)
+            and on ()
+            (sum(up{job="fftq"}) or vector(0)) < max_over_time(sum(up{job="fftq"})[1h:1m])
+          )
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -64,6 +72,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Queue {{ $labels.queue }} has jobs, and its workers finish none."
+
+      - alert: FftqDiskFailed
+        expr: min by (queue) (fftq_queue_writable) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The server cannot write queue {{ $labels.queue }} to its disk. Free some space there."
 
       - alert: FftqStreamFull
         expr: max by (queue, stream) (fftq_stream_fullness_ratio) > 0.9

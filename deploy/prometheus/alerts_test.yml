@@ -35,6 +35,55 @@ tests:
           - exp_labels: {severity: warning, job: fftq, instance: a}
             exp_annotations: {summary: a does not answer.}
 
+  - name: under compose, a dead worker fails one scrape and then leaves DNS
+    interval: 1m
+    input_series:
+      - {series: 'up{job="fftq",discovery="dns",instance="a"}', values: 1x9 0 stale}
+      - {series: 'up{job="fftq",discovery="dns",instance="b"}', values: 1x29 stale}
+    alert_rule_test:
+      - {eval_time: 19m, alertname: FftqWorkerDown}
+      - eval_time: 21m
+        alertname: FftqWorkerDown
+        exp_alerts:
+          - &a-is-down
+            exp_labels: {severity: warning, job: fftq, discovery: dns, instance: a}
+            exp_annotations: {summary: a does not answer.}
+      - eval_time: 41m
+        alertname: FftqWorkerDown
+        exp_alerts:
+          - *a-is-down
+          - exp_labels: {severity: warning, job: fftq, discovery: dns, instance: b}
+            exp_annotations: {summary: b does not answer.}
+
+  - name: a worker that comes back at another address is not down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="fftq",discovery="dns",instance="a"}', values: 1x9 0 stale}
+      - {series: 'up{job="fftq",discovery="dns",instance="b"}', values: _x11 1x30}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: FftqWorkerDown}
+
+  - name: a pod that KEDA has removed is not down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="fftq",instance="a"}', values: 1x9 stale}
+      - {series: 'up{job="fftq",instance="b"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: FftqWorkerDown}
+
+  - name: a disk that cannot be written is reported once for each queue
+    interval: 1m
+    input_series:
+      - {series: 'fftq_queue_writable{instance="a",queue="alice"}', values: 1x2 0x5}
+      - {series: 'fftq_queue_writable{instance="b",queue="alice"}', values: 1x2 0x5}
+      - {series: 'fftq_queue_writable{instance="a",queue="bob"}', values: 1x8}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: FftqDiskFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, queue: alice}
+            exp_annotations: {summary: The server cannot write queue alice to its disk. Free some space there.}
+
   - name: three restarts, not two
     interval: 1m
     input_series:

@@ -12,3 +12,6 @@ scrape_configs:
       - names: [worker, worker-gpu]
         type: A
         port: 8080
+    # DNS forgets a container that has stopped. FftqWorkerDown needs to know which targets vanish like that.
+    relabel_configs:
+      - {target_label: discovery, replacement: dns}
