@@ -78,7 +78,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "The server cannot write queue {{ $labels.queue }} to its disk. Free some space there."
+          summary: "Queue {{ $labels.queue }} stores nothing, most likely because a disk is full. See `fftq status`."
 
       - alert: FftqStreamFull
         expr: max by (queue, stream) (fftq_stream_fullness_ratio) > 0.9

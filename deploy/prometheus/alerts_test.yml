@@ -82,7 +82,7 @@ tests:
         alertname: FftqDiskFailed
         exp_alerts:
           - exp_labels: {severity: critical, queue: alice}
-            exp_annotations: {summary: The server cannot write queue alice to its disk. Free some space there.}
+            exp_annotations: {summary: "Queue alice stores nothing, most likely because a disk is full. See `fftq status`."}
 
   - name: three restarts, not two
     interval: 1m

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/nats-io/nats.go"
@@ -114,7 +115,7 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 			findings = append(findings, findingf(Warning, "streams", "on the server of queue %s: %s", name, advice))
 		}
 	}
-	if err := q.CheckStore(ctx); err != nil {
+	if err := q.CheckStore(ctx); errors.Is(err, queue.ErrCannotWrite) { // judgeStream reports a lack of leaders
 		findings = append(findings, findingf(Problem, "disk", "%v", err))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(survey.Streams)) {
@@ -181,6 +182,10 @@ func isDegraded(cluster *jetstream.ClusterInfo) bool {
 	if cluster == nil {
 		return false
 	}
-	replicaDown := slices.ContainsFunc(cluster.Replicas, func(peer *jetstream.PeerInfo) bool { return peer.Offline })
+	// A server whose disk is full stays online, but falls silent. A replica is normally heard from every second.
+	const longSilence = 5 * time.Second
+	replicaDown := slices.ContainsFunc(cluster.Replicas, func(peer *jetstream.PeerInfo) bool {
+		return peer.Offline || !peer.Current && (peer.Active == 0 || peer.Active > longSilence) && peer.Lag > 0
+	})
 	return cluster.Leader == "" || replicaDown
 }

@@ -36,8 +36,8 @@ func newHandler(ctx context.Context, f *fleet.Fleet, currentConn func() *nats.Co
 	return routes
 }
 
-// storeCheckLimit is well under the time that a probe waits for its answer.
-const storeCheckLimit = time.Second
+// storeCheckLimit is under the 3 s for which the probes in deploy/ wait.
+const storeCheckLimit = 2 * time.Second
 
 // checkStores returns an error if the server is known to be unable to write one of the queues. conn may be nil.
 func checkStores(ctx context.Context, conn *nats.Conn, queueNames []string) error {

@@ -104,3 +104,16 @@ func TestServerStartedOnAFullDiskRecovers(t *testing.T) {
 		t.Errorf("the server holds %d bytes of two batches of 4 MiB", stored)
 	}
 }
+
+// A cluster whose disks are full looks to a client like one whose servers are down.
+func TestClusterWithoutALeaderIsNotReady(t *testing.T) {
+	t.Parallel()
+	s := newSite(newMachine(t), 3).up()
+	s.setenv("NATS_URL=nats://"+s.nodes[0].address, "FFTQ_STREAM_BYTES=1MiB")
+	get := httpStatus(s.worker("--engine", "cpu", "--http", "127.0.0.1:0"))
+	natstest.Await(t, "the worker to be ready", func() bool { return get("/readyz") == 200 })
+
+	s.crash(s.nodes[1:]...)
+	natstest.Await(t, "the worker not to be ready", func() bool { return get("/readyz") == 503 })
+	s.run(1, "doctor").prints("PROBLEM +streams .*disks are full")
+}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -21,25 +22,47 @@ func cannotWrite(cause string) error {
 	return fmt.Errorf("%w (%s); free some space there: `fftq server` then recovers by itself, and any other NATS server needs a restart", ErrCannotWrite, cause)
 }
 
-// CheckStore returns ErrCannotWrite if the disk is full, or if one of the queue's streams has failed to write. It stores no message.
-// It returns nil also when it cannot tell: while the server is away, for replicated streams, or for want of permissions.
+// clusterAdvice has to guess, because a server of a cluster falls silent when its disk is full.
+const clusterAdvice = "if that lasts, most of the cluster's servers are down or their disks are full: start them, or free some space there"
+
+func noLeader(s *stream) error {
+	return fmt.Errorf("stream %s has no leader; %s", s.name, clusterAdvice)
+}
+
+// isClusterSilent reports whether a request has failed because the cluster that it reached cannot answer now.
+func (q *Queue) isClusterSilent(err error) bool {
+	unanswered := hasCode(err, codeUnavailable) || errors.Is(err, nats.ErrTimeout) || errors.Is(err, context.DeadlineExceeded)
+	return unanswered && q.conn.IsConnected() && q.conn.ConnectedClusterName() != ""
+}
+
+// CheckStore returns ErrCannotWrite if the disk is full, or if one of the queue's streams has failed to write. For a replicated queue
+// it returns an error while there is no leader. It stores no message. It returns nil also when it cannot tell: while the server is away, or for want of permissions.
 func (q *Queue) CheckStore(ctx context.Context) error {
-	exists := false
+	hasOneReplica := false
 	for _, s := range []*stream{q.jobs, q.results, q.Inputs.stream, q.Outputs.stream} {
 		var info jetstream.StreamInfo
 		err := q.askOptional(ctx, "STREAM.INFO."+s.name, nil, &info)
 		if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
 			continue
 		}
-		if err != nil || info.Config.Replicas > 1 {
+		if q.isClusterSilent(err) {
+			return noLeader(s)
+		}
+		if err != nil {
 			return nil //nolint:nilerr // nothing is known of the disk
+		}
+		if info.Config.Replicas > 1 {
+			if info.Cluster != nil && info.Cluster.Leader == "" {
+				return noLeader(s)
+			}
+			continue
 		}
 		if err := q.checkWrites(ctx, s); err != nil {
 			return err
 		}
-		exists = true
+		hasOneReplica = true
 	}
-	if !exists {
+	if !hasOneReplica {
 		return nil
 	}
 	err := q.tryNewFile(ctx)

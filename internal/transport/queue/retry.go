@@ -16,6 +16,7 @@ import (
 // JetStream's error codes that its client does not name.
 const (
 	codeNoPeers             jetstream.ErrorCode = 10005
+	codeUnavailable         jetstream.ErrorCode = 10008 // a cluster has no leader
 	codeOverLimit           jetstream.ErrorCode = 10023 // the server holds more than its max_file_store
 	codeTooManyConsumers    jetstream.ErrorCode = 10026
 	codeTooManyStreams      jetstream.ErrorCode = 10027
@@ -117,6 +118,8 @@ func (q *Queue) warnWaiting(err error) {
 		message = "waiting for another client to finish"
 	case hasCode(err, codeStoreFailed), errors.Is(err, errStreamFull):
 		message = "waiting for room in a full stream"
+	case q.isClusterSilent(err):
+		message += "; " + clusterAdvice
 	}
 	if last, warned := q.lastWarnings.LoadOrStore(message, time.Now()); warned {
 		if time.Since(last.(time.Time)) < warningInterval {

@@ -16,7 +16,11 @@ import (
 func (q *Queue) requestOnce(ctx context.Context, f func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return q.detectDenial(func() error { return f(ctx) })
+	err := q.detectDenial(func() error { return f(ctx) })
+	if q.isClusterSilent(err) {
+		return fmt.Errorf("%w; %s", err, clusterAdvice)
+	}
+	return err
 }
 
 // Names returns the queues that the server has.
