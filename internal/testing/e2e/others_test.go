@@ -3,7 +3,9 @@ package e2e
 // Servers that someone else has set up: with limits, behind leaf nodes, in domains, or old.
 
 import (
+	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +17,9 @@ import (
 
 	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/internal/transport/queue"
+	"github.com/fftq/fftq/producer"
+	"github.com/fftq/fftq/schema"
+	"github.com/fftq/fftq/worker"
 )
 
 // stockServer starts a plain NATS server, and returns its URL. In config, STORE stands for a new folder.
@@ -63,7 +68,7 @@ func (m *machine) useEverything() {
 	m.run(0, "purge", purged, "--yes")
 	_ = cancelled // BATCHES
 
-	worker := m.worker()
+	running := m.worker()
 	m.run(0, "collect", collected, "-o", "collected.npy")
 	m.checkOutput("collected.npy", "<c16", want)
 	m.run(0, "submit", "in.npy", "-o", "stored.npy", "--transport=stored")
@@ -72,7 +77,7 @@ func (m *machine) useEverything() {
 	m.checkOutput("blob.npy", "<c16", oracle(large, "fft", "", 1<<17))
 	m.run(0, "status").prints(`default +\d`, "ready")
 	m.run(0, "doctor").prints("ok +streams +FFT_JOBS_default", "ok +calls", "ok +direct")
-	worker.terminate().wait(0)
+	running.terminate().wait(0)
 }
 
 func TestOtherPeoplesServers(t *testing.T) {
@@ -113,6 +118,29 @@ func TestOtherPeoplesServers(t *testing.T) {
 			m.setenv("NATS_URL=" + setUp(m))
 			m.useEverything()
 		})
+	}
+}
+
+func TestGoPackagesReachADomain(t *testing.T) {
+	t.Parallel()
+	conn := connect(t, newMachine(t).leafNode(`jetstream { store_dir: STORE, domain: hub }`, ""))
+	ctx, stop := context.WithCancel(natstest.Context(t))
+	ended := make(chan error)
+	go func() { ended <- worker.Run(ctx, conn, worker.Options{Domain: "hub", StreamBytes: 1 << 20}) }()
+	defer func() {
+		stop()
+		must(t, <-ended)
+	}()
+
+	client, err := producer.New(ctx, conn, producer.Options{Domain: "hub", StreamBytes: 1 << 20, Transport: producer.Stored})
+	must(t, err)
+	defer client.Close()
+	result, err := client.Do(ctx, &schema.Job{Input: schema.Array{DType: schema.Int8, Shape: []int{2}, Data: []byte{3, 1}}})
+	must(t, err)
+	var spectrum [2]complex64
+	_, err = binary.Decode(result.Output.Data, binary.LittleEndian, &spectrum)
+	if err != nil || spectrum != [2]complex64{4, 2} {
+		t.Errorf("got %v and %v, want [4 2]", spectrum, err)
 	}
 }
 
