@@ -33,6 +33,7 @@ func (q *Queue) Jobs(ctx context.Context, ackWait time.Duration) (*Reader, error
 		Durable: workersConsumer, AckWait: cmp.Or(ackWait, DefaultAckWait),
 		// The defaults would cap the fleet, and a job that ran out of deliveries would get no result.
 		MaxAckPending: -1, MaxWaiting: 16384, MaxDeliver: -1,
+		FilterSubjects: []string{q.jobs.prefix + ">"}, // see addFilter
 	})
 }
 
@@ -98,6 +99,9 @@ func (r *Reader) attach(ctx context.Context) error {
 		if r.stream == q.results && hasCode(err, codeTooManyConsumers) {
 			err = errConsumerLimit
 		}
+	}
+	if err == nil && r.stream == q.jobs {
+		err = q.addFilter(ctx, info.Config)
 	}
 	if err != nil {
 		return fmt.Errorf("consumer %s of %s: %w", r.config.Durable, r.stream.name, err)

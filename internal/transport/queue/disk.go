@@ -89,7 +89,7 @@ func (q *Queue) tryNewFile(ctx context.Context) error {
 // checkWrites returns ErrCannotWrite if a stream with one replica has failed to write. It purges a subject that no message has:
 // that is the one request that changes nothing, and that a stream answers with its write error.
 func (q *Queue) checkWrites(ctx context.Context, s *stream) error {
-	request := fmt.Appendf(nil, `{"filter":%q}`, s.prefix+"probe."+rand.Text())
+	request := fmt.Appendf(nil, `{"filter":%q}`, s.purgeSubject("probe."+rand.Text()))
 	err := q.askOptional(ctx, "STREAM.PURGE."+s.name, request, nil)
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok && isFileError(api) {
 		return cannotWrite("stream " + s.name + ": " + withoutPath(api.Description))
