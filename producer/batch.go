@@ -17,8 +17,9 @@ import (
 
 // batch is one call of Stream. Each of its bundles in flight has a goroutine, which runs process.
 type batch struct {
-	sender *sender
-	fail   context.CancelCauseFunc
+	sender  *sender
+	listing *listing
+	fail    context.CancelCauseFunc
 
 	mu       sync.Mutex
 	attempts map[int]*attempt // the latest attempt of each job in flight, by the job's first unit
@@ -81,6 +82,9 @@ func (b *batch) complete(ctx context.Context, out *outgoingJob, attempts int, wh
 		lostBlobs++
 		if lostBlobs == maxLostBlobs {
 			return lost.Cause
+		}
+		if err := b.sender.producer.lookForCancellation(ctx, b.listing.batch, 0); err != nil {
+			return err
 		}
 		b.sender.producer.log.Warn("a blob is gone from the server; sending its job again", zap.Error(err))
 		// The blob may have expired while its job waited.

@@ -7,8 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/vmihailenco/msgpack/v5"
+	"time"
 
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
@@ -49,33 +48,19 @@ func (s *sender) footprint() *footprint {
 }
 
 // otherFootprints returns what the other detached batches take or will take, by their ids.
-func (s *sender) otherFootprints(ctx context.Context) (map[string]footprint, error) {
+func (d *detachment) otherFootprints(ctx context.Context) (map[string]footprint, error) {
+	metas, err := d.producer.detachedMetas(ctx, queue.DetachedPrefix+">")
 	others := map[string]footprint{}
-	add := func(tag string, encodedMeta []byte, hasJobs bool) {
-		id := strings.TrimPrefix(tag, queue.DetachedPrefix)
-		if _, known := others[id]; known || tag == s.tag {
-			return
+	for id, meta := range metas {
+		if id == d.id || meta.Footprint == nil {
+			continue
 		}
-		var meta jobMeta
-		if err := msgpack.Unmarshal(encodedMeta, &meta); err != nil || meta.Footprint == nil {
-			return
-		}
-		if !hasJobs {
+		if !meta.hasJobs {
 			meta.Footprint[jobStream] = 0
 			meta.Footprint[inputStream] = 0
 		}
 		others[id] = *meta.Footprint
 	}
-	addJob := func(tag string, message []byte) {
-		job, _ := schema.DecodeJob(message) // even a bad job has its meta, if that can be read
-		add(tag, job.Meta, true)
-	}
-	addResult := func(tag string, message []byte) {
-		if result, err := schema.DecodeResult(message); err == nil {
-			add(tag, result.Meta, false)
-		}
-	}
-	err := s.producer.queue.OnePerTag(ctx, queue.DetachedPrefix+"*", addJob, addResult)
 	return others, err
 }
 
@@ -86,16 +71,44 @@ func (s *sender) streamUsage(ctx context.Context) (usage [streamCount]queue.Usag
 	if err != nil {
 		return usage, err
 	}
-	if s.meta.Footprint[inputStream] > 0 {
+	own := s.footprint()
+	if own[inputStream] > 0 {
 		usage[inputStream], err = q.Inputs.Prepare(ctx, s.tag, s.inputBytes()+s.params.largeBytes)
 		if err != nil {
 			return usage, err
 		}
 	}
-	if s.meta.Footprint[outputStream] > 0 {
+	if own[outputStream] > 0 {
 		usage[outputStream], err = q.Outputs.Prepare(ctx, s.tag, s.output.maxBytes)
 	}
 	return usage, err
+}
+
+// capacity is what a detached batch has found of the space in the streams.
+type capacity struct {
+	others  map[string]footprint
+	usage   [streamCount]queue.Usage
+	checked time.Time
+}
+
+// measureCapacity looks at the other detached batches, and at the streams that the present member needs.
+func (d *detachment) measureCapacity(ctx context.Context) error {
+	others, err := d.otherFootprints(ctx)
+	if err != nil {
+		return err
+	}
+	usage, err := d.sender.streamUsage(ctx)
+	if err != nil {
+		return err
+	}
+	d.capacity.others = others
+	d.capacity.checked = time.Now()
+	for i, stream := range usage {
+		if stream.Stream != "" {
+			d.capacity.usage[i] = stream
+		}
+	}
+	return nil
 }
 
 // capacityCheck says when a batch's capacity is checked.
@@ -106,27 +119,19 @@ const (
 	afterFirstJob                       // only the footprints of other detached batches count
 )
 
-// checkCapacity refuses a batch that, with the other detached ones, would take a stream past half full.
-func (s *sender) checkCapacity(ctx context.Context, when capacityCheck) error {
-	others, err := s.otherFootprints(ctx)
-	if err != nil {
-		return err
-	}
-	usage, err := s.streamUsage(ctx)
-	if err != nil {
-		return err
-	}
+// check refuses a batch that, with the other detached ones, would take a stream past half full.
+func (c *capacity) check(own *footprint, when capacityCheck) error {
 	var worst queue.Usage
 	var worstBytes float64
-	for i, stream := range usage {
+	for i, stream := range c.usage {
 		var bytes float64
-		for _, other := range others {
+		for _, other := range c.others {
 			bytes += other[i]
 		}
 		if when == beforeFirstJob {
 			bytes = max(bytes, float64(stream.Used))
 		}
-		bytes += s.meta.Footprint[i]
+		bytes += own[i]
 		if stream.Stream != "" && bytes > float64(stream.Size)/2 && bytes > worstBytes {
 			worst, worstBytes = stream, bytes
 		}
@@ -134,7 +139,7 @@ func (s *sender) checkCapacity(ctx context.Context, when capacityCheck) error {
 	if worst.Stream == "" {
 		return nil
 	}
-	return overHalfError(worst, worstBytes, slices.Sorted(maps.Keys(others)))
+	return overHalfError(worst, worstBytes, slices.Sorted(maps.Keys(c.others)))
 }
 
 // overHalfError says that a stream would hold too many bytes, and what would help.

@@ -1,6 +1,7 @@
 package producer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,14 +18,34 @@ import (
 // It first calls begin with the batch's job, which lacks the samples of its input and of
 // its params. It then calls deliver as Stream does. It removes nothing, so it can be
 // called again, from anywhere, until Remove is called.
+// A batch that someone has cancelled gives ErrCancelled.
 func (p *Producer) Collect(ctx context.Context, id string, begin func(*schema.Job) error, deliver func(Part) error) error {
-	tag, err := queue.DetachedTag(id)
+	return p.collect(ctx, id, &collection{begin: begin, deliver: deliver})
+}
+
+// ErrIncomplete is in the error of CollectPartial when it has called begin, and has delivered all parts that are to be had.
+var ErrIncomplete = errors.New("the batch is incomplete")
+
+// CollectPartial is like Collect, but goes on past the jobs that have failed or are lost. It waits for unfinished
+// jobs only while the queue has a worker, and not beyond a deadline, unless that is zero. If parts are missing,
+// it returns ErrIncomplete. An array with a missing piece gets no Metrics, and an average with one gets no Output.
+func (p *Producer) CollectPartial(ctx context.Context, id string, deadline time.Time, begin func(*schema.Job) error, deliver func(Part) error) error {
+	return p.collect(ctx, id, &collection{begin: begin, deliver: deliver, isPartial: true, deadline: deadline})
+}
+
+func (p *Producer) collect(ctx context.Context, member string, c *collection) error {
+	id, _ := splitMemberID(member)
+	group, err := queue.DetachedTag(id)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := p.whileAlive(ctx)
 	defer cancel(nil)
-	c := &collection{producer: p, queue: p.queue, tag: tag, scanner: p.queue.ScanResults(tag), begin: begin, deliver: deliver}
+	c.producer = p
+	c.queue = p.queue
+	c.batch = queue.BatchKey{Group: group}
+	c.tag = queue.DetachedPrefix + member
+	c.scanner = p.queue.ScanResults(c.tag)
 	err = c.run(ctx)
 	if c.delivered != nil {
 		c.delivered.close()
@@ -32,30 +53,40 @@ func (p *Producer) Collect(ctx context.Context, id string, begin func(*schema.Jo
 	if err == nil {
 		return nil
 	}
-	isGone := errors.Is(err, errGone)
-	if !isGone && ctx.Err() == nil {
-		return err
-	}
-	// The wait has ended with results missing. Say which.
-	switch {
-	case c.lostBlob != nil:
-		return c.delivered.missing(fmt.Errorf("%w (%w)", err, c.lostBlob))
-	case c.delivered != nil:
-		return c.delivered.missing(err)
-	case isGone:
-		return fmt.Errorf("queue %s holds no batch %s; it was collected, has expired, or is on another queue or server", p.queue.Name, id)
-	default:
-		return fmt.Errorf("%w: all of the batch's arrays are missing", err)
-	}
+	return p.orCancelled(c.batch, c.explain(ctx, member, err))
 }
 
-// Remove removes a detached batch: its queued jobs, its results and its blobs.
+// explain adds to the error that has ended a wait which results are missing.
+func (c *collection) explain(ctx context.Context, id string, err error) error {
+	isGone := errors.Is(err, errGone)
+	hasStopped := isGone || errors.Is(err, errUnattended) || errors.Is(err, errDeadline)
+	switch {
+	case !hasStopped && ctx.Err() == nil:
+		return err
+	case c.delivered == nil && isGone:
+		return fmt.Errorf("queue %s holds no batch %s; it was collected, has expired, or is on another queue or server", c.queue.Name, id)
+	case c.delivered == nil:
+		return fmt.Errorf("%w: all of the batch's arrays are missing", err)
+	case c.failure != nil && isGone:
+		err = c.failure
+	case c.failure != nil:
+		err = fmt.Errorf("%w, and %w", err, c.failure)
+	case c.lostBlob != nil:
+		err = fmt.Errorf("%w (%w)", err, c.lostBlob)
+	}
+	if c.isPartial && hasStopped {
+		err = fmt.Errorf("%w: %w", ErrIncomplete, err)
+	}
+	return c.delivered.missing(err)
+}
+
+// Remove removes a detached batch, with all its members: its queued jobs, its results and its blobs.
 func (p *Producer) Remove(ctx context.Context, id string) error {
 	tag, err := queue.DetachedTag(id)
 	if err != nil {
 		return err
 	}
-	return p.queue.Withdraw(ctx, tag)
+	return p.queue.RemoveBatch(ctx, queue.BatchKey{Group: tag}, p.queue.SharesResults())
 }
 
 // collection is one call of Collect. It reads results by their position in the
@@ -63,24 +94,32 @@ func (p *Producer) Remove(ctx context.Context, id string) error {
 type collection struct {
 	producer *Producer
 	queue    *queue.Queue
+	batch    queue.BatchKey
 	tag      string
 	scanner  *queue.ResultScanner
 	begin    func(*schema.Job) error
 	deliver  func(Part) error
 
+	isPartial bool
+	deadline  time.Time // of CollectPartial
+
 	position   uint64    // of the last result read
 	read       int       // how many results lie up to there
 	lastResult time.Time // when the present silence began
-	explained  bool      // the reason for this silence has been logged
 
 	plan      *plan     // nil until the first result
 	delivered *assembly // likewise
 	lostBlob  error     // why a result was last skipped
+	failure   error     // of the first job that CollectPartial has passed over
 }
 
 const pollInterval = 100 * time.Millisecond
 
-var errGone = errors.New("the batch has no job left, and results have expired or were removed")
+var (
+	errGone       = errors.New("the batch has no job left, and results have expired or were removed")
+	errUnattended = errors.New("jobs are still queued, and no worker is up")
+	errDeadline   = errors.New("jobs are still queued, and the time is up")
+)
 
 // scan is the outcome of one request for results.
 type scan struct {
@@ -135,7 +174,6 @@ func (c *collection) advance(results []queue.StoredResult) {
 	c.position = results[len(results)-1].Position
 	c.read += len(results)
 	c.lastResult = time.Now()
-	c.explained = false
 }
 
 // wait pauses before the next look for a result. It returns errGone if none can come.
@@ -154,8 +192,13 @@ func (c *collection) wait(ctx context.Context) error {
 			c.position = 0
 			c.read = 0
 			c.lastResult = time.Now()
-		} else if !c.explained {
-			c.explained = c.producer.explainSilence(ctx, c.queue, c.lastResult)
+		} else {
+			c.producer.explainSilence(ctx, c.producer.routes[0], c.batch, time.Since(c.lastResult))
+		}
+	}
+	if c.isPartial && jobs > 0 && results <= c.read {
+		if err := c.checkWorthWaiting(ctx); err != nil {
+			return err
 		}
 	}
 	select {
@@ -164,6 +207,23 @@ func (c *collection) wait(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// checkWorthWaiting returns why CollectPartial should stop waiting for queued jobs, or nil.
+func (c *collection) checkWorthWaiting(ctx context.Context) error {
+	const workerStartTime = 3 * time.Second // a script may have started the worker just before
+	if !c.deadline.IsZero() && time.Now().After(c.deadline) {
+		return errDeadline
+	}
+	if time.Since(c.producer.created) < workerStartTime {
+		return nil
+	}
+	workers, ackWait := c.queue.Attend(ctx)
+	// The jobs of a worker that has died count as held until another worker asks for them.
+	if workers == queue.NoWorker || workers == queue.SilentWorkers && time.Since(c.lastResult) > ackWait {
+		return errUnattended
+	}
+	return nil
 }
 
 func (c *collection) mayHaveMore(ctx context.Context) bool {
@@ -195,7 +255,12 @@ func (c *collection) accept(ctx context.Context, message []byte) error {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("the job from array %d on: %w", planned.FirstArray, err)
+		err = fmt.Errorf("the job from array %d on: %w", planned.FirstArray, err)
+		if c.isPartial && isJobFailure(err) {
+			c.failure = cmp.Or(c.failure, err)
+			return nil
+		}
+		return err
 	}
 	part.Way = wayStored
 	part.WhyStored = whyDetached

@@ -43,12 +43,18 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 			"%d arrays of %d bytes are more than Do holds in memory; use Stream", sizes.Arrays, arrayBytes)}
 	}
 
+	if err := p.knownCancellation(s.batchKey()); err != nil {
+		return nil, err
+	}
 	samples := packedSamples(job)
 	reply, err := s.call(ctx, samples)
 	if err != nil {
 		return nil, err
 	}
 	if reply != nil {
+		if l := p.together.Load(); l != nil {
+			l.countStatus(reply.Status)
+		}
 		reply.ID = job.ID
 		reply.Meta = job.Meta
 		if op.TaskOf(sizes).Peaks == nil {

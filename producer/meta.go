@@ -12,7 +12,8 @@ type jobMeta struct {
 	Batch     []byte     `msgpack:"batch,omitempty"` // the whole batch as one job, without its samples
 	PerJob    int        `msgpack:"per_part,omitempty"`
 	PerPiece  int        `msgpack:"per_piece,omitempty"`
-	Footprint *footprint `msgpack:"takes,omitempty"`
+	Footprint *footprint `msgpack:"takes,omitempty"`   // with those of the members before it
+	Members   int        `msgpack:"members,omitempty"` // how many DetachAll has stored under the batch's id
 }
 
 func (m jobMeta) encode() []byte {

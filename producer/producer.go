@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
@@ -34,6 +35,12 @@ type Options struct {
 
 	// Domain is the JetStream domain that holds the queues, such as a hub's from a leaf node. Default the server's own.
 	Domain string
+
+	// Owner is the name beside this producer's batches in `fftq batches`, of up to 256 bytes.
+	// It grants nothing. Default the connection's NATS user, or else the login name.
+	Owner string
+	// Priority is Low, Normal, the default, or High.
+	Priority Priority
 
 	// Transport is Auto, the default, or Stored.
 	Transport Transport
@@ -63,6 +70,8 @@ type Producer struct {
 	shares      share.Set
 	maxJobBytes int
 	transport   Transport
+	owner       string
+	priority    Priority
 	dialer      direct.Dialer
 
 	buffers     sync.Pool    // of *[]byte, for the samples of jobs
@@ -72,6 +81,11 @@ type Producer struct {
 	turns       atomic.Int64 // picks the route on which a batch begins
 	callTurns   atomic.Int64 // picks the route of a call
 
+	together      atomic.Pointer[listing] // nil outside Together
+	listedCalls   atomic.Int64
+	cancellations cancelWatch
+
+	created    time.Time
 	alive      context.Context // ends when no more results will come, and its cause says why
 	end        context.CancelCauseFunc
 	background sync.WaitGroup // the goroutines that Close waits for
@@ -86,12 +100,24 @@ func New(ctx context.Context, conn *nats.Conn, o Options) (*Producer, error) {
 		log:         cmp.Or(o.Logger, zap.NewNop()),
 		name:        queue.NewAttachedName(),
 		transport:   cmp.Or(o.Transport, Auto),
+		owner:       o.Owner,
+		priority:    cmp.Or(o.Priority, Normal),
+		created:     time.Now(),
 		shares:      share.Set{Readable: o.Shares, Writable: o.WritableShares},
 		maxJobBytes: cmp.Or(o.MaxJobBytes, schema.DefaultMaxJobBytes),
 		buffers:     sync.Pool{New: func() any { return new([]byte) }},
 	}
 	if p.transport != Auto && p.transport != Stored {
 		return nil, fmt.Errorf("the transport is %q; use %s or %s", p.transport, Auto, Stored)
+	}
+	if err := queue.Priority(p.priority).Check(); err != nil {
+		return nil, err
+	}
+	if err := queue.CheckOwner(p.owner); err != nil {
+		return nil, err
+	}
+	if p.owner == "" {
+		p.owner = queue.DefaultOwner(conn)
 	}
 	if err := p.shares.Check(); err != nil {
 		return nil, err

@@ -29,6 +29,8 @@ type route struct {
 
 	direct *directWay
 	calls  pause
+
+	explainer waitExplainer
 }
 
 func (p *Producer) openRoute(ctx context.Context, given Route, o *Options) (*route, error) {

@@ -24,6 +24,7 @@ const keysBytes = 512
 type sender struct {
 	producer *Producer
 	plan     *plan
+	op       schema.Op // the batch's, which its pieces may not have
 	tag      string
 	meta     jobMeta // what the metas of all its jobs have in common
 
@@ -62,7 +63,7 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 	}
 
 	task := op.TaskOf(sizes)
-	s := &sender{producer: p, tag: tag, routes: p.routes, localFiles: localFiles}
+	s := &sender{producer: p, op: schema.Op(task.Op.Name), tag: tag, routes: p.routes, localFiles: localFiles}
 	s.limits, s.windowBytes = leastLimits(p.routes)
 	s.overheadBytes = queue.Envelope + descriptionBytes + keysBytes + fileNameBytes(job, task)
 	splitPlan := split.NewPlan(task, split.Limits{
@@ -95,6 +96,12 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 		s.routes = s.routes[:1]
 	}
 	return s, nil
+}
+
+// batchKey returns the name of an attached batch, as one call.
+func (s *sender) batchKey() queue.BatchKey {
+	group := s.producer.name
+	return queue.BatchKey{Group: group, Call: s.tag[len(group)+1:]}
 }
 
 // placeArrays decides how each input travels, and predicts how the output will. It takes the batch's first job, whose output is the largest.

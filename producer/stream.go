@@ -34,6 +34,7 @@ const streamKeep = 300 * time.Second
 //
 // It waits for workers for as long as ctx lasts. If it fails, it withdraws the
 // jobs still queued. A job that failed gives a *schema.Error; a flagged array is no error.
+// A batch that someone has cancelled gives ErrCancelled.
 func (p *Producer) Stream(ctx context.Context, job *schema.Job, input io.Reader, deliver func(Part) error) error {
 	s, err := p.newSender(p.newTag(), job, 0)
 	if err != nil {
@@ -55,7 +56,15 @@ func (s *sender) stream(ctx context.Context, input io.Reader, deliver func(Part)
 
 	running, fail := s.producer.whileAlive(ctx)
 	defer fail(nil)
-	b := &batch{sender: s, fail: fail, attempts: map[int]*attempt{}, deliver: deliver, delivered: newAssembly(s.plan.split)}
+	if err := s.producer.knownCancellation(s.batchKey()); err != nil {
+		return err
+	}
+	listing, finish := s.listCall(fail)
+	b := &batch{sender: s, listing: listing, fail: fail, attempts: map[int]*attempt{}, delivered: newAssembly(s.plan.split)}
+	b.deliver = func(part Part) error {
+		listing.count(&part)
+		return deliver(part)
+	}
 	defer b.delivered.close()
 	b.bundleSize = s.producer.bundleSizeFor(s.plan.split)
 	s.producer.batches.Store(s.tag, b)
@@ -79,11 +88,20 @@ func (s *sender) stream(ctx context.Context, input io.Reader, deliver func(Part)
 		s.withdraw(running)
 	}
 	if whole {
-		return nil
+		return finish(nil)
 	}
 	cause := context.Cause(running)
-	if errors.Is(cause, context.Cause(ctx)) { // the caller gave up
-		return b.delivered.missing(cause)
+	if isJobFailure(cause) {
+		listing.countStatus(schema.Failed)
 	}
-	return cause
+	if errors.Is(cause, context.Cause(ctx)) { // the caller gave up
+		cause = b.delivered.missing(cause)
+	}
+	return finish(cause)
+}
+
+// isJobFailure reports whether an error is that of a job that failed.
+func isJobFailure(err error) bool {
+	_, failed := errors.AsType[*schema.Error](err)
+	return failed
 }

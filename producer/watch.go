@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-
-	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 // watchInterval is how long a batch goes without a result before the producer looks for the reason.
@@ -18,24 +16,13 @@ func (b *batch) watch(ctx context.Context) {
 	defer ticker.Stop()
 	var received int64
 	lastResult := time.Now()
-	explained := map[*route]bool{} // during this silence
 	for {
 		if now := b.received.Load(); now != received {
 			received = now
 			lastResult = time.Now()
-			clear(explained)
 		} else {
 			for _, r := range b.sender.routes {
-				waiting := b.waitingAttempts(r)
-				if len(waiting) == 0 {
-					continue
-				}
-				if !explained[r] {
-					explained[r] = b.sender.producer.explainSilence(ctx, r.queue, lastResult)
-				}
-				if r.holdsNothing(ctx, b.sender.tag) && b.received.Load() == received {
-					b.reportLost(waiting)
-				}
+				b.checkSilentRoute(ctx, r, received, watchInterval+time.Since(lastResult))
 			}
 		}
 		select {
@@ -43,6 +30,27 @@ func (b *batch) watch(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
+	}
+}
+
+// checkSilentRoute is for a batch that has had no result since it had received so many.
+func (b *batch) checkSilentRoute(ctx context.Context, r *route, received int64, silence time.Duration) {
+	waiting := b.waitingAttempts(r)
+	if len(waiting) == 0 {
+		return
+	}
+	p := b.sender.producer
+	if !r.holdsNothing(ctx, b.sender.tag) {
+		p.explainSilence(ctx, r, b.listing.batch, silence)
+		return
+	}
+	// Whoever cancels a batch stores the cancellation before purging the jobs.
+	if err := p.lookForCancellation(ctx, b.listing.batch, 0); err != nil {
+		b.fail(err)
+		return
+	}
+	if b.received.Load() == received {
+		b.reportLost(waiting)
 	}
 }
 
@@ -66,19 +74,6 @@ func (b *batch) reportLost(attempts []*attempt) {
 		a.stored.Store(false)
 		a.lost <- struct{}{}
 	}
-}
-
-// explainSilence logs why no result comes, and reports whether it found a reason.
-func (p *Producer) explainSilence(ctx context.Context, q *queue.Queue, lastResult time.Time) bool {
-	if q.Unattended(ctx, time.Since(lastResult)) {
-		p.log.Warn("waiting for a worker; `fftq worker` starts one", zap.String("queue", q.Name))
-		return true
-	}
-	if stream := q.NearlyFullStream(ctx); stream != "" {
-		p.log.Warn("waiting for room: results that nobody has collected fill a stream; a larger --stream-bytes makes more", zap.String("stream", stream))
-		return true
-	}
-	return false
 }
 
 // holdsNothing reports whether the server is known to hold no job of a batch, and no unread result.

@@ -20,6 +20,7 @@ const (
 	OverTolerance ArrayStatus = 1
 	NotFinite     ArrayStatus = 2 // NaN or Inf in the input
 	Overflowed    ArrayStatus = 3 // the input is finite and the output is not
+	Missing       ArrayStatus = 4 // some of the output was not computed; only `fftq collect --partial` gives this
 )
 
 func (s ArrayStatus) String() string {
@@ -32,6 +33,8 @@ func (s ArrayStatus) String() string {
 		return "NaN or Inf in the input"
 	case Overflowed:
 		return "the output overflowed, or divides by a bin that has no power"
+	case Missing:
+		return "not computed, in whole or in part"
 	}
 	return "unknown status"
 }

@@ -264,12 +264,21 @@ func (q *Queue) parseEntry(m *nats.Msg) (entry, bool) {
 		}
 		return values[len(values)-1]
 	}
-	tokens := strings.Split(strings.TrimPrefix(lastValue(jetstream.SubjectHeader), q.batches.stream.prefix), ".")
+	e, ok := q.parseEntrySubject(lastValue(jetstream.SubjectHeader))
+	if !ok {
+		return entry{}, false
+	}
+	e.data = m.Data
+	e.stored, _ = time.Parse(time.RFC3339Nano, lastValue(jetstream.TimeStampHeaer)) // with none, the entry counts as old
+	return e, true
+}
+
+func (q *Queue) parseEntrySubject(subject string) (entry, bool) {
+	tokens := strings.Split(strings.TrimPrefix(subject, q.batches.stream.prefix), ".")
 	if len(tokens) != 4 {
 		return entry{}, false
 	}
-	e := entry{group: tokens[0] + "." + tokens[1], kind: tokens[2], which: tokens[3], data: m.Data}
-	e.stored, _ = time.Parse(time.RFC3339Nano, lastValue(jetstream.TimeStampHeaer)) // with none, the entry counts as old
+	e := entry{group: tokens[0] + "." + tokens[1], kind: tokens[2], which: tokens[3]}
 	named := e.batch()
 	if e.kind == notesKind {
 		named = named.Whole()

@@ -90,6 +90,16 @@ func (f *Follower) Cancelled(tag string) bool {
 	return ok
 }
 
+// Refusal returns the message with which a job of this tag is to be failed, if its batch's cancellation asks for that.
+func (f *Follower) Refusal(tag string) (message string, ok bool) {
+	batch, _ := BatchOfTag(tag)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.markAsked()
+	cancellation, _ := f.cancelled.Of(batch)
+	return "the batch was cancelled" + cancellation.ByWhom(), cancellation.Refuse
+}
+
 // markAsked keeps Run looking. If it has been idle, it looks at once.
 func (f *Follower) markAsked() {
 	now := time.Now()

@@ -26,6 +26,36 @@ func (q *Queue) Withdraw(ctx context.Context, pattern string) error {
 	return group.Wait()
 }
 
+// RemoveBatch removes a batch's jobs, results, blobs and record, also after ctx has ended. It does not need Open.
+// With keepShared, it leaves results that may have other readers, as Withdraw does.
+func (q *Queue) RemoveBatch(ctx context.Context, batch BatchKey, keepShared bool) error {
+	tag := batch.Tag()
+	purgeTags := func(s *stream) error {
+		if err := q.purge(ctx, s, tag+".>"); err != nil {
+			return err
+		}
+		if s == q.Inputs.stream || s == q.Outputs.stream { // a blob's subject always goes on after its tag
+			return nil
+		}
+		return q.purge(ctx, s, tag)
+	}
+	if err := purgeTags(q.jobs); err != nil {
+		return err
+	}
+	// With the jobs gone, no more of the rest will come.
+	var group errgroup.Group
+	group.Go(func() error { return purgeTags(q.Inputs.stream) })
+	if !keepShared {
+		group.Go(func() error { return purgeTags(q.results) })
+		group.Go(func() error { return purgeTags(q.Outputs.stream) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	q.RemoveRecord(batch)
+	return nil
+}
+
 // purgeTimeout outlasts the election of a leader.
 const purgeTimeout = 15 * time.Second
 

@@ -57,6 +57,16 @@ type Notes struct {
 // Cancellation says who has cancelled a batch.
 type Cancellation struct {
 	By string `json:"by,omitempty"`
+	// Refuse asks workers to fail the batch's jobs, and not to drop them. A producer that reads no cancellations would send them again for ever.
+	Refuse bool `json:"refuse,omitempty"`
+}
+
+// ByWhom returns " by NAME", or "" if the cancellation names nobody.
+func (c Cancellation) ByWhom() string {
+	if c.By == "" {
+		return ""
+	}
+	return " by " + shorten(c.By)
 }
 
 const (
@@ -120,8 +130,7 @@ func (q *Queue) ReadCancellations(ctx context.Context, group string) (Cancellati
 }
 
 // WriteCancellation stores a batch's cancellation. The error may be ErrDenied or ErrNoBatchStream.
-func (q *Queue) WriteCancellation(ctx context.Context, batch BatchKey, by string) error {
-	return q.retry(ctx, func() error {
-		return q.writeEntry(ctx, batch.subject(cancelKind), Cancellation{By: shorten(by)}, cancellationLifetime)
-	})
+func (q *Queue) WriteCancellation(ctx context.Context, batch BatchKey, c Cancellation) error {
+	c.By = shorten(c.By)
+	return q.retry(ctx, func() error { return q.writeEntry(ctx, batch.subject(cancelKind), c, cancellationLifetime) })
 }

@@ -2,9 +2,12 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // A roll call asks whether a queue has a worker. Its consumer cannot say: a busy worker asks for no jobs, like a dead one.
@@ -21,6 +24,42 @@ func (q *Queue) CallRoll(ctx context.Context) error {
 		_, err := q.conn.RequestWithContext(ctx, subject, nil)
 		return err
 	})
+}
+
+// Attendance is what is known of a queue's workers.
+type Attendance int
+
+// The answers of Attend.
+const (
+	// NoWorker means that none answers, asks for jobs or holds any.
+	NoWorker Attendance = iota
+	// SilentWorkers hold jobs, but ask for no more and answer no roll call. They may be busy, or dead.
+	SilentWorkers
+	// AskingWorkers ask for jobs, but answer no roll call: they are of 0.1.0, or a permission is missing.
+	AskingWorkers
+	// AnsweringWorkers take turns between batches, and follow the stream of batches.
+	AnsweringWorkers
+	// UnknownWorkers means that the server could not be asked.
+	UnknownWorkers
+)
+
+// Attend finds out whether the queue has workers. It also returns their --ack-wait, if it had to look at their consumer.
+func (q *Queue) Attend(ctx context.Context) (Attendance, time.Duration) {
+	if q.CallRoll(ctx) == nil {
+		return AnsweringWorkers, 0
+	}
+	info, err := q.consumerInfo(ctx, q.jobs, workersConsumer)
+	switch {
+	case errors.Is(err, jetstream.ErrConsumerNotFound):
+		return NoWorker, 0
+	case err != nil:
+		return UnknownWorkers, 0
+	case info.NumWaiting > 0:
+		return AskingWorkers, info.Config.AckWait
+	case info.NumAckPending > 0:
+		return SilentWorkers, info.Config.AckWait
+	}
+	return NoWorker, info.Config.AckWait
 }
 
 // answerRollCalls answers until stop is called. Every worker does, so that a frozen one cannot hide the others.

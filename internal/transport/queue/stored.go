@@ -91,29 +91,47 @@ func (q *Queue) lastMessage(ctx context.Context, s *stream, subject string) (mes
 	return message, err
 }
 
-// OnePerTag calls job with one stored job of each tag that matches a pattern, and then result with one stored result of each.
-func (q *Queue) OnePerTag(ctx context.Context, pattern string, job, result func(tag string, message []byte)) error {
-	if err := q.lastOfEachTag(ctx, q.jobs, pattern, job); err != nil {
-		return err
+// TagsOf returns the tags that match a pattern and have jobs, and then those that have results, each with its count.
+func (q *Queue) TagsOf(ctx context.Context, pattern string) (jobs, results map[string]int, err error) {
+	jobs, err = q.countBySubject(ctx, q.jobs, pattern)
+	if err != nil {
+		return nil, nil, err
 	}
-	return q.lastOfEachTag(ctx, q.results, pattern, result)
+	results, err = q.countBySubject(ctx, q.results, pattern)
+	return jobs, results, err
 }
 
-func (q *Queue) lastOfEachTag(ctx context.Context, s *stream, pattern string, f func(tag string, message []byte)) error {
-	tags, err := q.countBySubject(ctx, s, pattern)
-	if err != nil {
-		return err
+// LastJob returns the newest stored job of a tag, or nil.
+func (q *Queue) LastJob(ctx context.Context, tag string) ([]byte, error) {
+	return dataOf(q.lastMessage(ctx, q.jobs, tag))
+}
+
+// LastResult returns the newest stored result of a tag, or nil.
+func (q *Queue) LastResult(ctx context.Context, tag string) ([]byte, error) {
+	return dataOf(q.lastMessage(ctx, q.results, tag))
+}
+
+func dataOf(m *jetstream.RawStreamMsg, err error) ([]byte, error) {
+	if m == nil {
+		return nil, err
 	}
-	for tag := range tags {
-		m, err := q.lastMessage(ctx, s, tag)
-		if err != nil {
-			return err
-		}
-		if m != nil {
-			f(tag, m.Data)
+	return m.Data, err
+}
+
+// OtherGroups counts the groups with queued jobs, but for that of one tag. All tags of plain clients count as none.
+func (q *Queue) OtherGroups(ctx context.Context, tag string) int {
+	groups := map[string]bool{}
+	for _, prefix := range []string{attachedPrefix, DetachedPrefix} {
+		tags, _ := q.countBySubjectOnce(ctx, q.jobs, prefix+">") // those that cannot be seen are not counted
+		for other := range tags {
+			if batch, ok := BatchOfTag(other); ok {
+				groups[batch.Group] = true
+			}
 		}
 	}
-	return nil
+	own, _ := BatchOfTag(tag)
+	delete(groups, own.Group)
+	return len(groups)
 }
 
 // NearlyFullStream returns the name of the stream of results or of outputs if it is over three quarters full, or else "".
