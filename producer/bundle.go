@@ -79,7 +79,7 @@ type jobKind struct {
 // bundleSizeFor returns the size that earlier batches with such jobs have found. So a second batch need not start small.
 func (p *Producer) bundleSizeFor(plan *split.Plan) *bundleSize {
 	task, first := plan.Task, plan.JobAt(0)
-	work := task.Op.Work(task) * float64(first.Units) / float64(plan.Pieces())
+	work := task.Work() * float64(first.Units) / float64(plan.Pieces())
 	kind := jobKind{op: task.Op.Name, work: math.Ilogb(work), bytes: bits.Len(uint(max(first.Inputs[0].Bytes, first.OutBytes)))}
 	size, _ := p.bundleSizes.LoadOrStore(kind, new(bundleSize))
 	return size.(*bundleSize)

@@ -20,7 +20,7 @@ const maxCallWork = 5e7
 func (s *sender) fitsCall() bool {
 	plan, task := s.plan.split, s.plan.split.Task
 	return plan.Jobs() == 1 && plan.FramesPerPiece == 0 && !s.usesBlobs() &&
-		s.callBytes() <= smallBytes && float64(task.Arrays)*task.Op.Work(task) <= maxCallWork
+		s.callBytes() <= smallBytes && float64(task.Arrays)*task.Work() <= maxCallWork
 }
 
 // callBytes returns the larger of a call's samples and its result's.

@@ -47,6 +47,15 @@ func (s *sender) footprint() *footprint {
 	return &f
 }
 
+// growthOver returns the most that a footprint takes beyond another in any one stream.
+func (f *footprint) growthOver(other *footprint) float64 {
+	var most float64
+	for i := range f {
+		most = max(most, f[i]-other[i])
+	}
+	return most
+}
+
 // otherFootprints returns what the other detached batches take or will take, by their ids.
 func (d *detachment) otherFootprints(ctx context.Context) (map[string]footprint, error) {
 	metas, err := d.producer.detachedMetas(ctx, queue.DetachedPrefix+">")

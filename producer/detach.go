@@ -6,16 +6,14 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/op"
-	"github.com/fftq/fftq/internal/op/param"
-	"github.com/fftq/fftq/internal/sample"
-	"github.com/fftq/fftq/internal/transport/place"
+	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/schema"
 )
@@ -48,11 +46,11 @@ type detachment struct {
 	summary  Summary
 	listing  *listing
 
-	sender    *sender       // of the member that is being stored
-	claimed   chan struct{} // is closed once that member may store its other jobs
-	footprint footprint     // of the members so far
-	capacity  capacity
-	jobs      atomic.Int64 // stored so far
+	sender   *sender       // of the member that is being stored
+	claimed  chan struct{} // is closed once that member may store its other jobs
+	earlier  footprint     // of the members before it
+	capacity capacity
+	jobs     atomic.Int64 // stored so far
 }
 
 func (p *Producer) detach(ctx context.Context, summary Summary, members int, open func(int) (*schema.Job, io.Reader, error)) (string, error) {
@@ -87,10 +85,7 @@ func (d *detachment) storeMembers(ctx context.Context, fail func(error), batch q
 		if err != nil {
 			return err
 		}
-		if err := d.planMember(number, job); err != nil {
-			return err
-		}
-		if err := d.checkCapacityBefore(ctx, number); err != nil {
+		if err := d.planMember(ctx, number, job); err != nil {
 			return err
 		}
 		if number == 0 {
@@ -99,6 +94,7 @@ func (d *detachment) storeMembers(ctx context.Context, fail func(error), batch q
 			d.listing.start(fail)
 		}
 		d.storeJobs(ctx, fail, input)
+		d.earlier = *d.sender.meta.Footprint
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
@@ -109,24 +105,56 @@ func (d *detachment) storeMembers(ctx context.Context, fail func(error), batch q
 	return nil
 }
 
-// checkCapacityBefore is for a member that has no job stored yet. Looking at the server for each small file of a folder would be slow.
-func (d *detachment) checkCapacityBefore(ctx context.Context, number int) error {
+// planMember chooses the sender of a member that fits in the streams.
+func (d *detachment) planMember(ctx context.Context, number int, job *schema.Job) error {
+	byBytes, err := d.newSender(number, job, math.Inf(1))
+	if err != nil {
+		return err
+	}
 	d.claimed = make(chan struct{})
-	if number == 0 {
-		return d.checkCapacity(ctx, beforeFirstJob)
+	if number > 0 {
+		close(d.claimed)
+		d.sender = byBytes
+		// Looking at the server for each small file of a folder would be slow.
+		if byBytes.usesBlobs() || time.Since(d.capacity.checked) > time.Second {
+			return d.checkCapacity(ctx, afterFirstJob)
+		}
+		return d.capacity.check(byBytes.meta.Footprint, afterFirstJob)
 	}
-	close(d.claimed)
-	if d.sender.usesBlobs() || time.Since(d.capacity.checked) > time.Second {
-		return d.checkCapacity(ctx, afterFirstJob)
+	if byWork := d.cutByWork(job, byBytes); byWork != nil {
+		d.sender = byWork
+		if d.checkCapacity(ctx, beforeFirstJob) == nil {
+			return nil
+		}
 	}
-	return d.capacity.check(&d.footprint, afterFirstJob)
+	d.sender = byBytes
+	return d.checkCapacity(ctx, beforeFirstJob)
+}
+
+// cutByWork returns a sender of shorter jobs than byBytes has, or nil. Pieces repeat their overlap, and each piece
+// of an average returns a whole spectrum. So a batch is cut by work only as far as that takes little space.
+func (d *detachment) cutByWork(job *schema.Job, byBytes *sender) *sender {
+	if d.members > 1 { // the growth would add up
+		return nil
+	}
+	const streamsPerGrowth = 32
+	maxGrowth := float64(byBytes.limits.Stream / streamsPerGrowth)
+	for work := float64(split.JobWork); ; work *= 2 {
+		s, err := d.newSender(0, job, work)
+		if err != nil || s.plan.split.Jobs() <= byBytes.plan.split.Jobs() {
+			return nil
+		}
+		if s.meta.Footprint.growthOver(byBytes.meta.Footprint) <= maxGrowth {
+			return s
+		}
+	}
 }
 
 func (d *detachment) checkCapacity(ctx context.Context, when capacityCheck) error {
 	if err := d.measureCapacity(ctx); err != nil {
 		return err
 	}
-	return d.capacity.check(&d.footprint, when)
+	return d.capacity.check(d.sender.meta.Footprint, when)
 }
 
 // storeJobs stores the present member. Errors go to fail.
@@ -176,13 +204,13 @@ func (d *detachment) publish(ctx context.Context, out *outgoingJob) error {
 	return nil
 }
 
-// planMember makes the sender of a member, whose jobs each describe it.
-func (d *detachment) planMember(number int, job *schema.Job) error {
+// newSender returns a sender whose jobs each describe their member.
+func (d *detachment) newSender(number int, job *schema.Job, maxJobWork float64) (*sender, error) {
 	job = new(*job)
 	job.Output = nil // the caller of Collect writes the output
 	description, err := describeBatch(job)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	id := d.id
 	if d.members > 0 {
@@ -190,50 +218,21 @@ func (d *detachment) planMember(number int, job *schema.Job) error {
 	}
 	job.ID = cmp.Or(job.ID, id)
 	job.Keep = cmp.Or(job.Keep, schema.DefaultKeep)
-	s, err := d.producer.newSender(queue.DetachedPrefix+id, job, len(description))
+	s, err := d.producer.newSender(queue.DetachedPrefix+id, job, len(description), maxJobWork)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for stream, bytes := range s.footprint() {
-		d.footprint[stream] += bytes
+	total := s.footprint()
+	for stream, bytes := range d.earlier {
+		total[stream] += bytes
 	}
 	s.minBlobKeep = schema.DefaultKeep
 	s.meta = jobMeta{
 		Batch:     description,
 		PerJob:    s.plan.split.UnitsPerJob,
 		PerPiece:  s.plan.split.FramesPerPiece,
-		Footprint: new(d.footprint),
+		Footprint: total,
 		Members:   d.members,
 	}
-	d.sender = s
-	return nil
-}
-
-// maxDescriptionBytes leaves 1 KiB of a job's meta for its other keys.
-const maxDescriptionBytes = 15 << 10
-
-// describeBatch encodes the batch as one job, without the samples that Collect does not need.
-func describeBatch(job *schema.Job) ([]byte, error) {
-	described := place.CopyJob(job)
-	for _, input := range place.Inputs(described) {
-		input.Data = nil
-		input.File = nil
-	}
-	sizes, err := described.Sizes()
-	if err != nil {
-		return nil, err
-	}
-	task := op.TaskOf(sizes)
-	for key, value := range task.Params {
-		if array, isArray := value.(*sample.Array); isArray && !task.NeedsSamplesOf(key) { // Collect takes the deferred steps
-			param.SetField(param.Field(&described.Params, key), &schema.Array{DType: schema.DType(array.DType), Shape: array.Shape})
-		}
-	}
-	description := schema.AppendJob(nil, described)
-	if len(description) > maxDescriptionBytes {
-		return nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
-			"a detached batch has %d bytes for its channels' names, its meta, and the filters or the window that are needed after its average; these need %d, so do not detach",
-			maxDescriptionBytes, len(description))}
-	}
-	return description, nil
+	return s, nil
 }

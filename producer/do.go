@@ -33,7 +33,7 @@ func (p *Producer) Do(ctx context.Context, job *schema.Job) (*schema.Result, err
 	}
 	packed := *job
 	packed.Layout = nil
-	s, err := p.newSender(p.newTag(), &packed, 0)
+	s, err := p.newSender(p.newTag(), &packed, 0, split.JobWork)
 	if err != nil {
 		return nil, err
 	}

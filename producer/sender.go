@@ -50,7 +50,7 @@ type sender struct {
 
 // newSender plans a batch, and refuses it if no worker would take its jobs.
 // descriptionBytes is the size of a detached batch's description, and 0 for any other batch.
-func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) (*sender, error) {
+func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int, maxJobWork float64) (*sender, error) {
 	job = place.CopyJob(job)
 	job.AllowBlob = true
 	localFiles := locateFiles(p.shares, job)
@@ -70,6 +70,7 @@ func (p *Producer) newSender(tag string, job *schema.Job, descriptionBytes int) 
 		MessageBytes:  min(s.limits.Job, s.limits.Result, s.windowBytes/4), // so that several fit in the window
 		OverheadBytes: s.overheadBytes,
 		MaxJobBytes:   p.maxJobBytes,
+		MaxJobWork:    maxJobWork,
 		InputsInFiles: inputsAreFiles(job),
 		OutputInFile:  job.Output != nil,
 	})

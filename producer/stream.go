@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/fftq/fftq/internal/op/split"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -36,7 +37,7 @@ const streamKeep = 300 * time.Second
 // jobs still queued. A job that failed gives a *schema.Error; a flagged array is no error.
 // A batch that someone has cancelled gives ErrCancelled.
 func (p *Producer) Stream(ctx context.Context, job *schema.Job, input io.Reader, deliver func(Part) error) error {
-	s, err := p.newSender(p.newTag(), job, 0)
+	s, err := p.newSender(p.newTag(), job, 0, split.JobWork)
 	if err != nil {
 		return err
 	}
