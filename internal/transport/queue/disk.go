@@ -57,10 +57,13 @@ func (q *Queue) CheckStore(ctx context.Context) error {
 			}
 			continue
 		}
+		hasOneReplica = true
+		if s == q.jobs && q.purgeWouldDelayJobs(ctx) {
+			continue
+		}
 		if err := q.checkWrites(ctx, s); err != nil {
 			return err
 		}
-		hasOneReplica = true
 	}
 	if !hasOneReplica {
 		return nil
@@ -73,6 +76,14 @@ func (q *Queue) CheckStore(ctx context.Context) error {
 		return nil //nolint:nilerr // as for a producer, which may not use the stream of crash records
 	}
 	return q.checkWrites(ctx, q.crashes)
+}
+
+// purgeWouldDelayJobs reports whether workers hold jobs through a consumer that has no filter yet (see addFilter).
+// Any purge makes such a consumer put off its redeliveries.
+func (q *Queue) purgeWouldDelayJobs(ctx context.Context) bool {
+	var info jetstream.ConsumerInfo
+	err := q.askOptional(ctx, "CONSUMER.INFO."+q.jobs.name+"."+workersConsumer, nil, &info)
+	return err == nil && info.NumAckPending > 0 && info.Config.FilterSubject == "" && len(info.Config.FilterSubjects) == 0
 }
 
 // newFileRequest begins the request of tryNewFile.
