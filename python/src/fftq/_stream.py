@@ -177,7 +177,8 @@ class Stream:
 
     async def purge_unchecked(self, pattern: str) -> None:
         """Like `purge`, for a stream that is known to exist."""
-        query = {"filter": self.prefix + pattern}
+        # With the first token spelt out, NATS can lose other messages that consumers hold.
+        query = {"filter": "*." + self.prefix.partition(".")[2] + pattern}
         await js.call_if_exists(self.connection, f"STREAM.PURGE.{self.name}", query)
 
 
