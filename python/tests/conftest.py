@@ -1,10 +1,11 @@
 import logging
 import os
+import threading
 
 import fftq
 import numpy as np
 import pytest
-from fleet import Fleet
+from fleet import STOCK_SERVER, TIMEOUT, Fleet
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -19,8 +20,12 @@ def clean_environment():
 def new_fleet(tmp_path):
     fleets = []
 
-    def start(config=None):
-        fleets.append(Fleet(tmp_path, config))
+    def start(config=None, *, is_stock=False, store="store"):
+        if is_stock and not STOCK_SERVER:
+            pytest.skip("FFTQ_TEST_NATS_SERVER names no nats-server")
+        folder = tmp_path / f"server{len(fleets)}" if fleets else tmp_path
+        folder.mkdir(exist_ok=True)
+        fleets.append(Fleet(folder, config, is_stock=is_stock, store=store))
         return fleets[-1]
 
     yield start
@@ -69,6 +74,29 @@ def told(caplog):
     """A function that returns the log's last line, which says how a call's samples went."""
     caplog.set_level(logging.INFO, "fftq")
     return lambda: [record for record in caplog.records if record.name == "fftq"][-1].getMessage()
+
+
+@pytest.fixture
+def wait_for_log(monkeypatch):
+    """A function that waits until the log has a text. The client warns at its first retry."""
+    monkeypatch.setattr("fftq._retry.REQUEST_SECONDS", 0)
+    logged = threading.Condition()
+    lines = []
+
+    class Notifier(logging.Handler):
+        def emit(self, record):
+            with logged:
+                lines.append(record.getMessage())
+                logged.notify_all()
+
+    def wait(text):
+        with logged:
+            assert logged.wait_for(lambda: text in "\n".join(lines), TIMEOUT), lines
+
+    notifier = Notifier()
+    logging.getLogger("fftq").addHandler(notifier)
+    yield wait
+    logging.getLogger("fftq").removeHandler(notifier)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Real servers and workers, on loopback."""
 
 import asyncio
+import json
 import os
 import socket
 import subprocess
@@ -13,6 +14,8 @@ import nats
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("FFTQ_TEST_BINARY") or ROOT / "bin" / "fftq"
 ENGINE = os.environ.get("FFTQ_TEST_ENGINE", "cpu")
+STOCK_SERVER = os.environ.get("FFTQ_TEST_NATS_SERVER")
+OLD_BINARY = os.environ.get("FFTQ_TEST_OLD_BINARY")
 TIMEOUT = 30
 
 
@@ -39,8 +42,10 @@ def make_certificate(folder):
 
 
 class Fleet:
-    def __init__(self, folder, config=None):
+    def __init__(self, folder, config=None, *, is_stock=False, store="store"):
+        """With `is_stock`, the server is a nats-server, and has JetStream only by `config`."""
         self.folder = folder
+        self._is_stock = is_stock
         self.address = f"127.0.0.1:{free_port()}"
         self.url = f"nats://{self.address}"
         self.admin_url = self.url
@@ -49,9 +54,14 @@ class Fleet:
         if config:
             (folder / "nats.conf").write_text(config)
             self._flags = ["--config", folder / "nats.conf"]
-        self.start_server()
+        self.start_server(store)
 
     def start_server(self, store="store"):
+        if self._is_stock:
+            host, port = self.address.split(":")
+            flags = ["--addr", host, "--port", port, *self._flags]
+            self.server = self._start("Server is ready", *flags, binary=STOCK_SERVER)
+            return
         flags = ["--listen", self.address, "--store", self.folder / store, *self._flags]
         self.server = self._start("listening", "server", *flags)
 
@@ -62,6 +72,16 @@ class Fleet:
     def start_worker(self, *flags, binary=BINARY):
         flags = ["--engine", ENGINE, "--server", self.admin_url, *flags]
         return self._start("taking jobs", "worker", *flags, binary=binary)
+
+    def command(self, *args):
+        """Runs a command of fftq against this server, and returns what it prints."""
+        words = [BINARY, *args, "--server", self.admin_url]
+        done = subprocess.run(words, capture_output=True, text=True, timeout=TIMEOUT, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def batches(self):
+        return [json.loads(line) for line in self.command("batches", "--json").splitlines()]
 
     def _start(self, ready, *args, binary=BINARY):
         """Starts fftq, and waits until its log has the text `ready`."""
@@ -90,6 +110,17 @@ class Fleet:
                 return await action(connection.jetstream())
 
         return asyncio.run(run())
+
+    def has_responder(self, subject):
+        async def ask():
+            async with await nats.connect(self.admin_url) as connection:
+                try:
+                    await connection.request(subject, timeout=TIMEOUT)
+                except nats.errors.NoRespondersError:
+                    return False
+                return True
+
+        return asyncio.run(ask())
 
     def state(self, kind):
         return self.jetstream(lambda js: js.stream_info(f"FFT_{kind}_default")).state

@@ -119,4 +119,8 @@ def test_wrong_options_are_refused_without_showing_secrets(tmp_path):
     assert_refused(fftq.ConnectError, "tls_ca", url, tls_ca=creds)
     assert_refused(ValueError, "queue", url, queue="a.b")
     assert_refused(ValueError, "transport", url, transport="direct")
+    assert_refused(ValueError, "domain", url, domain="a.>")
+    assert_refused(ValueError, "priority", url, priority="urgent")
+    assert_refused(ValueError, "owner", url, owner="a\nb")
+    assert_refused(ValueError, "owner", url, owner="é" * 129)
     assert_refused(TypeError, "pasword", url, pasword=SECRET)

@@ -1,14 +1,11 @@
 """What a program that was written for fftq 0.1.0 may rely on."""
 
-import os
-
 import fftq
 import numpy as np
 import pytest
 from compare import assert_same
+from fleet import OLD_BINARY
 from scipy import signal
-
-OLD_BINARY = os.environ.get("FFTQ_TEST_OLD_BINARY")
 
 
 @pytest.mark.parametrize(

@@ -334,8 +334,8 @@ class Connection:
         elif isinstance(error, ConnectionError) and not self._opened:
             # The TCP reset can arrive before the TLS alert that gives the reason.
             reason = "it hung up; it may want tls_cert and tls_key"
-        elif isinstance(error, TimeoutError) and not self._opened and not self.access.tls_first:
-            reason = "it sent no greeting; if it has handshake_first, give tls_first=True"
+        elif _lacks_greeting(error) and not self._opened and not self.access.tls_first:
+            reason = "it does not answer; if it has handshake_first, give tls_first=True"
         else:
             reason = str(error) or type(error).__name__
         return ConnectError(f"connecting to {self.access.address}: {reason}")
@@ -344,6 +344,11 @@ class Connection:
 def _without_domain(subject: str) -> str:
     """A server drops its own domain from a request before it checks the permissions."""
     return _API_PREFIX.sub("$js.api.", subject)
+
+
+def _lacks_greeting(error: Exception) -> bool:
+    """A server that waits for TLS says nothing, and hangs up after a while."""
+    return isinstance(error, TimeoutError) or "expecting INFO" in str(error)
 
 
 def _is_authentication_error(error: Exception) -> bool:
