@@ -115,6 +115,9 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 			findings = append(findings, findingf(Warning, "streams", "on the server of queue %s: %s", name, advice))
 		}
 	}
+	if err := q.CheckPayload(survey.Streams["jobs"].Info); err != nil {
+		findings = append(findings, findingf(Warning, "server", "%v", err))
+	}
 	if err := q.CheckStore(ctx); errors.Is(err, queue.ErrCannotWrite) { // judgeStream reports a lack of leaders
 		findings = append(findings, findingf(Problem, "disk", "%v", err))
 	}

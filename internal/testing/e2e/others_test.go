@@ -36,10 +36,11 @@ func (m *machine) stockServer(program, config string) (server *process, url stri
 	return server, "nats://" + server.await(server.stderr, `Listening for client connections on (\S+)`)[1]
 }
 
-// leafNode starts a hub and a leaf node with these settings, and returns the leaf's URL.
+// leafNode starts a hub and a leaf node with these settings, and returns the leaf's URL. It points the machine's later commands at the hub.
 func (m *machine) leafNode(hubConfig, leafConfig string) string {
 	m.t.Helper()
-	hub, _ := m.stockServer("", hubConfig+"\nleafnodes { listen: \"127.0.0.1:-1\" }")
+	hub, hubURL := m.stockServer("", hubConfig+"\nleafnodes { listen: \"127.0.0.1:-1\" }")
+	m.setenv("NATS_URL=" + hubURL)
 	address := hub.await(hub.stderr, `Listening for leafnode connections on (\S+)`)[1]
 	_, url := m.stockServer("", fmt.Sprintf("%s\nleafnodes { remotes: [{ url: \"nats://%s\" }] }", leafConfig, address))
 	// The link is up once the hub's subscriptions have reached the leaf.
@@ -142,6 +143,18 @@ func TestGoPackagesReachADomain(t *testing.T) {
 	if err != nil || spectrum != [2]complex64{4, 2} {
 		t.Errorf("got %v and %v, want [4 2]", spectrum, err)
 	}
+}
+
+func TestLeafNodeWithAnotherMaxPayloadIsNamed(t *testing.T) {
+	t.Parallel()
+	const warning = "max_payload is 1.0 MiB, but queue default was created on a server with 8.0 MiB"
+	m := newMachine(t)
+	leaf := m.leafNode("max_payload: 8MB\njetstream { store_dir: STORE, domain: hub }", "")
+	m.worker("--engine", "cpu", "--stream-bytes", "1MiB")
+	m.write("in.npy", noise("<c16", 4, 32).npy())
+	m.setenv("NATS_URL="+leaf, "FFTQ_DOMAIN=hub")
+	m.run(0, "submit", "in.npy").says(warning)
+	m.run(0, "doctor").prints("warning +server .*" + warning)
 }
 
 func TestWrongAccessFlagsAreNamed(t *testing.T) {

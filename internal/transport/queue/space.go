@@ -69,6 +69,9 @@ func (q *Queue) ensureAll(ctx context.Context) error {
 	if jobs == nil {
 		return q.create(ctx)
 	}
+	if err := q.CheckPayload(jobs.CachedInfo()); err != nil {
+		q.config.Log.Warn(err.Error())
+	}
 	if err := q.adopt(ctx, q.jobs, jobs); err != nil {
 		return err
 	}

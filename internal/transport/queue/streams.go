@@ -133,6 +133,7 @@ func (q *Queue) streamConfig(s *stream) jetstream.StreamConfig {
 		MaxConsumers: 1 << 16, // -1 would mean the server's default of 1,000
 		AllowMsgTTL:  s != q.jobs,
 		AllowDirect:  true,
+		Metadata:     map[string]string{payloadKey: fmt.Sprint(q.conn.MaxPayload())},
 		// The server keeps every message id in memory for this long. Readers drop the repeats that come later.
 		Duplicates: 30 * time.Second,
 	}
