@@ -24,18 +24,18 @@ import (
 // The whole batch and its results must wait in the streams. So that others can
 // still work, one that would take a stream past half full is refused as too_large.
 func (p *Producer) Detach(ctx context.Context, job *schema.Job, input io.Reader) (id string, err error) {
-	return p.detach(ctx, Summary{}, 0, func(int) (*schema.Job, io.Reader, error) { return job, input, nil })
+	return p.detach(ctx, job.Op, 0, func(int) (*schema.Job, io.Reader, error) { return job, input, nil })
 }
 
 // DetachAll is like Detach for several batches, such as a folder's files, which become the members of one.
-// They share an id, a line in `fftq batches`, and a share of the workers. See Members.
+// They share an id, a line in `fftq batches`, which shows op, and a share of the workers. See Members.
 // It calls open for each number below count, in order, and has read one input when it asks for the next.
 // If any member cannot be stored, none is kept.
-func (p *Producer) DetachAll(ctx context.Context, summary Summary, count int, open func(number int) (*schema.Job, io.Reader, error)) (id string, err error) {
+func (p *Producer) DetachAll(ctx context.Context, op schema.Op, count int, open func(number int) (*schema.Job, io.Reader, error)) (id string, err error) {
 	if count < 1 {
 		return "", fmt.Errorf("a detached batch needs at least one member, and has %d", count)
 	}
-	return p.detach(ctx, summary, count, open)
+	return p.detach(ctx, op, count, open)
 }
 
 // detachment is one call of Detach or DetachAll.
@@ -43,7 +43,7 @@ type detachment struct {
 	producer *Producer
 	id       string
 	members  int // 0 for Detach
-	summary  Summary
+	op       schema.Op
 	listing  *listing
 
 	sender   *sender       // of the member that is being stored
@@ -53,10 +53,10 @@ type detachment struct {
 	jobs     atomic.Int64 // stored so far
 }
 
-func (p *Producer) detach(ctx context.Context, summary Summary, members int, open func(int) (*schema.Job, io.Reader, error)) (string, error) {
+func (p *Producer) detach(ctx context.Context, op schema.Op, members int, open func(int) (*schema.Job, io.Reader, error)) (string, error) {
 	ctx, fail := p.whileAlive(ctx)
 	defer fail(nil)
-	d := &detachment{producer: p, id: strings.ToLower(rand.Text()[:26]), members: members, summary: summary}
+	d := &detachment{producer: p, id: strings.ToLower(rand.Text()[:26]), members: members, op: cmp.Or(op, schema.FFT)}
 	batch := queue.BatchKey{Group: queue.DetachedPrefix + d.id}
 
 	err := d.storeMembers(ctx, fail, batch, open)
@@ -89,8 +89,7 @@ func (d *detachment) storeMembers(ctx context.Context, fail func(error), batch q
 			return err
 		}
 		if number == 0 {
-			d.summary.Op = cmp.Or(d.summary.Op, d.sender.op)
-			d.listing = d.producer.newListing(batch, d.sender.routes, d.summary)
+			d.listing = d.producer.newListing(batch, d.sender.routes, Summary{Op: d.op})
 			d.listing.start(fail)
 		}
 		d.storeJobs(ctx, fail, input)

@@ -33,8 +33,7 @@ const (
 
 // Summary describes, for `fftq batches`, a batch that is made of many calls.
 type Summary struct {
-	Op    schema.Op
-	Input string // what it reads, for a person
+	Op schema.Op
 	// Progress returns how many bytes of input are done, and how many there are, or 0 if that is not known.
 	// It is called from another goroutine, and may be nil.
 	Progress func() (done, total int)
@@ -192,7 +191,7 @@ func (l *listing) record() queue.Record {
 	record := queue.Record{
 		Owner:    l.producer.owner,
 		Op:       string(l.summary.Op),
-		Input:    l.summary.Input,
+		Input:    l.producer.label,
 		Priority: queue.Priority(l.producer.priority),
 		Seconds:  now.Sub(l.began).Seconds(),
 		Flagged:  int(l.flagged.Load()),

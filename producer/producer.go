@@ -39,6 +39,8 @@ type Options struct {
 	// Owner is the name beside this producer's batches in `fftq batches`, of up to 256 bytes.
 	// It grants nothing. Default the connection's NATS user, or else the login name.
 	Owner string
+	// Label says there what the batches read, such as a file's name. Only its first 256 bytes are kept.
+	Label string
 	// Priority is Low, Normal, the default, or High.
 	Priority Priority
 
@@ -63,16 +65,16 @@ type Options struct {
 
 // Producer is one client of a queue, or of several. Its methods may be called from several goroutines at once.
 type Producer struct {
-	routes      []*route
-	queue       *queue.Queue // the first route's, which holds all detached batches and the blobs of all jobs
-	log         *zap.Logger
-	name        string // random, and the beginning of its batches' tags
-	shares      share.Set
-	maxJobBytes int
-	transport   Transport
-	owner       string
-	priority    Priority
-	dialer      direct.Dialer
+	routes       []*route
+	queue        *queue.Queue // the first route's, which holds all detached batches and the blobs of all jobs
+	log          *zap.Logger
+	name         string // random, and the beginning of its batches' tags
+	shares       share.Set
+	maxJobBytes  int
+	transport    Transport
+	owner, label string
+	priority     Priority
+	dialer       direct.Dialer
 
 	buffers     sync.Pool    // of *[]byte, for the samples of jobs
 	batches     sync.Map     // each *batch under way, by its tag
@@ -101,6 +103,7 @@ func New(ctx context.Context, conn *nats.Conn, o Options) (*Producer, error) {
 		name:        queue.NewAttachedName(),
 		transport:   cmp.Or(o.Transport, Auto),
 		owner:       o.Owner,
+		label:       o.Label,
 		priority:    cmp.Or(o.Priority, Normal),
 		created:     time.Now(),
 		shares:      share.Set{Readable: o.Shares, Writable: o.WritableShares},

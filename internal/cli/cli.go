@@ -41,6 +41,8 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Work on files of signals on this machine, with an embedded server."`
 	Submit  submitCommand  `cmd:"" help:"Send files of signals to a queue's workers, and write the output."`
 	Collect collectCommand `cmd:"" help:"Write the output of a batch that was submitted with --detach."`
+	Batches batchesCommand `cmd:"" help:"List the running and the detached batches."`
+	Cancel  cancelCommand  `cmd:"" help:"Stop a batch, and remove its jobs and results."`
 	Purge   purgeCommand   `cmd:"" help:"Remove a detached batch's jobs and results, or a whole queue's."`
 	Results resultsCommand `cmd:"" help:"Print a queue's results as they come, one line of JSON each."`
 	Worker  workerCommand  `cmd:"" help:"Work on a queue with this machine's GPUs, or its CPU."`
@@ -67,6 +69,11 @@ type program struct {
 	// transport is the producer's. whyStored is set if the command has chosen it, and not its user.
 	transport producer.Transport
 	whyStored string
+	// These are the producer's too.
+	owner, label string
+	priority     producer.Priority
+	// onlyReads is set for a command that must not create its queue.
+	onlyReads bool
 }
 
 // Main runs a command and returns its exit status.

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
@@ -14,9 +15,12 @@ import (
 // console is standard error. While it shows a progress bar, lines go above the bar.
 type console struct {
 	file *os.File
+	// latest is the last bar to start, shown or not. It needs no lock, which a blocked terminal could hold for ever.
+	latest atomic.Pointer[progressBar]
 
 	mu       sync.Mutex
 	progress *mpb.Progress // nil while no bar is shown
+	batchID  string        // is shown beside a bar, unless it is ""
 }
 
 func (c *console) Write(line []byte) (int, error) {
@@ -26,6 +30,21 @@ func (c *console) Write(line []byte) (int, error) {
 		return c.progress.Write(line)
 	}
 	return c.file.Write(line)
+}
+
+func (c *console) setBatchID(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.batchID = id
+}
+
+// progressSoFar returns the bytes of the latest bar, or zeros if none has started.
+func (c *console) progressSoFar() (done, total int) {
+	bar := c.latest.Load()
+	if bar == nil {
+		return 0, 0
+	}
+	return int(bar.doneBytes.Load()), bar.totalBytes
 }
 
 // aboveBar returns a writer to use in place of w while a bar is shown. That is the
@@ -47,16 +66,20 @@ type progressBar struct {
 	console *console
 	timer   *time.Timer // makes the bar appear; nil if it never will
 
+	totalBytes int
+	doneBytes  atomic.Int64
+
 	// The console's lock guards these.
-	bar       *mpb.Bar // nil until it appears
-	doneBytes int64
-	ended     bool
+	bar   *mpb.Bar // nil until it appears
+	ended bool
 }
 
 func (c *console) newBar() *progressBar { return &progressBar{console: c} }
 
 // start makes the bar appear after barDelay.
 func (b *progressBar) start(totalBytes int) {
+	b.totalBytes = totalBytes
+	b.console.latest.Store(b)
 	if !isTerminal(b.console.file) {
 		return
 	}
@@ -71,6 +94,10 @@ func (b *progressBar) show(totalBytes int, started time.Time) {
 	if b.ended {
 		return
 	}
+	ending := " left"
+	if c.batchID != "" {
+		ending += "  " + c.batchID
+	}
 	c.progress = mpb.New(mpb.WithOutput(c.file), mpb.WithWidth(30))
 	b.bar = c.progress.AddBar(int64(totalBytes),
 		mpb.BarRemoveOnComplete(),
@@ -79,18 +106,18 @@ func (b *progressBar) show(totalBytes int, started time.Time) {
 			decor.Counters(decor.SizeB1000(0), "% .1f of % .1f, "),
 			decor.NewAverageSpeed(decor.SizeB1000(0), "% .0f, ", started),
 			decor.NewAverageETA(decor.ET_STYLE_GO, started, nil),
-			decor.Name(" left"),
+			decor.Name(ending),
 		),
 	)
-	b.bar.SetCurrent(b.doneBytes)
+	b.bar.SetCurrent(b.doneBytes.Load())
 }
 
 func (b *progressBar) advance(bytes int) {
 	b.console.mu.Lock()
 	defer b.console.mu.Unlock()
-	b.doneBytes += int64(bytes)
+	done := b.doneBytes.Add(int64(bytes))
 	if b.bar != nil {
-		b.bar.SetCurrent(b.doneBytes)
+		b.bar.SetCurrent(done)
 	}
 }
 

@@ -56,7 +56,12 @@ func (c *purgeCommand) Run(p *program) error {
 	if !c.Yes && !p.confirm("Remove the "+contents+" for good?") {
 		return errNotConfirmed
 	}
-	if err := q.Empty(p.ctx, tag); err != nil {
+	if c.All {
+		err = q.Empty(p.ctx, "")
+	} else {
+		err = q.RemoveBatch(p.ctx, queue.BatchKey{Group: tag}, false)
+	}
+	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(p.stdout, "Removed", contents+".")
@@ -71,14 +76,18 @@ func (c *purgeCommand) describeContents(p *program, q *queue.Queue, tag string) 
 	}
 	resultStream := survey.Streams["results"]
 	if resultStream == nil {
-		return "", fmt.Errorf("the server has no queue %s", q.Name)
+		return "", fmt.Errorf("%w %s; check --queue", queue.ErrNoQueue, q.Name)
 	}
 	if c.All {
 		return fmt.Sprintf("%d jobs and %d results of queue %s", survey.Backlog, resultStream.Messages, q.Name), nil
 	}
-	jobs, results, err := q.Stored(p.ctx, tag)
+	batches, err := q.SurveyBatches(p.ctx, tag)
 	if err != nil {
 		return "", err
+	}
+	jobs, results := 0, 0
+	if traces := batches.Batches[queue.BatchKey{Group: tag}]; traces != nil {
+		jobs, results = traces.Jobs, traces.Results
 	}
 	if jobs+results == 0 {
 		return "", fmt.Errorf("queue %s holds no batch %s", q.Name, c.ID)

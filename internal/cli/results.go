@@ -90,6 +90,9 @@ func (c *resultsCommand) watch(p *program, conn *nats.Conn, printer *resultPrint
 
 // take prints the results that have the tag. It removes each from the server only after its line is written.
 func (c *resultsCommand) take(p *program, conn *nats.Conn, printer *resultPrinter) error {
+	if err := checkQueueExists(p.ctx, conn, c.Queue.Queue[0], p); err != nil {
+		return err
+	}
 	q, err := queue.Open(p.ctx, conn, c.Queue.config(p, c.Queue.Queue[0]))
 	if err != nil {
 		return err

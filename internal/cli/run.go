@@ -19,6 +19,7 @@ type runCommand struct {
 func (c *runCommand) Run(p *program) error {
 	cancel := c.Wait.applyTimeout(p)
 	defer cancel()
+	p.label = c.Work.label()
 	// A server that the user names may have workers on other machines, which cannot read this one's files.
 	p.autoShares = c.Local.Server == ""
 	return c.Work.run(p, &c.Local.Queue, 0, func(work producerFunc) error {

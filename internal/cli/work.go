@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,7 @@ func (f *workFlags) run(p *program, queues *queueFlags, keep time.Duration, conn
 		return err
 	}
 	job.Keep = keep
+	connect = asOneBatch(p, cmp.Or(job.Op, schema.FFT), connect)
 	switch {
 	case f.writesToFolder():
 		return f.runToFolder(p, job, connect)
@@ -74,6 +76,15 @@ func (f *workFlags) run(p *program, queues *queueFlags, keep time.Duration, conn
 		return f.runLiveRows(p, job, maxBytes, connect)
 	}
 	return f.runOneFile(p, job, connect)
+}
+
+// label names the inputs for `fftq batches`.
+func (f *workFlags) label() string {
+	input := displayName(filepath.Base(f.Files[0]))
+	if more := len(f.Files) - 1; more > 0 {
+		input += fmt.Sprintf(" and %d more", more)
+	}
+	return input
 }
 
 // wouldReplaceInput reports whether a WAV, a SigMF recording or a table of peaks would take the place of the

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/export"
+	"github.com/fftq/fftq/internal/output/gaps"
 	"github.com/fftq/fftq/internal/output/peaktable"
 	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/producer"
@@ -20,11 +21,13 @@ type batchWriter struct {
 	files      *export.Files
 	metrics    *report.MetricsFile // nil without --metrics
 	whyStored  string              // if not "", the command's own reason for storing the samples
+	allowsGaps bool                // fillGaps may be called
 
 	// These are set by begin.
 	sizes   schema.Sizes
 	peaks   *peaktable.Collector // nil unless the batch seeks peaks
 	summary *report.Summary
+	gaps    *gaps.Finder // nil unless allowsGaps
 	started time.Time
 }
 
@@ -69,6 +72,9 @@ func (w *batchWriter) beginSentBatch(description *axes.Batch) error {
 	w.sizes = output.Sizes
 	w.peaks = peaktable.NewCollector(output)
 	w.summary = report.NewSummary(kept, w.outputPath)
+	if w.allowsGaps {
+		w.gaps = gaps.NewFinder(output.Sizes, output.Task.Peaks == nil)
+	}
 	w.started = time.Now()
 	return w.files.Begin(description)
 }
@@ -89,6 +95,16 @@ func (w *batchWriter) add(part producer.Part) error {
 	if part.WhyStored != "" {
 		part.WhyStored = cmp.Or(w.whyStored, part.WhyStored)
 	}
+	if w.gaps != nil {
+		w.gaps.Add(part)
+	}
+	return w.write(part)
+}
+
+// fillGaps writes NaN wherever no part has come, and flags the arrays that are not whole.
+func (w *batchWriter) fillGaps() error { return w.gaps.Fill(w.write) }
+
+func (w *batchWriter) write(part producer.Part) error {
 	w.summary.Add(part)
 	if w.peaks != nil {
 		w.peaks.Add(part)

@@ -121,9 +121,12 @@ func (s *Summary) Add(p producer.Part) {
 		s.Ways[p.Way] += p.InputBytes
 		s.WhyStored = cmp.Or(s.WhyStored, p.WhyStored)
 	}
-	worker := s.workerOf(p)
-	worker.Jobs++
-	worker.Arrays += len(p.Metrics.Status)
+	isFiller := p.Way == "" && p.Run == schema.Run{} // it stands for what no worker has done
+	if !isFiller {
+		worker := s.workerOf(p)
+		worker.Jobs++
+		worker.Arrays += len(p.Metrics.Status)
+	}
 	s.Launches += p.Run.Launches
 	s.MaxLaunchMS = max(s.MaxLaunchMS, p.Run.MaxLaunchMS)
 

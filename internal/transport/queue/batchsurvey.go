@@ -29,13 +29,15 @@ type BatchTraces struct {
 type BatchSurvey struct {
 	// Batches has each batch with a record, and each group that has jobs or results but no record.
 	Batches map[BatchKey]*BatchTraces
+	// Cancelled also has the batches of which nothing is left. It does not say who has cancelled them.
+	Cancelled Cancellations
 	// NoRecords says why the stream of batches could not be read. It is nil, ErrDenied or ErrNoBatchStream.
 	NoRecords error
 }
 
 // SurveyBatches looks at all the queue's batches, or at those of one group. It reads no job or result, and changes nothing.
 func (q *Queue) SurveyBatches(ctx context.Context, group string) (*BatchSurvey, error) {
-	survey := &BatchSurvey{Batches: map[BatchKey]*BatchTraces{}}
+	survey := &BatchSurvey{Batches: map[BatchKey]*BatchTraces{}, Cancelled: Cancellations{}}
 	entries, now, err := q.currentEntries(ctx, group)
 	if errors.Is(err, ErrDenied) || errors.Is(err, ErrNoBatchStream) {
 		survey.NoRecords = err
@@ -87,20 +89,19 @@ func (s *BatchSurvey) tracesOf(tag string, recordedGroups map[string]bool) *Batc
 }
 
 func (s *BatchSurvey) addNotesAndCancellations(entries []entry, now time.Time) {
-	cancelled := Cancellations{}
 	for _, e := range entries {
 		var notes Notes
 		traces := s.Batches[BatchKey{Group: e.group}]
 		switch {
 		case e.kind == cancelKind:
-			cancelled.add(&e)
+			s.Cancelled.add(&e)
 		case e.kind == notesKind && traces != nil && json.Unmarshal(e.data, &notes) == nil:
 			notes.Seconds += now.Sub(e.stored).Seconds()
 			traces.Notes = append(traces.Notes, notes)
 		}
 	}
 	for batch, traces := range s.Batches {
-		_, traces.Cancelled = cancelled.Of(batch)
+		_, traces.Cancelled = s.Cancelled.Of(batch)
 	}
 }
 

@@ -81,7 +81,7 @@ func (q *Queue) purgeOnce(ctx context.Context, s *stream, pattern string) error 
 		return err
 	}
 	return q.request(ctx, func(ctx context.Context) error {
-		return found.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+pattern))
+		return found.Purge(ctx, jetstream.WithPurgeSubject(s.purgeSubject(pattern)))
 	})
 }
 

@@ -16,14 +16,18 @@ const rollCallPrefix = "fft.workers."
 // CallRoll returns nil if a worker answers. The error is ErrNobodyListens, ErrDenied, or why no answer came.
 // Workers of 0.1.0 do not listen.
 func (q *Queue) CallRoll(ctx context.Context) error {
-	subject := rollCallPrefix + q.Name
-	if err := q.mayRequest(ctx, subject); err != nil {
+	if err := q.MayCallRoll(ctx); err != nil {
 		return err
 	}
 	return q.request(ctx, func(ctx context.Context) error {
-		_, err := q.conn.RequestWithContext(ctx, subject, nil)
+		_, err := q.conn.RequestWithContext(ctx, rollCallPrefix+q.Name, nil)
 		return err
 	})
+}
+
+// MayCallRoll returns nil if this user may call the roll. The error may be ErrDenied.
+func (q *Queue) MayCallRoll(ctx context.Context) error {
+	return q.mayRequest(ctx, rollCallPrefix+q.Name)
 }
 
 // Attendance is what is known of a queue's workers.

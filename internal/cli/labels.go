@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/fftq/fftq/internal/output/axes"
+	"github.com/fftq/fftq/schema"
+)
+
+// labels are what collect needs for axes and plots, and the job does not hold. They are
+// stored as a detached batch's meta, so later releases must be able to read them.
+type labels struct {
+	Center      float64  `msgpack:"fc,omitempty"`
+	IQ          bool     `msgpack:"iq,omitempty"`
+	Channels    []string `msgpack:"channels,omitempty"`
+	Title       string   `msgpack:"title,omitempty"`
+	File        string   `msgpack:"file,omitempty"`
+	Unit        string   `msgpack:"unit,omitempty"`
+	FirstSample int      `msgpack:"first_sample,omitempty"`
+	Length      int      `msgpack:"length,omitempty"`
+
+	// These are for one of a folder's files.
+	Stem   string `msgpack:"stem,omitempty"`   // how its outputs' paths begin within the output folder
+	Format string `msgpack:"format,omitempty"` // --output-format
+	Error  string `msgpack:"error,omitempty"`  // why it could not be read; its job is then empty
+}
+
+func labelsOf(b *axes.Batch) labels {
+	l := labels{Center: b.Center, IQ: b.IQ, Channels: b.Channels, Title: b.Title, Unit: b.Unit, FirstSample: b.FirstSample}
+	if seeksPeaks(b.Job) { // every job carries the labels, and only a table needs these
+		l.File = b.File
+		l.Length = b.Length
+	}
+	return l
+}
+
+func (l labels) encode() []byte {
+	meta, _ := msgpack.Marshal(l) // these types always encode
+	return meta
+}
+
+func decodeLabels(job *schema.Job) labels {
+	var l labels
+	_ = msgpack.Unmarshal(job.Meta, &l) // a batch from a library client has another meta or none, and so no labels
+	return l
+}
+
+// describeDetached rebuilds a detached batch's description from its job, and the labels in the job's meta.
+func describeDetached(job *schema.Job) *axes.Batch {
+	l := decodeLabels(job)
+	return &axes.Batch{
+		Job: job, Rate: job.Params.FS, Center: l.Center, IQ: l.IQ, Channels: l.Channels,
+		Title: l.Title, File: l.File, Unit: l.Unit, FirstSample: l.FirstSample, Length: l.Length,
+	}
+}
