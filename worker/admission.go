@@ -372,11 +372,16 @@ func (a *admission) answered(t *task) {
 func (a *admission) adaptLimits(t *task, sinceArrival time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	g := t.group
+	// The engine shares the device out only between the jobs that it has. So a group that gets too little is fetched further ahead.
+	if g.isUnderServed && a.held[t].computed {
+		sinceArrival = 0
+	}
 	if !t.message.IsOutOfOrder() {
 		a.heldLimit = a.adapted(a.heldLimit, sinceArrival)
 	}
 	// An allowance starts at one job, so that the first worker does not take all the long jobs of a short batch.
-	t.group.allowance = min(a.adapted(t.group.allowance, sinceArrival), t.group.allowance+1)
+	g.allowance = min(a.adapted(g.allowance, sinceArrival), g.allowance+1)
 }
 
 // adapted returns a limit raised by one after a quick job, or lowered after a slow one, the more the slower.

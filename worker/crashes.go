@@ -29,7 +29,6 @@ func (w *worker) admitSuspect(t *task) error {
 	if err := w.admission.acquire(t.taking, t, maxWorkingBytes); err != nil {
 		return err
 	}
-	t.message.Begin(t.working)
 	t.crashRecord, err = t.route.queue.AddCrashRecord(w.working, t.message)
 	if err != nil || crashes < maxCrashes {
 		return err

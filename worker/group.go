@@ -26,6 +26,7 @@ type group struct {
 	lastDelivered time.Time // when it last had one from a consumer
 	weight        float64
 	usage         usage
+	isUnderServed bool // at the last look, another group had clearly more of the device
 }
 
 // groupKey tells groups apart. The name of a producer is its own on every queue. Any other tag means something only on its queue.
@@ -78,12 +79,16 @@ func (a *admission) groupOfCalls(r *route) *group {
 func (a *admission) reviewGroups(r *route, backlog *queue.Backlog, now time.Time) []standing {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	mostServed := 0.0
 	for key, g := range a.groups {
 		if g.held == 0 && now.Sub(g.lastSeen) > forgetGroupsAfter {
 			delete(a.groups, key)
 			continue
 		}
 		g.usage.measure(g.account.Used(), now)
+		if g.held > 0 {
+			mostServed = max(mostServed, g.served())
+		}
 	}
 	delivered := map[*group]bool{}
 	for t := range a.held {
@@ -94,20 +99,22 @@ func (a *admission) reviewGroups(r *route, backlog *queue.Backlog, now time.Time
 		s := standing{Group: waiting}
 		if g := a.groups[keyOf(r, name)]; g != nil {
 			g.setPriority(r.batches.Priority(name))
-			s.served = g.usage.recent / g.weight
+			g.isUnderServed = g.served() < fairShare*mostServed
+			if g.isUnderServed && g.held >= g.allowance && g.allowance < a.minHeld {
+				g.allowance++ // its jobs may be too few to fill its share of the lanes
+			}
+			s.served = g.served()
+			s.isUnderServed = g.isUnderServed
 			s.isDelivered = delivered[g] || now.Sub(g.lastDelivered) < watchInterval
 			s.isFirst = g == r.lastDelivered
 		}
 		standings = append(standings, s)
 	}
-	for _, s := range underServed(standings) {
-		// Its jobs may be too few to fill its share of the lanes.
-		if g := a.groups[keyOf(r, s.Name)]; g != nil && g.held >= g.allowance && g.allowance < a.minHeld {
-			g.allowance++
-		}
-	}
 	return standings
 }
+
+// served returns the group's recent time on the device, divided by its weight.
+func (g *group) served() float64 { return g.usage.recent / g.weight }
 
 func (g *group) setPriority(p queue.Priority) {
 	g.weight = weightOf(p)

@@ -116,11 +116,7 @@ func (w *worker) admit(t *task) error {
 	if m.Attempt > 1 {
 		return w.admitSuspect(t)
 	}
-	if err := w.admission.acquire(t.taking, t, len(m.Data)); err != nil {
-		return err
-	}
-	m.Begin(t.working)
-	return nil
+	return w.admission.acquire(t.taking, t, len(m.Data))
 }
 
 // decode reads and validates the job. It refuses one that is cancelled, whose result could not be published, or that this worker cannot do.

@@ -44,22 +44,14 @@ func (u *usage) measure(total time.Duration, now time.Time) {
 // standing is how a group that has jobs in a queue fares at this worker.
 type standing struct {
 	queue.Group
-	served      float64 // its recent usage, divided by its weight
-	isDelivered bool    // the consumer is delivering its jobs
-	isFirst     bool    // the consumer's last job was its own
+	served        float64 // its recent usage, divided by its weight
+	isUnderServed bool    // that is clearly less than another group's
+	isDelivered   bool    // the consumer is delivering its jobs
+	isFirst       bool    // the consumer's last job was its own
 }
 
 // fairShare is the part of the best served group's usage that counts as the same.
-const fairShare = 0.8
-
-// underServed returns the groups that have had clearly less than another.
-func underServed(standings []standing) []standing {
-	most := 0.0
-	for _, s := range standings {
-		most = max(most, s.served)
-	}
-	return slices.DeleteFunc(slices.Clone(standings), func(s standing) bool { return s.served >= fairShare*most })
-}
+const fairShare = 0.85
 
 // maxTurns is the most groups of one queue whose jobs a worker takes out of order at one time.
 const maxTurns = 32
@@ -69,12 +61,8 @@ func passedOver(standings []standing) []standing {
 	if len(standings) < 2 {
 		return nil
 	}
-	isUnderServed := map[string]bool{}
-	for _, s := range underServed(standings) {
-		isUnderServed[s.Name] = true
-	}
 	passed := slices.DeleteFunc(slices.Clone(standings), func(s standing) bool {
-		return s.isDelivered && (s.isFirst || !isUnderServed[s.Name])
+		return s.isDelivered && (s.isFirst || !s.isUnderServed)
 	})
 	// A plain client may give each job a tag of its own. A batch must not be lost among thousands of those.
 	rank := func(s standing) int {

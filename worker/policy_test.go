@@ -23,7 +23,7 @@ func TestPassedOver(t *testing.T) {
 	}{
 		"alone":                         {standings: []standing{{Group: of("only", 100)}}},
 		"interleaved, with even shares": {standings: []standing{first, {Group: of("b", 9), served: 0.9, isDelivered: true}}},
-		"interleaved, with less":        {[]standing{first, {Group: of("b", 9), served: 0.5, isDelivered: true}}, 1, "b"},
+		"interleaved, with less":        {[]standing{first, {Group: of("b", 9), served: 0.5, isUnderServed: true, isDelivered: true}}, 1, "b"},
 		"behind, even if ahead in time": {[]standing{first, {Group: of("b", 9), served: 2}}, 1, "b"},
 		"the least served goes first":   {[]standing{first, {Group: of("b", 1), served: 0.5}, {Group: of("c", 9)}}, 2, "c"},
 		"a batch among single jobs":     {crowd, maxTurns, "attached.small"},

@@ -225,7 +225,6 @@ func (s *fixture) claimAndDie(ctx context.Context, tag string) {
 	if err != nil || len(picked) != 1 {
 		s.t.Fatalf("picked %d jobs: %v", len(picked), err)
 	}
-	picked[0].Begin(ctx)
 }
 
 func TestClaimedJobWaitsUntilItsWorkerIsDead(t *testing.T) {

@@ -18,7 +18,6 @@ type claim struct {
 	hasMarks bool // there may be some to remove once the job is done
 	// isUntouched means that every earlier delivery by the consumer was put off unstarted.
 	isUntouched bool
-	hasBegun    bool // this delivery has called Begin
 }
 
 // markSubject returns the subject of one of the job's marks, less the stream's prefix.
@@ -65,21 +64,11 @@ func (m *Message) ReadMarks(ctx context.Context) error {
 	}
 	m.claim.hasMarks = true
 	m.claim.isUntouched = found.putOffs >= m.Deliveries-1
-	m.Attempt = max(1, m.Deliveries-found.putOffs) + found.begun
+	m.Attempt = max(1, m.Deliveries-found.putOffs) + found.taken
 	if found.isClaimed || errors.Is(m.takeClaim(ctx), ErrClaimed) {
 		return ErrClaimed
 	}
 	return nil
-}
-
-// Begin notes that a job that was taken out of order is about to be decoded. If this
-// worker dies now, the mark shows the next one what the consumer's count would have.
-func (m *Message) Begin(ctx context.Context) {
-	if m.IsOutOfOrder() {
-		m.claim.hasBegun = true
-		q := m.reader.queue
-		_ = q.storeMark(ctx, q.newMark(m.markSubject(begunMark), 0)) // without it, one crash goes uncounted
-	}
 }
 
 // Withdraw gives up a job that has left its stream. If it is still there after all, it comes again.
@@ -99,9 +88,7 @@ func (m *Message) Withdraw() {
 func (m *Message) PutOff(delay time.Duration) {
 	q := m.reader.queue
 	_ = q.tryBriefly(func(ctx context.Context) error { // without its mark, the job is taken for one that crashed a worker
-		if m.claim.hasBegun && m.Attempt == 1 {
-			q.removeMarks(ctx, m.markSubject(begunMark))
-		}
+		m.retractTaken(ctx)
 		if m.claim.isUntouched {
 			m.markPutOff(ctx)
 		}
@@ -110,6 +97,13 @@ func (m *Message) PutOff(delay time.Duration) {
 	})
 	if !m.IsOutOfOrder() {
 		_ = m.delivery.NakWithDelay(delay) // if this is lost, the job comes again after AckWait
+	}
+}
+
+// retractTaken removes the mark that a Picker has taken the job, unless an earlier worker has left one too.
+func (m *Message) retractTaken(ctx context.Context) {
+	if m.IsOutOfOrder() && m.Attempt == 1 {
+		m.reader.queue.removeMarks(ctx, m.markSubject(takenMark))
 	}
 }
 

@@ -4,7 +4,7 @@ package queue
 // Most say all in their subjects, so that one request lists them. <group> is a hash, and <job> a position in the stream of jobs.
 //
 //	jobs.<group>.<job>.claim   a worker has the job; it renews this
-//	jobs.<group>.<job>.begun   a worker has begun the job, and the consumer knows nothing of that
+//	jobs.<group>.<job>.taken   a worker has taken the job out of order; these count as the consumer's deliveries do
 //	jobs.<group>.<job>.off<n>  the job was put off, unstarted, at each of the consumer's first n deliveries
 //	wanted.<group>             a worker is taking the group's jobs out of order, or is about to
 //	needs.<need>.<worker>      see Need
@@ -23,7 +23,7 @@ import (
 
 const (
 	claimMark  = "claim"
-	begunMark  = "begun"
+	takenMark  = "taken"
 	putOffMark = "off"
 )
 
@@ -41,7 +41,7 @@ type Marks struct {
 // jobMarks are the marks of one job.
 type jobMarks struct {
 	isClaimed bool
-	begun     int
+	taken     int
 	putOffs   int // the highest n
 }
 
@@ -77,8 +77,8 @@ func (m *Marks) addJobMark(group, position, kind string, count int) {
 	switch kind {
 	case claimMark:
 		job.isClaimed = true
-	case begunMark:
-		job.begun = count
+	case takenMark:
+		job.taken = count
 	default:
 		deliveries, _ := strconv.Atoi(strings.TrimPrefix(kind, putOffMark)) // 0 for a kind that is not known
 		job.putOffs = max(job.putOffs, deliveries)
@@ -152,7 +152,7 @@ func (q *Queue) storeMark(ctx context.Context, mark *nats.Msg, options ...jetstr
 	})
 }
 
-// sendMark does not wait for the server. It is for marks that are sent again before they expire.
+// sendMark does not wait for the server. It is for marks whose loss does little harm.
 func (q *Queue) sendMark(mark *nats.Msg) {
 	if q.conn.IsConnected() {
 		_ = q.conn.PublishMsg(mark)

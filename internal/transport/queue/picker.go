@@ -120,11 +120,15 @@ func (p *Picker) pickLoose(ctx context.Context, g Group, marked map[uint64]jobMa
 			p.reader.queue.removeMarks(ctx, fmt.Sprintf("jobs.%s.%d.*", hashToken(g.Name), position))
 			continue
 		}
-		found[0].Attempt += marked[position].begun
+		found[0].Attempt += marked[position].taken
 		bytes += len(found[0].Data)
 		jobs = append(jobs, found[0])
 	}
-	return claimAll(ctx, jobs), nil
+	jobs = p.claimAll(ctx, jobs)
+	if len(jobs) > 0 {
+		p.reader.queue.Flush()
+	}
+	return jobs, nil
 }
 
 // pickAfter takes the next jobs beyond a position that the consumer has not reached.
@@ -138,13 +142,14 @@ func (p *Picker) pickAfter(ctx context.Context, g Group, position uint64, count 
 	if err != nil {
 		return nil, err
 	}
-	jobs = claimAll(ctx, jobs)
+	jobs = p.claimAll(ctx, jobs)
 	if len(jobs) == 0 {
 		return nil, nil
 	}
 	// The consumer may have delivered some meanwhile, to a worker that found no claim. Any later worker finds it.
 	after, err := r.queue.consumerInfo(ctx, r.stream, r.config.Durable)
 	for err == nil && len(jobs) > 0 && jobs[0].sequence <= after.Delivered.Stream {
+		jobs[0].retractTaken(ctx)
 		jobs[0].releaseClaim(ctx)
 		jobs = jobs[1:]
 	}
@@ -203,13 +208,19 @@ func serverHeader(m *nats.Msg, name string) string {
 }
 
 // claimAll tries to claim the jobs, and returns those that it got, in their order.
-func claimAll(ctx context.Context, jobs []*Message) []*Message {
+// It marks them as taken. Make a round trip before they are decoded, so that a crash cannot lose those marks.
+func (p *Picker) claimAll(ctx context.Context, jobs []*Message) []*Message {
 	var claiming sync.WaitGroup
 	for _, job := range jobs {
 		claiming.Go(func() { _ = job.takeClaim(ctx) }) // a claim whose answer was lost expires
 	}
 	claiming.Wait()
-	return slices.DeleteFunc(jobs, func(job *Message) bool { return !job.holdsClaim.Load() })
+	jobs = slices.DeleteFunc(jobs, func(job *Message) bool { return !job.holdsClaim.Load() })
+	q := p.reader.queue
+	for _, job := range jobs {
+		q.sendMark(q.newMark(job.markSubject(takenMark), 0))
+	}
+	return jobs
 }
 
 // remove deletes a job that has its result, and reports whether the server has confirmed that.
