@@ -25,6 +25,9 @@ const (
 	// quickJobTime is the time from arrival to result below which a worker fetches further ahead.
 	quickJobTime = 100 * time.Millisecond
 
+	// quickAllowance is a group's least allowance after a quick job. A small batch then needs few round trips.
+	quickAllowance = 8
+
 	// While links are the limit, a worker needs transfers with several producers at once to keep its own link busy.
 	// So this many direct jobs do not count as held while their samples travel, once that has taken slowTransferTime.
 	spareTransfers   = 12
@@ -373,6 +376,9 @@ func (a *admission) adaptLimits(t *task, sinceArrival time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	g := t.group
+	if sinceArrival < quickJobTime && g.allowance < quickAllowance {
+		g.allowance = quickAllowance
+	}
 	// The engine shares the device out only between the jobs that it has. So a group that gets too little is fetched further ahead.
 	if g.isUnderServed && a.held[t].computed {
 		sinceArrival = 0

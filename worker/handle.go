@@ -151,6 +151,10 @@ func (w *worker) decode(t *task) (err error) {
 
 // checkCancelled drops a job of a cancelled batch. It refuses the job instead if its producer would only send it again.
 func (t *task) checkCancelled() error {
+	if message, ok := t.route.batches.Refusal(t.message.Tag); ok {
+		t.isRefusedAsCancelled.Store(true)
+		return &schema.Error{Code: schema.Cancelled, Message: message}
+	}
 	if t.route.batches.Cancelled(t.message.Tag) {
 		t.drop()
 		return errWithdrawn

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -111,7 +109,7 @@ func TestSmallWorkPassesLongJobs(t *testing.T) {
 	s.AwaitEmpty(crashRecords)
 }
 
-func TestWorkersShareSeveralBatchesOut(t *testing.T) {
+func TestWorkersDoWholeBatchesOutOfOrder(t *testing.T) {
 	t.Parallel()
 	const batches, jobs = 3, 200
 	s := newFixture(t, 0)
@@ -121,28 +119,16 @@ func TestWorkersShareSeveralBatchesOut(t *testing.T) {
 			s.send(fmt.Sprint("detached.", batch), named(fmt.Sprint(batch, ".", job), zeros(4, 1024)))
 		}
 	}
-	answered := func(job *schema.Job, r *schema.Result) {
-		if r.Status != schema.OK || r.Run.Attempt != 1 {
-			t.Errorf("job %s is %s at attempt %d: %v", job.ID, r.Status, r.Run.Attempt, r.Error)
-		}
-	}
-	// The first batch is held up until a job of the last is done, which order of arrival would never allow.
-	lastBegun := make(chan struct{})
-	begin := sync.OnceFunc(func() { close(lastBegun) })
-	defer begin()
+	s.holdConsumerUp()
 	var stops []func()
 	for range 2 {
 		stops = append(stops, s.startWorker(worker.Options{Answered: func(job *schema.Job, r *schema.Result) {
-			answered(job, r)
-			if strings.HasPrefix(job.ID, "2.") {
-				begin()
-			}
-			if strings.HasPrefix(job.ID, "0.") {
-				<-lastBegun
+			if r.Status != schema.OK {
+				t.Errorf("job %s is %s: %v", job.ID, r.Status, r.Error)
 			}
 		}}))
 	}
-	s.AwaitEmpty(natstest.Jobs)
+	natstest.Await(t, "the batches to be done", func() bool { return s.State(natstest.Jobs).Msgs == 2 })
 	s.AwaitEmpty(crashRecords)
 	for _, stop := range stops {
 		stop()

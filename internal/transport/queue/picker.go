@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fftq/fftq/internal/transport/flow"
 )
@@ -84,21 +85,32 @@ func (p *Picker) Pick(ctx context.Context, g Group, count int) ([]*Message, erro
 	if CheckTag(g.Name) != nil {
 		return nil, nil // its pattern could match other groups; the consumer delivers such jobs, to be refused
 	}
-	token := hashToken(g.Name)
-	marks, err := p.reader.queue.readMarks(ctx, "jobs."+token+".>")
-	if err != nil {
+	r, token := p.reader, hashToken(g.Name)
+	var marks *Marks
+	var consumer *jetstream.ConsumerInfo
+	var asking errgroup.Group
+	asking.Go(func() (err error) {
+		marks, err = r.queue.readMarks(ctx, "jobs."+token+".>")
+		return err
+	})
+	asking.Go(func() (err error) {
+		consumer, err = r.queue.consumerInfo(ctx, r.stream, r.config.Durable)
+		return err
+	})
+	if err := asking.Wait(); err != nil {
 		return nil, err
 	}
+
 	marked := marks.jobs[token]
 	jobs, err := p.pickLoose(ctx, g, marked, count)
-	if err != nil || len(jobs) > 0 {
+	if err != nil || len(jobs) > 0 || consumer.NumPending == 0 {
 		return jobs, err
 	}
-	var newestMarked uint64
+	newestTaken := consumer.Delivered.Stream
 	for position := range marked {
-		newestMarked = max(newestMarked, position)
+		newestTaken = max(newestTaken, position)
 	}
-	return p.pickAfter(ctx, g, newestMarked, count)
+	return p.pickAfter(ctx, g, newestTaken, count)
 }
 
 // pickLoose takes jobs that have marks but no claim. Those were put off, or their worker has died.
@@ -131,14 +143,10 @@ func (p *Picker) pickLoose(ctx context.Context, g Group, marked map[uint64]jobMa
 	return jobs, nil
 }
 
-// pickAfter takes the next jobs beyond a position that the consumer has not reached.
+// pickAfter takes the next jobs beyond a position.
 func (p *Picker) pickAfter(ctx context.Context, g Group, position uint64, count int) ([]*Message, error) {
 	r := p.reader
-	before, err := r.queue.consumerInfo(ctx, r.stream, r.config.Durable)
-	if err != nil || before.NumPending == 0 {
-		return nil, err
-	}
-	jobs, err := p.read(ctx, g, max(position, before.Delivered.Stream)+1, count)
+	jobs, err := p.read(ctx, g, position+1, count)
 	if err != nil {
 		return nil, err
 	}
