@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/transport/direct"
@@ -25,8 +24,7 @@ type task struct {
 	taking, working         context.Context
 	stopTaking, stopWorking context.CancelCauseFunc
 
-	isStarted            bool // it has been offered or computed, so handing it back counts as an attempt
-	isRefusedAsCancelled atomic.Bool
+	isStarted bool // it has been offered or computed, so handing it back counts as an attempt
 
 	crashRecord *queue.CrashRecord // nil on a first attempt, and once it is removed
 	poisoned    bool               // the job has crashed too many workers
@@ -152,7 +150,6 @@ func (w *worker) decode(t *task) (err error) {
 // checkCancelled drops a job of a cancelled batch. It refuses the job instead if its producer would only send it again.
 func (t *task) checkCancelled() error {
 	if message, ok := t.route.batches.Refusal(t.message.Tag); ok {
-		t.isRefusedAsCancelled.Store(true)
 		return &schema.Error{Code: schema.Cancelled, Message: message}
 	}
 	if t.route.batches.Cancelled(t.message.Tag) {

@@ -63,6 +63,11 @@ func (w *worker) store(t *task, result *schema.Result) error {
 	if mayOutliveProducer && t.message.Gone(w.working) {
 		t.drop()
 	}
+	// Its batch may have been removed since the last look. For a slow job, one more request costs nothing.
+	isSlow := time.Since(t.message.Arrived) > watchInterval && t.transfer == nil && result.Error == nil
+	if isSlow && t.message.TagIsGone(t.working) {
+		t.drop()
+	}
 	if t.isWithdrawn() { // nobody would remove its result or its output before they expired
 		to.Remove(w.working, &stored.Output)
 		return errWithdrawn

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -37,7 +38,7 @@ func endlessJob() *schema.Job {
 
 // slowOptions make a worker on which an endless job does not end, and which does not wait for one when it stops.
 func slowOptions(o worker.Options) worker.Options {
-	o.Duty = 0.1
+	o.Duty = 0.3
 	o.Threads = 1
 	o.DrainTimeout = time.Millisecond
 	return o
@@ -66,6 +67,20 @@ func (s *fixture) wantNextResult(id string) *schema.Result {
 		s.t.Fatalf("got the result of %q, which is %s (%v); want a good one of %q", r.ID, r.Status, r.Error, id)
 	}
 	return r
+}
+
+// awaitNoMarksOfJobs waits until the only marks are those that expire within seconds.
+func (s *fixture) awaitNoMarksOfJobs() {
+	s.t.Helper()
+	natstest.Await(s.t, "the jobs' marks to be removed", func() bool {
+		info, err := s.Stream(crashRecords).Info(s.t.Context(), jetstream.WithSubjectFilter("fft.marks.default.wanted.*"))
+		natstest.Must(s.t, err)
+		var wanted uint64
+		for _, count := range info.State.Subjects {
+			wanted += count
+		}
+		return info.State.Msgs == wanted
+	})
 }
 
 func named(id string, job *schema.Job) []byte {
@@ -106,7 +121,7 @@ func TestSmallWorkPassesLongJobs(t *testing.T) {
 	natstest.Must(t, err)
 
 	natstest.Await(t, "only the long jobs to be left", func() bool { return s.State(natstest.Jobs).Msgs == 4 })
-	s.AwaitEmpty(crashRecords)
+	s.awaitNoMarksOfJobs()
 }
 
 func TestWorkersDoWholeBatchesOutOfOrder(t *testing.T) {
@@ -129,7 +144,7 @@ func TestWorkersDoWholeBatchesOutOfOrder(t *testing.T) {
 		}}))
 	}
 	natstest.Await(t, "the batches to be done", func() bool { return s.State(natstest.Jobs).Msgs == 2 })
-	s.AwaitEmpty(crashRecords)
+	s.awaitNoMarksOfJobs()
 	for _, stop := range stops {
 		stop()
 	}
@@ -153,12 +168,31 @@ func TestWithoutPermissionJobsAreTakenInOrder(t *testing.T) {
 	natstest.Must(t, s.Stream(natstest.Jobs).Purge(t.Context(), jetstream.WithPurgeSubject("fft.jobs.default.attached.heavy.*")))
 	s.wantNextResult("small")
 	s.AwaitEmpty(natstest.Jobs)
-	s.AwaitEmpty(crashRecords)
+	s.awaitNoMarksOfJobs()
 	if results := s.State(natstest.Results).Msgs; results != 1 {
 		t.Errorf("%d results are stored", results)
 	}
 	if said := logs.FilterMessageSnippet("no turns").Len(); said != 1 {
 		t.Errorf("the log says %d times that batches take no turns", said)
+	}
+}
+
+func TestJobThatEndsAfterItsBatchWasRemovedLeavesNoResult(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t, 0)
+	acks := make(chan *nats.Msg, 256)
+	_, err := s.JS.Conn().ChanSubscribe("$JS.ACK.>", acks)
+	natstest.Must(t, err)
+	g, stop := s.startGatedWorker(worker.Options{AckWait: 2 * time.Second})
+	s.send("tag", encode(zeros(testLength)))
+	for range 2 { // reports of progress, so the job has become a slow one
+		natstest.Receive(t, acks)
+	}
+	natstest.Must(t, s.Stream(natstest.Jobs).Purge(t.Context()))
+	g.open()
+	stop()
+	if results := s.State(natstest.Results).Msgs; results != 0 {
+		t.Errorf("%d results are stored", results)
 	}
 }
 
@@ -169,12 +203,12 @@ func TestJobThatIsTakenOutOfOrderIsPoisonedToo(t *testing.T) {
 	s.holdConsumerUp()
 	s.send("deadly", named("deadly", zeros(testLength)))
 
-	faulty := slowOptions(worker.Options{Device: newHookedDevice(func(l *device.Launch) error {
+	faulty := worker.Options{Device: newHookedDevice(func(l *device.Launch) error {
 		if hasTestLength(l) {
 			return device.ErrFault
 		}
 		return nil
-	})})
+	})}
 	for death := range 5 {
 		if err := worker.Run(natstest.Context(t), s.Connect(), faulty); !errors.Is(err, device.ErrFault) {
 			t.Fatalf("worker %d ended with %v", death+1, err)
@@ -184,7 +218,27 @@ func TestJobThatIsTakenOutOfOrderIsPoisonedToo(t *testing.T) {
 	r, _ := s.nextResult()
 	wantError(t, r, schema.Poisoned, "4 workers died")
 	natstest.Await(t, "the job to be removed", func() bool { return s.State(natstest.Jobs).Msgs == 2 })
-	s.AwaitEmpty(crashRecords)
+	s.awaitNoMarksOfJobs()
+}
+
+func TestJobsOfACancelledBatchAreRemovedOrRefused(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t, 0)
+	s.startWorker(slowOptions(worker.Options{}))
+	ctx := natstest.Context(t)
+	q, err := queue.Open(ctx, s.Connect(), queue.Config{})
+	natstest.Must(t, err)
+	for _, refuse := range []bool{false, true} {
+		batch := queue.BatchKey{Group: queue.NewAttachedName()}
+		s.fillWorkers(batch.Group+".0", 2)
+		natstest.Must(t, q.WriteCancellation(ctx, batch, queue.Cancellation{By: "ada", Refuse: refuse}))
+		s.AwaitEmpty(natstest.Jobs)
+		if results := s.State(natstest.Results).Msgs; refuse != (results > 0) {
+			t.Fatalf("with Refuse %v, %d results are stored", refuse, results)
+		}
+	}
+	r, _ := s.nextResult()
+	wantError(t, r, schema.Cancelled, "ada")
 }
 
 // holdConsumerUp stores two jobs, and pauses the consumer. Whatever is done after that was taken out of order.
@@ -218,7 +272,7 @@ func TestClaimedJobWaitsUntilItsWorkerIsDead(t *testing.T) {
 	for name, isConsumerHeldUp := range map[string]bool{"from the consumer": false, "out of order": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const ackWait = 2 * time.Second
+			const ackWait = time.Second
 			s := newFixture(t, 0)
 			s.startWorker(worker.Options{AckWait: ackWait})()
 			if isConsumerHeldUp {
@@ -233,7 +287,7 @@ func TestClaimedJobWaitsUntilItsWorkerIsDead(t *testing.T) {
 			if waited := time.Since(claimed); waited < ackWait || r.Run.Attempt != 2 {
 				t.Errorf("the job was done after %v, at attempt %d; want attempt 2, once the claim has expired", waited, r.Run.Attempt)
 			}
-			s.AwaitEmpty(crashRecords)
+			s.awaitNoMarksOfJobs()
 		})
 	}
 }

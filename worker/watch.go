@@ -13,11 +13,19 @@ import (
 const (
 	// watchInterval is how often a worker that has jobs looks at each of its queues.
 	watchInterval = 200 * time.Millisecond
-	// watchPauseFactor bounds the load on a server that has very many tags or workers: a worker pauses for so many times as long as a look took.
-	watchPauseFactor = 4
-	// maxWatchPause bounds that pause, since a look also takes long on a slow link.
+	// manyTags is the number of tags from which listing them is a load on the server.
+	manyTags = 1000
+	// maxWatchPause is the longest time between two looks.
 	maxWatchPause = 2 * time.Second
 )
+
+// watchPause returns the time until the next look. It follows the time that the last one took, so that many workers or tags cannot swamp a server.
+func watchPause(took time.Duration, tags int) time.Duration {
+	if tags >= manyTags {
+		took *= 4
+	}
+	return min(max(took, watchInterval), maxWatchPause)
+}
 
 // view is what a worker last saw of a queue. It is never changed.
 type view struct {
@@ -48,7 +56,7 @@ func (w *worker) watch(ctx context.Context, r *route) {
 		if err := w.look(ctx, r); err != nil {
 			w.log.Debug("looking at the queue", zap.String("queue", r.queue.Name), zap.Error(err))
 		}
-		pause = min(max(watchInterval, watchPauseFactor*time.Since(began)), maxWatchPause)
+		pause = watchPause(time.Since(began), len(r.view.Load().Tags))
 	}
 }
 
@@ -89,8 +97,8 @@ var errWithdrawn = errors.New("the job was withdrawn")
 func (w *worker) dropWithdrawn(r *route, earlier, latest *queue.Backlog) {
 	for _, t := range w.admission.heldFrom(r) {
 		tag := t.message.Tag
-		isGone := t.message.Arrived.Before(earlier.Began) && earlier.Tags[tag] == 0 && latest.Tags[tag] == 0
-		if isGone || r.batches.Cancelled(tag) && !t.isRefusedAsCancelled.Load() {
+		isGone := earlier.Tags[tag] == 0 && latest.Tags[tag] == 0
+		if t.message.Arrived.Before(earlier.Began) && (isGone || r.batches.Cancelled(tag)) {
 			t.drop()
 		}
 	}

@@ -114,6 +114,12 @@ func (q *Queue) listSubjects(ctx context.Context, s *stream, pattern string) (co
 	return counts, answer.TimeStamp, nil
 }
 
+// TagIsGone reports whether the stream's leader says that the job's tag has no jobs left. Unlike Gone, it downloads no job.
+func (m *Message) TagIsGone(ctx context.Context) bool {
+	counts, _, err := m.reader.queue.listSubjects(ctx, m.reader.stream, m.Tag)
+	return err == nil && len(counts) == 0
+}
+
 // Undelivered counts the messages that the reader's consumer has not yet delivered to anyone.
 func (r *Reader) Undelivered(ctx context.Context) (int, error) {
 	info, err := r.queue.consumerInfo(ctx, r.stream, r.config.Durable)

@@ -52,13 +52,6 @@ func (s Blobs) Prepare(ctx context.Context, tag string, bytes int) (Usage, error
 	return s.queue.usage(ctx, s.stream)
 }
 
-// Reserve makes the stream at least so large, for producers who lack the permission to do so.
-func (s Blobs) Reserve(ctx context.Context, bytes int64) error {
-	s.stream.minBytes.Store(bytes)
-	_, err := s.queue.usage(ctx, s.stream)
-	return err
-}
-
 // Write stores data as a blob that lasts for keep, and whose id begins with
 // owner. It waits for space in the stream. If it fails, it removes what it has written.
 func (s Blobs) Write(ctx context.Context, tag, owner string, data []byte, keep time.Duration) (*schema.Blob, error) {
