@@ -26,7 +26,7 @@ const (
 	// lookInterval is how often a batch looks for its cancellation. It writes its record half as often.
 	lookInterval = 500 * time.Millisecond
 	// recordLifetime is how long a record outlasts a producer that was killed.
-	recordLifetime = time.Minute
+	recordLifetime = 10 * time.Second
 	// maxListedCalls bounds the records of one producer. Its other calls can still be cancelled all together.
 	maxListedCalls = 64
 )

@@ -57,7 +57,7 @@ func (c *purgeCommand) Run(p *program) error {
 		return errNotConfirmed
 	}
 	if c.All {
-		err = q.Empty(p.ctx, "")
+		err = q.Empty(p.ctx)
 	} else {
 		err = q.RemoveBatch(p.ctx, queue.BatchKey{Group: tag}, false)
 	}

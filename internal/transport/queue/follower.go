@@ -20,8 +20,10 @@ const (
 	// rereadInterval is how often it reads the whole stream, which shows what has been removed.
 	rereadInterval = 10 * time.Second
 
-	// attachedNotesLifetime is how long a failure stays on show after its producer has had it.
-	attachedNotesLifetime = 10 * time.Minute
+	// attachedNotesLifetime is how long notes may outlast a batch whose producer does not remove them.
+	attachedNotesLifetime = time.Minute
+	// goodNotesInterval is how often notes are written while they gain no flagged or failed part.
+	goodNotesInterval = time.Second
 	// forgetNotesAfter is how long a worker keeps counting for a group that it has no jobs of.
 	forgetNotesAfter = 10 * time.Minute
 )
@@ -52,7 +54,10 @@ type groupNotes struct {
 	token       string // the last of their subject, which no other counts have
 	lifetime    time.Duration
 	first, last time.Time
-	changed     bool // since they were written
+	lastTag     string
+
+	written   Notes // as they were last stored, or found not worth storing
+	writtenAt time.Time
 }
 
 // Outcome is how a job was answered.
@@ -104,12 +109,16 @@ func (f *Follower) Refusal(tag string) (message string, ok bool) {
 func (f *Follower) markAsked() {
 	now := time.Now()
 	if now.Sub(f.lastAsked) > followIdleAfter {
-		select {
-		case f.wake <- struct{}{}:
-		default:
-		}
+		f.wakeRun()
 	}
 	f.lastAsked = now
+}
+
+func (f *Follower) wakeRun() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
 }
 
 // Note counts a job whose result this worker has stored. Call it for every one: the good ones of a detached batch give its speed.
@@ -144,7 +153,10 @@ func (f *Follower) Note(tag string, o Outcome) {
 		}
 	}
 	n.last = now
-	n.changed = true
+	n.lastTag = tag
+	if isFirstProblem := (o.Flagged || o.Failed) && n.Flagged+n.Failed == 1; isFirstProblem {
+		f.wakeRun()
+	}
 }
 
 // Run creates the stream if it may, answers roll calls, reads new entries and writes the notes, until ctx ends.
@@ -160,7 +172,7 @@ func (f *Follower) Run(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
-			_ = f.queue.tryBriefly(f.writeNotes) // the results hold the same facts
+			_ = f.queue.tryBriefly(func(ctx context.Context) error { return f.writeNotes(ctx, true) }) // the results hold the same facts
 			return
 		case <-ticker.C:
 		case <-f.wake:
@@ -172,7 +184,7 @@ func (f *Follower) Run(ctx context.Context) {
 		if isAsked || time.Since(f.lastReread) > rereadInterval {
 			f.read(ctx)
 		}
-		_ = f.writeNotes(ctx) // the next tick tries again
+		_ = f.writeNotes(ctx, false) // the next tick tries again
 	}
 }
 
@@ -222,34 +234,63 @@ func (f *Follower) warnOnce(ctx context.Context, err error) {
 	f.queue.config.Log.Info("working without batches' priorities and cancellations", zap.String("queue", f.queue.Name), zap.Error(err))
 }
 
-// writeNotes stores the notes that have changed. It stops at the first that it cannot store.
-func (f *Follower) writeNotes(ctx context.Context) error {
-	for group, n := range f.changedNotes() {
-		n.Seconds = time.Since(n.first).Seconds()
-		if err := f.queue.writeEntry(ctx, group+"."+notesKind+"."+n.token, n.Notes, n.lifetime); err != nil {
+// writeNotes stores the notes that are due, or with isLast all that have changed. It stops at the first that it cannot store.
+func (f *Follower) writeNotes(ctx context.Context, isLast bool) error {
+	for group, n := range f.dueNotes(isLast) {
+		if err := f.writeWhileBatchLasts(ctx, group+"."+notesKind+"."+n.token, &n); err != nil {
 			return err
 		}
 		f.mu.Lock()
-		current := f.notes[group]
-		current.changed = current.Answered != n.Answered
+		f.notes[group].written = n.Notes
+		f.notes[group].writtenAt = time.Now()
 		f.mu.Unlock()
 	}
 	return nil
 }
 
-// changedNotes returns a copy of each group's notes that are yet to be written, and forgets old ones.
-func (f *Follower) changedNotes() map[string]groupNotes {
+// writeWhileBatchLasts leaves no notes behind a batch that has been collected. Whoever
+// removes a batch removes its notes last, so those that were stored while it had results go too.
+func (f *Follower) writeWhileBatchLasts(ctx context.Context, subject string, n *groupNotes) error {
+	q := f.queue
+	if err := q.mayGetEntries(ctx); err != nil {
+		return err
+	}
+	isGone := func() bool {
+		for _, s := range []*stream{q.jobs, q.results} {
+			if counts, err := q.countBySubjectOnce(ctx, s, n.lastTag); err != nil || len(counts) > 0 {
+				return false
+			}
+		}
+		return true
+	}
+	if isGone() {
+		return nil
+	}
+	n.Seconds = time.Since(n.first).Seconds()
+	if err := q.writeEntry(ctx, subject, n.Notes, n.lifetime); err != nil {
+		return err
+	}
+	if isGone() {
+		q.removeEntries(ctx, subject)
+	}
+	return nil
+}
+
+// dueNotes returns a copy of each group's notes that should be written now, and forgets old ones.
+func (f *Follower) dueNotes(isLast bool) map[string]groupNotes {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	changed := map[string]groupNotes{}
+	due := map[string]groupNotes{}
 	for group, n := range f.notes {
 		_, isCancelled := f.cancelled[BatchKey{Group: group}]
+		hasNewProblem := n.Flagged != n.written.Flagged || n.Failed != n.written.Failed
 		switch {
 		case isCancelled || time.Since(n.last) > forgetNotesAfter:
 			delete(f.notes, group)
-		case n.changed:
-			changed[group] = *n
+		case n.Answered == n.written.Answered:
+		case isLast || hasNewProblem || time.Since(n.writtenAt) >= goodNotesInterval:
+			due[group] = *n
 		}
 	}
-	return changed
+	return due
 }

@@ -90,11 +90,11 @@ func (q *Queue) WriteRecord(ctx context.Context, batch BatchKey, r Record, lifet
 	return q.writeEntry(ctx, batch.subject(recordKind), r, lifetime)
 }
 
-// RemoveRecord removes a batch's record, and the workers' notes on a detached one. It tries once, also after ctx has ended.
+// RemoveRecord removes a batch's record, and the workers' notes if it is a whole group. It tries once, also after ctx has ended.
 func (q *Queue) RemoveRecord(batch BatchKey) {
 	_ = q.tryBriefly(func(ctx context.Context) error {
 		q.removeEntries(ctx, batch.subject(recordKind))
-		if batch.IsDetached() {
+		if batch.Call == "" {
 			q.removeEntries(ctx, batch.Group+"."+notesKind+".*")
 		}
 		return ctx.Err()

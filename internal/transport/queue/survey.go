@@ -136,14 +136,10 @@ func (q *Queue) Probe(ctx context.Context) (jobs, results error) {
 	return try(q.jobs), try(q.results)
 }
 
-// Empty removes the jobs, results and blobs that have a tag, or for "" all of them.
-func (q *Queue) Empty(ctx context.Context, tag string) error {
+// Empty removes all the queue's jobs, results and blobs.
+func (q *Queue) Empty(ctx context.Context) error {
 	for _, s := range []*stream{q.jobs, q.Inputs.stream, q.results, q.Outputs.stream} {
-		pattern := cmp.Or(tag, ">")
-		if tag != "" && s != q.jobs && s != q.results {
-			pattern += ".*.*" // a blob's id, and a chunk's index
-		}
-		if err := q.purge(ctx, s, pattern); err != nil {
+		if err := q.purge(ctx, s, ">"); err != nil {
 			return q.explain(s, err)
 		}
 	}
