@@ -109,7 +109,7 @@ func TestDeviceFlag(t *testing.T) {
 	m.fakeGPUs("good", "good", "dead")
 	m.write("in.npy", noise("<c8", 2, 16).npy())
 	p := m.run(0, "run", "in.npy", "--json", "--device", "1", "--log-level", "info")
-	if w := p.summary().Workers; len(w) != 1 || w[0].Device != "fake GPU 1" || strings.Count(p.stderr.String(), `"gpu": `) != 1 {
+	if w := p.summary().Workers; len(w) != 1 || w[0].Device != "fake GPU 1" || strings.Count(p.stderr.String(), "taking jobs") != 1 {
 		t.Errorf("want GPU 1 and no other: %s", p)
 	}
 	m.run(1, "run", "in.npy", "--device", "2", "--engine", "cuda").says("GPU 2: .*fell off the bus")
