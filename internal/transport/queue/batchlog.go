@@ -94,6 +94,7 @@ func batchStreamConfig(config jetstream.StreamConfig) jetstream.StreamConfig {
 }
 
 // mayRequest returns nil if this user may send requests to a subject. A request that is denied would only time out.
+// It finds out by an empty request, so it is not for a subject where that does something: it would purge a whole stream.
 func (q *Queue) mayRequest(ctx context.Context, subject string) error {
 	if !q.conn.IsConnected() {
 		return nats.ErrDisconnected
@@ -176,15 +177,11 @@ func (q *Queue) writeEntry(ctx context.Context, subject string, value any, lifet
 
 // removeEntries removes the entries whose subjects match a pattern. Those that it cannot remove expire.
 func (q *Queue) removeEntries(ctx context.Context, pattern string) {
-	subject := q.batchAPI("STREAM.PURGE")
-	if q.mayRequest(ctx, subject) != nil {
+	if q.mayGetEntries(ctx) != nil { // then this user has written none
 		return
 	}
 	request, _ := json.Marshal(jetstream.StreamPurgeRequest{Subject: q.batches.stream.prefix + pattern}) // plain values always encode
-	_ = q.request(ctx, func(ctx context.Context) error {
-		_, err := q.conn.RequestWithContext(ctx, subject, request)
-		return err
-	})
+	_ = q.askOptional(ctx, "STREAM.PURGE."+q.batches.stream.name, request, nil)
 }
 
 // readEntries returns the entries that match a pattern and lie beyond a position, oldest first. Any replica may answer.
