@@ -12,14 +12,16 @@ import (
 	"github.com/fftq/fftq/internal/testing/natstest"
 )
 
-// messagesOn returns a function that counts the messages in all of a server's streams.
+// messagesOn returns a function that counts the messages in a server's streams, but for those of batches' records.
 func messagesOn(t *testing.T, url string) func() (count uint64) {
 	js, err := jetstream.New(connect(t, url))
 	must(t, err)
 	return func() (count uint64) {
 		streams := js.ListStreams(t.Context())
 		for stream := range streams.Info() {
-			count += stream.State.Msgs
+			if !strings.HasPrefix(stream.Config.Name, "FFT_BATCHES_") {
+				count += stream.State.Msgs
+			}
 		}
 		must(t, streams.Err())
 		return count
