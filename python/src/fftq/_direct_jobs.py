@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ._assembly import Assembly
+from ._assembly import Assembly, raise_if_failed
 from ._attempts import Attempt, Attempts
 from ._direct import Offer, Transfer, UnreachableError
 from ._direct_way import MAX_BUNDLES, DirectWay
+from ._errors import CANCELLED
 from ._flow import Slot
 from ._pause import Turn
 from ._queue import Queue
@@ -170,6 +171,8 @@ async def _wait_for_offer(attempt: Attempt) -> Offer:
     error = result.get("error")
     if not error:
         raise NotDirectError(f"{worker} answered without the samples", is_lasting=True)
+    if error.get("code") == CANCELLED:  # which says nothing about the way
+        raise_if_failed(result)
     if error.get("code") == "unsupported":
         raise NotDirectError(f"{worker} is too old for direct transfers", is_lasting=True)
     is_first_delivery = (result.get("run") or {}).get("attempt") == 1

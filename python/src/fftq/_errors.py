@@ -1,5 +1,7 @@
 """The errors and the warning that the package raises."""
 
+CANCELLED = "cancelled"  # the code with which a worker refuses a job of a cancelled batch
+
 
 class Error(Exception):
     """The base of fftq's errors."""

@@ -16,7 +16,7 @@ from ._call import Caller, fits_call
 from ._connection import Connection
 from ._direct import Offer
 from ._direct_way import DirectWay
-from ._errors import ConnectError, Error
+from ._errors import CANCELLED, BatchCancelledError, ConnectError, Error, JobError
 from ._oversight import Oversight
 from ._progress import Progress, progress_bar
 from ._queue import Queue
@@ -174,6 +174,11 @@ class Producer:
             self._batch_tasks[task] = batch
             try:
                 await batch.run(key, self._oversight)
+            except JobError as error:
+                if error.code != CANCELLED:
+                    raise
+                # Workers refuse the jobs of a client that may be unable to read its cancellation.
+                raise self._cancellations.error_of(key) or BatchCancelledError(key.id, "") from None
             finally:
                 assembly.close()
                 del self._batches[sender.tag]

@@ -12,7 +12,7 @@ from ._wire import Map
 
 _WRITE_SECONDS = 1
 _REFUSED_SECONDS = 5  # before another try, if the stream is denied or does not fit
-_LIFETIME_SECONDS = 60
+_LIFETIME_SECONDS = 10
 # The records of thousands of calls would push those of other clients out of the stream.
 _MAX_RECORDS = 64
 

@@ -11,11 +11,11 @@ from ._queue import Queue
 from ._retry import CannotWriteError, log
 from ._wire import Map
 
-_LOOK_SECONDS = 0.9  # a batch asks every second, and one look serves all of a client's batches
-_REPEAT_SECONDS = 30
+_LOOK_SECONDS = 0.75  # a batch asks every second, and one look serves all of a client's batches
+_REPEAT_SECONDS = 300  # between two lines that give the same reason
 _NEARLY_FULL = 0.75
 # How long a silence is before busy workers are worth a warning.
-_SHARED_SECONDS = 3
+_SHARED_SECONDS = 2
 _ALONE_SECONDS = 10
 
 _NO_WORKER = "waiting for a worker; `fftq worker` starts one"
@@ -23,10 +23,15 @@ _NO_ROOM = (
     "waiting for room: results that nobody has collected fill %s; "
     "a larger --stream-bytes makes more"
 )
-_STUCK = "waiting for workers that hold jobs and ask for no more: they are busy, or have died"
-_TAKING_TURNS = "waiting for busy workers, which take turns with %s"
-_IN_ORDER = "waiting for busy workers, which take jobs in order of arrival; the queue has %s"
-_OWN_JOBS = "waiting for the workers, which are busy with this batch's jobs"
+_STUCK = (
+    "waiting for workers that hold jobs and ask for no more: they are busy, or have died; "
+    "`fftq worker` starts another"
+)
+_TAKING_TURNS = (
+    "waiting for busy workers, which this batch shares with %s; `fftq batches` lists them"
+)
+_IN_ORDER = "waiting for busy workers, with up to %s ahead; `fftq batches` lists them"
+_OWN_JOBS = "waiting for busy workers; no other batch is in this queue"
 _UNKNOWN = "waiting for a worker, or for busy ones: this user may not ask which"
 
 # A message for the log, and then its arguments.
@@ -61,8 +66,7 @@ class WaitExplainer:
         if not reason:
             return
         message, *arguments = reason
-        is_known = now - self._last_logged < max(silence, _REPEAT_SECONDS)
-        if message != self._last_message or not is_known:
+        if message != self._last_message or now - self._last_logged >= _REPEAT_SECONDS:
             self._last_message = message
             self._last_logged = now
             log.warning(f"queue %s: {message}", self._name, *arguments)
@@ -87,7 +91,7 @@ class WaitExplainer:
         if has_worker or silence < _SHARED_SECONDS:
             return None
         if not is_answered and consumer is None:
-            return (_UNKNOWN,)
+            return (_UNKNOWN,) if silence >= _ALONE_SECONDS else None
         others = await self._count_other_groups()
         if others:
             batches = "1 other batch" if others == 1 else f"{others} other batches"
