@@ -113,6 +113,7 @@ def test_cancelling_a_whole_client_covers_its_later_calls(idle_server):
 def test_a_quick_call_writes_no_record(idle_server, monkeypatch):
     monkeypatch.setattr("fftq._oversight._QUICK_SECONDS", TIMEOUT)
     idle_server.start_worker()
+    wait_until(lambda: idle_server.has_responder("$JS.API.DIRECT.GET.FFT_BATCHES_default"))
     with fftq.Client(idle_server.url, transport="stored") as client:
         client.fft([1.0])
     assert idle_server.state("BATCHES").last_seq == 0

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import re
-import ssl
 import sys
 import uuid
 from collections.abc import Callable
@@ -15,6 +14,7 @@ import nats.errors
 from nats.aio.msg import Msg
 
 from ._access import Access
+from ._connect_errors import explain_failure, is_authentication_error
 from ._errors import ConnectError, DeniedError, Error
 from ._flow import link_window
 from ._link import PING_SECONDS, Link, Receiver, Route
@@ -284,9 +284,9 @@ class Connection:
             self._on_violation(violation[1].lower(), violation[2].lower())
         elif not self._opened:
             self._failures += 1
-            if self._failures >= len(self.access.servers) or _is_authentication_error(error):
+            if self._failures >= len(self.access.servers) or is_authentication_error(error):
                 raise self._connect_error(error) from None  # or nats-py would try for ever
-        elif _is_authentication_error(error):
+        elif is_authentication_error(error):
             self._failures += 1
             if self._failures > 1:  # a server that is starting may refuse once
                 self._on_end(self._connect_error(error))
@@ -321,36 +321,9 @@ class Connection:
             self._on_end(self._connect_error(self._nats.last_error or EOFError("it hung up")))
 
     def _connect_error(self, error: Exception) -> ConnectError:
-        if isinstance(error, ssl.SSLCertVerificationError):
-            reason = f"its certificate is not trusted ({error.verify_message}); see tls_ca"
-        elif self.access.tls_first and getattr(error, "reason", "") == "WRONG_VERSION_NUMBER":
-            reason = "it does not start with TLS; leave out tls_first"
-        elif isinstance(error, ssl.SSLError):
-            reason = f"TLS failed ({error.reason}); it may want another tls_cert and tls_key"
-        elif _is_authentication_error(error):
-            reason = "authorization failed; the credentials are missing or wrong"
-        elif isinstance(error, ConnectionRefusedError):
-            reason = "no server listens there; `fftq server` starts one"
-        elif isinstance(error, ConnectionError) and not self._opened:
-            # The TCP reset can arrive before the TLS alert that gives the reason.
-            reason = "it hung up; it may want tls_cert and tls_key"
-        elif _lacks_greeting(error) and not self._opened and not self.access.tls_first:
-            reason = "it does not answer; if it has handshake_first, give tls_first=True"
-        else:
-            reason = str(error) or type(error).__name__
-        return ConnectError(f"connecting to {self.access.address}: {reason}")
+        return explain_failure(error, self.access, has_opened=self._opened)
 
 
 def _without_domain(subject: str) -> str:
     """A server drops its own domain from a request before it checks the permissions."""
     return _API_PREFIX.sub("$js.api.", subject)
-
-
-def _lacks_greeting(error: Exception) -> bool:
-    """A server that waits for TLS says nothing, and hangs up after a while."""
-    return isinstance(error, TimeoutError) or "expecting INFO" in str(error)
-
-
-def _is_authentication_error(error: Exception) -> bool:
-    """nats-py has no type for every failed authorization, so this looks at the server's text."""
-    return isinstance(error, ssl.SSLCertVerificationError) or "authorization" in str(error).lower()
