@@ -81,7 +81,8 @@ func CheckServer(ctx context.Context, server queue.Server, queueNames []string) 
 	findings := []Finding{
 		findingf(OK, "server", "NATS %s at %s, messages of up to %s", conn.ConnectedServerVersion(), conn.ConnectedAddr(), maxPayload),
 	}
-	if advice := queue.VersionAdvice(conn.ConnectedServerVersion()); advice != "" {
+	hasJetStream, _ := conn.ConnectedServerJetStream()
+	if advice := queue.VersionAdvice(conn.ConnectedServerVersion(), conn.ConnectedClusterName() != "" && hasJetStream); advice != "" {
 		findings = append(findings, findingf(Warning, "server", "%s", advice))
 	}
 	for _, name := range queueNames {
@@ -110,8 +111,9 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 
 	var findings []Finding
 	// Through a leaf node, the streams are on another server than the one that CheckServer has seen.
-	if version := survey.ServerVersion(); version != conn.ConnectedServerVersion() {
-		if advice := queue.VersionAdvice(version); advice != "" {
+	hasJetStream, _ := conn.ConnectedServerJetStream()
+	if version := survey.ServerVersion(); version != conn.ConnectedServerVersion() || !hasJetStream {
+		if advice := queue.VersionAdvice(version, isClustered(survey.Streams["jobs"])); advice != "" {
 			findings = append(findings, findingf(Warning, "streams", "on the server of queue %s: %s", name, advice))
 		}
 	}
@@ -158,7 +160,7 @@ func judgePermissions(q *queue.Queue, jobsErr, resultsErr error) Finding {
 func judgeStream(kind string, stream *queue.StreamSurvey) (Verdict, string) {
 	const howToFix = "; change that, or delete the stream when it is empty and let a worker create it"
 	config := stream.Info.Config
-	clustered := stream.Info.Cluster != nil && stream.Info.Cluster.Name != ""
+	clustered := isClustered(stream)
 	dropsWhenFull := kind != "results" && stream.MaxBytes > 0 && config.Discard != jetstream.DiscardNew
 	expiresJobs := kind == "jobs" && config.MaxAge != 0
 	switch {
@@ -178,6 +180,10 @@ func judgeStream(kind string, stream *queue.StreamSurvey) (Verdict, string) {
 		return Warning, "has one replica in a cluster; create the queue with --replicas 3"
 	}
 	return OK, "is at " + FormatFullness(stream)
+}
+
+func isClustered(stream *queue.StreamSurvey) bool {
+	return stream.Info.Cluster != nil && stream.Info.Cluster.Name != ""
 }
 
 // isDegraded reports whether a replicated stream has no leader, or a replica that is down.

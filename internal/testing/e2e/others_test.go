@@ -67,9 +67,11 @@ func (m *machine) useEverything() {
 
 	collected, purged, cancelled := m.detach("in.npy"), m.detach("in.npy"), m.detach("in.npy")
 	m.run(0, "purge", purged, "--yes")
-	_ = cancelled // BATCHES
 
 	running := m.worker()
+	m.run(0, "batches").prints(collected, cancelled)
+	m.run(0, "cancel", cancelled)
+	m.run(1, "collect", cancelled, "-o", "cancelled.npy").says("was cancelled")
 	m.run(0, "collect", collected, "-o", "collected.npy")
 	m.checkOutput("collected.npy", "<c16", want)
 	m.run(0, "submit", "in.npy", "-o", "stored.npy", "--transport=stored")
@@ -260,10 +262,10 @@ func TestOldestSupportedServer(t *testing.T) {
 	m := newMachine(t)
 	_, url := m.stockServer(program, `jetstream { store_dir: STORE }`)
 	version := connect(t, url).ConnectedServerVersion()
-	if advice := queue.VersionAdvice(version); advice != "" {
+	if advice := queue.VersionAdvice(version, false); advice != "" {
 		t.Error(advice)
 	}
-	if advice := queue.VersionAdvice("2.11.17"); !strings.Contains(advice, "older than "+version) {
+	if advice := queue.VersionAdvice("2.11.17", false); !strings.Contains(advice, "older than "+version) {
 		t.Errorf("this is NATS %s, but doctor names another as the oldest: %q", version, advice)
 	}
 	m.setenv("NATS_URL=" + url)

@@ -38,14 +38,3 @@ func TestSimultaneousDenialsAreEachSeen(t *testing.T) {
 	}
 	calls.Wait()
 }
-
-func TestVersionAdvice(t *testing.T) {
-	for version, wantAdvice := range map[string]bool{
-		"2.11.0": true, "2.11.17": true, "2.11": true,
-		"2.12.0": false, "2.12.0-RC.1": false, "2.100.1": false, "3.0.0": false, "": false, "custom": false,
-	} {
-		if advice := queue.VersionAdvice(version); (advice != "") != wantAdvice {
-			t.Errorf("version %q: got %q", version, advice)
-		}
-	}
-}

@@ -7,8 +7,11 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// oldestSupported is the oldest NATS on which fftq keeps all its promises. .ci/tool builds it for the tests.
-const oldestSupported = "2.12.0"
+// The oldest versions of NATS that fftq supports, and is tested on.
+const (
+	oldestAlone   = "2.12.0" // .ci/tool builds it
+	oldestCluster = "2.15.3" // on older ones, TestChaos has stalled
+)
 
 // isOlder reports whether a server's version is before another. One in an unknown form gets the benefit of the doubt.
 func isOlder(version, than string) bool {
@@ -36,11 +39,13 @@ func CheckServer(conn *nats.Conn) error {
 	return nil
 }
 
-// VersionAdvice says what goes wrong on a server that works but is not supported. For any other it returns "".
-func VersionAdvice(version string) string {
-	if !isOlder(version, oldestSupported) {
-		return ""
+// VersionAdvice says what may go wrong on a server that works but is not supported. For any other it returns "".
+func VersionAdvice(version string, isCluster bool) string {
+	switch {
+	case isCluster && isOlder(version, oldestCluster):
+		return fmt.Sprintf("NATS %s is older than %s, the oldest that fftq supports in a cluster; upgrade it, or batches may stall for minutes", version, oldestCluster)
+	case isOlder(version, oldestAlone):
+		return fmt.Sprintf("NATS %s is older than %s, the oldest that fftq supports; upgrade it, or results may outlast their lifetimes", version, oldestAlone)
 	}
-	return fmt.Sprintf("NATS %s is older than %s, the oldest that fftq supports; upgrade it, because a cluster of that version stalls for 30 s whenever a stream is full",
-		version, oldestSupported)
+	return ""
 }
