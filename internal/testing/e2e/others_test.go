@@ -243,7 +243,7 @@ func TestReadingCreatesNoQueue(t *testing.T) {
 	id := strings.Repeat("a", 26)
 	m.run(0, "status")
 	m.run(0, "doctor")
-	for _, command := range []string{"status --queue default", "collect -o out.npy " + id, "batches --queue default", "cancel " + id, "results --take tag", "purge --all --yes"} {
+	for _, command := range []string{"status --queue default", "collect -o out.npy " + id, "batches --queue default", "cancel --queue default " + id, "results --take tag", "purge --all --yes"} {
 		m.run(1, strings.Fields(command)...).says("no queue default")
 	}
 	js, err := jetstream.New(connect(t, url))
