@@ -70,7 +70,7 @@ func (g *card) compile(l *lane, launch *device.Launch, lay *layout) ([]call, err
 	if err := g.compute.Synchronize(); err != nil {
 		return nil, err
 	}
-	return c.calls, g.scratch.reserve(needed)
+	return c.calls, g.scratch.reserve(&g.quota, needed)
 }
 
 func (c *compiler) step(step device.Step) error {
@@ -154,7 +154,7 @@ func (c *compiler) constantAddress(constant *device.Constant) (int, error) {
 // reads it. The data is in ordinary memory, so the driver has read it when this returns.
 func (g *card) uploadConstant(data []byte) (deviceMemory, error) {
 	var m deviceMemory
-	if err := m.reserve(len(data)); err != nil {
+	if err := m.reserve(&g.quota, len(data)); err != nil {
 		return m, err
 	}
 	err := cu.MemcpyHtoDAsync(m.ptr, unsafe.Pointer(&data[0]), int64(len(data)), g.compute)

@@ -45,6 +45,9 @@ import (
 	"github.com/fftq/fftq/internal/sample"
 )
 
+// builtForCUDA is the toolkit's version, as 1000·major + 10·minor.
+const builtForCUDA = int(C.CUDA_VERSION)
+
 // planKey describes a plan for packed rows.
 type planKey struct {
 	n        device.Shape
@@ -54,9 +57,10 @@ type planKey struct {
 
 // plan is a cuFFT plan that runs on one stream.
 type plan struct {
-	handle    C.cufftHandle
-	kind      C.cufftType
-	workBytes int
+	handle     C.cufftHandle
+	kind       C.cufftType
+	workBytes  int
+	tableBytes int // what it counts for in the quota
 }
 
 func (k planKey) kind() C.cufftType {
@@ -88,7 +92,7 @@ func planMany(k planKey, stream cu.Stream) (plan, error) {
 	if r != C.CUFFT_SUCCESS {
 		return plan{}, fmt.Errorf("planning %d transforms of %v: %w", k.rows, k.n.Axes(), cufftError(r))
 	}
-	return plan{handle, k.kind(), int(work)}, nil
+	return plan{handle: handle, kind: k.kind(), workBytes: int(work)}, nil
 }
 
 func (p plan) exec(dst, src, work cu.DevicePtr, inverse bool) error {

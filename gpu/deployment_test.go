@@ -89,8 +89,10 @@ func (s *deployment) startWorker(t *testing.T, d device.Device) (stop func()) {
 
 // startChildren does what `fftq worker --device 0` does.
 func (s *deployment) startChildren(t *testing.T) (stop func()) {
+	_, uuid, err := Identify(0)
+	natstest.Must(t, err)
 	f := &fleet.Fleet{
-		Engine: fleet.Auto, Devices: []int{0}, Program: program(t, "fftq-cuda"), Log: logs.New(&s.log, zapcore.InfoLevel), Stderr: &s.log,
+		Engine: fleet.Auto, Devices: []string{uuid}, Program: program(t, "fftq-cuda"), Log: logs.New(&s.log, zapcore.InfoLevel), Stderr: &s.log,
 		Config: child.Config{Server: queue.Server{URL: s.JS.Conn().ConnectedUrl()}, Queues: []string{"default"}, AckWait: 10 * time.Second, DrainTimeout: 5 * time.Second},
 	}
 	return background(t, f.Run)

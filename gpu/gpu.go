@@ -17,8 +17,13 @@ import (
 // Device is an open GPU, for worker.Options. Close frees it.
 type Device = device.Handle
 
-// Count returns the number of GPUs.
-func Count() (int, error) { return cu.NumDevices() }
+// Count returns the number of GPUs. It fails if the driver is too old for this build's cuFFT.
+func Count() (int, error) {
+	if err := checkDriver(cu.Version(), builtForCUDA); err != nil {
+		return 0, err
+	}
+	return cu.NumDevices()
+}
 
 // Open opens a GPU by its CUDA number, from 0.
 func Open(ordinal int) (*Device, error) {
@@ -58,6 +63,9 @@ type card struct {
 	lanes   []*lane
 	idle    chan *lane
 	pinned  pinnedPool
+	quota   quota
+
+	planBytes, constantBytes int // the bounds of the caches
 
 	// Each launch under way holds this lock for reading. Freeing other lanes' memory takes it for writing.
 	memory sync.RWMutex
@@ -72,8 +80,8 @@ type card struct {
 
 func open(ordinal int) (*card, error) {
 	g := &card{idle: make(chan *lane, laneCount)}
-	g.plans = cache.New[planKey](planCacheBytes, func(p plan) { g.retired = append(g.retired, p.destroy) })
-	g.constants = cache.New[*device.Constant](constantCacheBytes, func(m deviceMemory) { g.retired = append(g.retired, m.free) })
+	g.pinned.maxBuffers = maxPinnedBuffers
+	g.boundCaches(planCacheBytes, constantCacheBytes)
 	var err error
 	g.device, err = cu.GetDevice(ordinal)
 	if err != nil {

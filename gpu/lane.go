@@ -53,10 +53,10 @@ func (l *lane) close() error {
 }
 
 // reserve makes the lane's memory large enough for a launch.
-func (l *lane) reserve(lay *layout) error {
+func (l *lane) reserve(q *quota, lay *layout) error {
 	return errors.Join(
-		l.in.reserve(lay.inBytes),
-		l.out.reserve(lay.outBytes),
+		l.in.reserve(q, lay.inBytes),
+		l.out.reserve(q, lay.outBytes),
 		l.staging.reserve(max(lay.stagedUpBytes, lay.stagedDownBytes)),
 	)
 }

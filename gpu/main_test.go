@@ -15,7 +15,7 @@ import (
 func TestMain(m *testing.M) {
 	switch filepath.Base(os.Args[0]) {
 	case "fftq-cuda":
-		os.Exit(child.Main(os.Args[1:], child.GPUs{Count: Count, Open: openForChild}))
+		os.Exit(child.Main(os.Args[1:], child.GPUs{Count: Count, Identify: Identify, Open: openForChild}))
 	case "hog":
 		os.Exit(hog(os.Args[1]))
 	}

@@ -19,25 +19,33 @@ func withSpare(bytes int) int { return aligned(bytes + min(bytes/4, 16<<20) + 1)
 type deviceMemory struct {
 	ptr   cu.DevicePtr
 	bytes int
+	quota *quota // which counts it
 }
 
 func (m *deviceMemory) holds(bytes int) bool { return m.ptr != 0 && m.bytes >= bytes }
 
-func (m *deviceMemory) reserve(bytes int) error {
+func (m *deviceMemory) reserve(q *quota, bytes int) error {
 	if m.holds(bytes) {
 		return nil
 	}
 	m.free()
-	ptr, err := cu.MemAlloc(int64(withSpare(bytes)))
-	if err == nil {
-		*m = deviceMemory{ptr, withSpare(bytes)}
+	bytes = withSpare(bytes)
+	if err := q.take(bytes); err != nil {
+		return err
 	}
-	return err
+	ptr, err := cu.MemAlloc(int64(bytes))
+	if err != nil {
+		q.give(bytes)
+		return err
+	}
+	*m = deviceMemory{ptr: ptr, bytes: bytes, quota: q}
+	return nil
 }
 
 func (m *deviceMemory) free() {
 	if m.ptr != 0 {
 		_ = cu.MemFree(m.ptr) // fails only once the context is lost
+		m.quota.give(m.bytes)
 	}
 	*m = deviceMemory{}
 }

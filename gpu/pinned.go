@@ -17,8 +17,16 @@ const (
 // pinnedPool is pinned buffers that a worker reads files and sockets into, and writes them
 // from. The GPU copies straight to and from them.
 type pinnedPool struct {
-	mu        sync.Mutex
-	all, idle []pinnedMemory
+	mu         sync.Mutex
+	all, idle  []pinnedMemory
+	maxBuffers int
+}
+
+// limit lets the pool grow to at most so many bytes.
+func (p *pinnedPool) limit(bytes int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.maxBuffers = min(p.maxBuffers, bytes/pinnedBufferBytes)
 }
 
 // PinnedBuffer implements device.PinnedPool.
@@ -43,7 +51,7 @@ func (p *pinnedPool) take(g *card) (pinnedMemory, bool) {
 		p.idle = p.idle[:last]
 		return m, true
 	}
-	if len(p.all) == maxPinnedBuffers {
+	if len(p.all) >= p.maxBuffers {
 		return pinnedMemory{}, false
 	}
 	var m pinnedMemory

@@ -53,13 +53,14 @@ func (g *card) attempt(l *lane, launch *device.Launch) (time.Duration, error) {
 	}
 	if l.in.bytes+l.out.bytes > 4*maxLaunchBytes {
 		g.release(l) // one huge array must not hold gigabytes for good
+		g.trimConstants()
 	}
 	return took, nil
 }
 
 func (g *card) run(l *lane, launch *device.Launch) (time.Duration, error) {
 	lay := layOut(launch, &g.pinned)
-	if err := l.reserve(lay); err != nil {
+	if err := l.reserve(&g.quota, lay); err != nil {
 		return 0, err
 	}
 	// A small launch with nothing to overlap is done sooner if no stream waits for another.
@@ -146,6 +147,14 @@ func (g *card) release(l *lane) {
 	defer g.mu.Unlock()
 	_ = g.compute.Synchronize() // a fault shows in the next call too
 	g.scratch.free()
+}
+
+// trimConstants drops a constant that is over the cache's bound by itself.
+func (g *card) trimConstants() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.constants.Trim(g.constantBytes)
+	g.destroyRetired()
 }
 
 // releaseAll frees what every lane holds on the device, the plans and the constants. No launch may be under way.

@@ -63,9 +63,17 @@ func (c *compiler) cufft(dst, src buffer, shape device.Shape, inverse bool) erro
 
 func (c *compiler) plan(key planKey) (plan, error) {
 	return c.card.plans.Get(key, func() (plan, int, error) {
-		p, err := planMany(key, c.card.compute)
 		// cuFFT does not say how much memory a plan holds. Bluestein's tables are the largest, at five times an axis.
-		tableBytes := 5 * (key.n[0] + key.n[1] + key.n[2]) * c.launch.Program.Precision.Complex().Size()
-		return p, 1<<20 + tableBytes, err
+		tableBytes := 1<<20 + 5*(key.n[0]+key.n[1]+key.n[2])*c.launch.Program.Precision.Complex().Size()
+		if err := c.card.quota.take(tableBytes); err != nil {
+			return plan{}, 0, err
+		}
+		p, err := planMany(key, c.card.compute)
+		if err != nil {
+			c.card.quota.give(tableBytes)
+			return plan{}, 0, err
+		}
+		p.tableBytes = tableBytes
+		return p, tableBytes, nil
 	})
 }

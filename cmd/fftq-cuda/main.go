@@ -11,5 +11,5 @@ import (
 )
 
 func main() {
-	os.Exit(child.Main(os.Args[1:], child.GPUs{Count: gpu.Count, Open: gpu.Open}))
+	os.Exit(child.Main(os.Args[1:], child.GPUs{Count: gpu.Count, Identify: gpu.Identify, Open: gpu.Open}))
 }

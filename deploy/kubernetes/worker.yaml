@@ -46,6 +46,8 @@ spec:
             - {name: FFTQ_BLOB_BYTES, value: 2560MiB}
             # With auto, a worker whose GPU is missing would carry on slowly on the CPU. It should stop.
             - {name: FFTQ_ENGINE, value: cuda}
+            # This is a little under the limit below. It leaves about 11 GiB for jobs, which is enough for an array of 512 MiB.
+            - {name: FFTQ_MEMORY, value: 15GiB}
             - {name: FFTQ_DRAIN_TIMEOUT, value: 30s}
             - {name: FFTQ_HTTP, value: ":8080"}
             # Producers dial the pod's own address. One that cannot reach it sends its samples through NATS.
@@ -62,8 +64,8 @@ spec:
             timeoutSeconds: 3
             failureThreshold: 6
           resources:
-            requests: {cpu: "2", memory: 8Gi, nvidia.com/gpu: 1}
-            limits: {memory: 8Gi, nvidia.com/gpu: 1}
+            requests: {cpu: "2", memory: 16Gi, nvidia.com/gpu: 1}
+            limits: {memory: 16Gi, nvidia.com/gpu: 1}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -40,6 +41,18 @@ func (s *span) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a time like 50ms, 30s or 2h", text)
 	}
 	*s = span(d)
+	return nil
+}
+
+// fraction is a duty, written as 0.3.
+type fraction float64
+
+func (f *fraction) UnmarshalText(text []byte) error {
+	value, err := strconv.ParseFloat(string(text), 64)
+	if inRange := value >= child.MinDuty && value <= 1; err != nil || !inRange {
+		return fmt.Errorf("%q is not a share from %v to 1, like 0.3", text, child.MinDuty)
+	}
+	*f = fraction(value)
 	return nil
 }
 
@@ -109,26 +122,37 @@ func (f *waitFlags) applyTimeout(p *program) context.CancelFunc {
 }
 
 type engineFlags struct {
-	Engine          string `enum:"auto,cuda,cpu" default:"auto" help:"auto uses every GPU that works, or else the CPU; cuda and cpu insist."`
-	Device          []int  `placeholder:"N" help:"The GPUs to use, numbered from 0 (default: all)."`
-	LaunchBudget    span   `placeholder:"TIME" help:"The time that one launch aims to stay under (default: 50ms under a watchdog, else 500ms)."`
-	Watchdog        span   `placeholder:"TIME" help:"The hard limit on one launch of a GPU (default: 2s if the GPU reports a watchdog, else none)."`
-	AckWait         span   `placeholder:"TIME" help:"How long a silent worker keeps its jobs; a queue's first worker sets it (default: 30s)."`
-	DrainTimeout    span   `default:"30s" placeholder:"TIME" help:"How long started jobs may go on after a signal (default: ${default})."`
-	BlobBytes       size   `placeholder:"SIZE" help:"Create the streams for large arrays now, for producers who may not; over twice their largest array."`
-	Direct          string `placeholder:"ADDR" help:"The host:port on which producers hand samples over directly, or off. Several GPUs take consecutive ports (default: a free port on loopback)."`
-	DirectAdvertise string `placeholder:"HOST" help:"The host, or host:port, that producers are told to dial, if it is not the one in --direct."`
-	HTTP            string `placeholder:"ADDR" help:"Serve /healthz, /readyz and /metrics on this host:port."`
+	Engine          string   `enum:"auto,cuda,cpu" default:"auto" help:"auto uses every GPU that works, or else the CPU; cuda and cpu insist."`
+	Device          []string `placeholder:"GPU" help:"The GPUs to use, by number or UUID, as doctor shows them (default: all)."`
+	Duty            fraction `placeholder:"SHARE" help:"The largest share of the time that a worker keeps its device busy, such as 0.3 (default: 1)."`
+	Threads         count    `placeholder:"N" help:"The most cores to use (default: all)."`
+	Memory          size     `placeholder:"SIZE" help:"The most memory to use; several GPUs' workers divide it (default: 80% of the machine's, or 90% of the cgroup's)."`
+	GPUMemory       size     `name:"gpu-memory" placeholder:"SIZE" help:"The most memory to allocate on each GPU, beside the driver's own (default: what is free)."`
+	LaunchBudget    span     `placeholder:"TIME" help:"The time that one launch aims to stay under (default: 50ms under a watchdog, else 500ms)."`
+	Watchdog        span     `placeholder:"TIME" help:"The hard limit on one launch of a GPU (default: 2s if the GPU reports a watchdog, else none)."`
+	AckWait         span     `placeholder:"TIME" help:"How long a silent worker keeps its jobs; a queue's first worker sets it (default: 30s)."`
+	DrainTimeout    span     `default:"30s" placeholder:"TIME" help:"How long started jobs may go on after a signal (default: ${default})."`
+	BlobBytes       size     `placeholder:"SIZE" help:"Create the streams for large arrays now, for producers who may not; over twice their largest array."`
+	Direct          string   `placeholder:"ADDR" help:"The host:port on which producers hand samples over directly, or off. Several GPUs take consecutive ports (default: a free port on loopback)."`
+	DirectAdvertise string   `placeholder:"HOST" help:"The host, or host:port, that producers are told to dial, if it is not the one in --direct."`
+	HTTP            string   `placeholder:"ADDR" help:"Serve /healthz, /readyz and /metrics on this host:port."`
 }
 
 func (f *engineFlags) Validate() error {
 	switch {
 	case len(f.Device) > 0 && f.Engine == fleet.CPU:
 		return errors.New("--device names a GPU, so it cannot go with --engine cpu")
-	case len(f.Device) > 0 && slices.Min(f.Device) < 0:
-		return errors.New("--device must be 0 or more")
+	case f.Memory != 0 && f.Memory < child.MinMemoryBytes:
+		return fmt.Errorf("--memory is %s; it must be at least %s", humanize.IBytes(uint64(f.Memory)), humanize.IBytes(child.MinMemoryBytes))
+	case f.GPUMemory != 0 && f.GPUMemory < child.MinGPUMemoryBytes:
+		return fmt.Errorf("--gpu-memory is %s; it must be at least %s", humanize.IBytes(uint64(f.GPUMemory)), humanize.IBytes(child.MinGPUMemoryBytes))
 	case f.AckWait != 0 && time.Duration(f.AckWait) < 100*time.Millisecond:
 		return errors.New("--ack-wait must be at least 100ms")
+	}
+	for _, name := range f.Device {
+		if err := fleet.CheckDevice(name); err != nil {
+			return err
+		}
 	}
 	return f.directAddress().Check()
 }
@@ -144,6 +168,12 @@ func (f *engineFlags) newFleet(p *program, server queue.Server, queues *queueFla
 		Log:     p.log,
 		Stderr:  p.stderr,
 		Config: child.Config{
+			Limits: child.Limits{
+				Duty:           float64(f.Duty),
+				Threads:        int(f.Threads),
+				MemoryBytes:    int64(f.Memory),
+				GPUMemoryBytes: int64(f.GPUMemory),
+			},
 			Server:       server,
 			LogLevel:     p.log.Level(),
 			Queues:       queues.Queue,

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -49,6 +50,8 @@ func printStatus(w io.Writer, status *monitor.Status) error {
 		printRow(table, "No worker answered.")
 	default:
 		printWorkers(table, status.Workers)
+		printRow(table)
+		printLimits(table, status.Workers)
 	}
 	return table.Flush()
 }
@@ -70,12 +73,53 @@ func printWorkers(table io.Writer, workers []monitor.Worker) {
 		queues := strings.Join(w.Queues, ",")
 		device := strings.TrimPrefix(w.Label+" "+w.Device, "cpu ") // only a GPU needs its label
 		speed := humanize.Bytes(uint64(w.BytesPerSecond)) + "/s"
-		state := "ready"
-		if !w.Ready {
-			state = cmp.Or(w.Problem, "not ready")
-		}
-		printRow(table, w.Host, w.Version, queues, device, formatLimit(w.WatchdogMS), formatLimit(w.LaunchBudgetMS), speed, w.Jobs, w.Restarts, state)
+		printRow(table, w.Host, w.Version, queues, device, formatLimit(w.WatchdogMS), formatLimit(w.LaunchBudgetMS), speed, w.Jobs, w.Restarts, stateOf(&w))
 	}
+}
+
+func stateOf(w *monitor.Worker) string {
+	switch {
+	case w.Draining:
+		return "draining"
+	case w.Ready:
+		return "ready"
+	}
+	return cmp.Or(w.Problem, "not ready")
+}
+
+// printLimits has a table of its own, since one with all the columns would not fit a terminal.
+func printLimits(table io.Writer, workers []monitor.Worker) {
+	printRow(table, "HOST", "DEVICE", "BUSY", "DUTY", "THREADS", "MEMORY", "GPU MEMORY", "MAX JOB", "SHARES")
+	for _, w := range workers {
+		limits := w.Limits
+		if limits == nil {
+			printRow(table, w.Host, w.Label, "?", "?", "?", "?", "?", "?", "?")
+			continue
+		}
+		busy, duty := formatPercent(w.BusyShare), formatPercent(limits.Duty)
+		memory, maxJob := formatSize(limits.MemoryBytes), formatSize(int64(limits.MaxJobBytes))
+		printRow(table, w.Host, w.Label, busy, duty, limits.Threads, memory, formatSize(limits.GPUMemoryBytes), maxJob, formatShares(&w))
+	}
+}
+
+func formatPercent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+// formatSize formats a limit in bytes, where 0 means no limit.
+func formatSize(bytes int64) string {
+	if bytes <= 0 {
+		return "-"
+	}
+	return humanize.IBytes(uint64(bytes))
+}
+
+func formatShares(w *monitor.Worker) string {
+	names := slices.Clone(w.Shares)
+	for i, name := range names {
+		if slices.Contains(w.WritableShares, name) {
+			names[i] += " (writable)"
+		}
+	}
+	return cmp.Or(strings.Join(names, ", "), "-")
 }
 
 // formatLimit formats a time limit in milliseconds, where 0 means no limit.

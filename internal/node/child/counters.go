@@ -24,6 +24,10 @@ type Counters struct {
 	// Launches is a histogram of each job's longest launch. Its last bucket has no upper bound.
 	Launches      [len(LaunchBuckets) + 1]int
 	LaunchSeconds float64 // the sum of those launches' times
+
+	// The latest jobs that failed, and that had flagged arrays, oldest first.
+	Failures    []Incident `json:",omitzero"`
+	FlaggedJobs []Incident `json:",omitzero"`
 }
 
 // Add adds other to c.
@@ -42,6 +46,8 @@ func (c *Counters) Add(other *Counters) {
 		c.Launches[bucket] += count
 	}
 	c.LaunchSeconds += other.LaunchSeconds
+	c.Failures = KeepLatest(c.Failures, other.Failures...)
+	c.FlaggedJobs = KeepLatest(c.FlaggedJobs, other.FlaggedJobs...)
 }
 
 // increase adds to one count, and creates the map if it is nil.
@@ -56,15 +62,21 @@ func (c *Counters) countJob(job *schema.Job, result *schema.Result) {
 	increase(&c.Jobs, result.Status, 1)
 	if result.Error != nil {
 		increase(&c.Errors, result.Error.Code, 1)
+		c.Failures = KeepLatest(c.Failures, NewIncident(string(result.Error.Code), result.Error.Message))
 		return
 	}
 	c.Arrays += len(result.Metrics.Status)
 	c.InBytes += bytesOf(&job.Input)
 	c.OutBytes += bytesOf(&result.Output)
+	flagged := 0
 	for _, status := range result.Metrics.Status {
 		if status != schema.ArrayOK {
-			c.Flagged++
+			flagged++
 		}
+	}
+	if flagged > 0 {
+		c.Flagged += flagged
+		c.FlaggedJobs = KeepLatest(c.FlaggedJobs, flaggedIncident(result.Metrics.Status, flagged))
 	}
 	if result.Run.Launches > 0 {
 		seconds := result.Run.MaxLaunchMS / 1e3

@@ -22,8 +22,9 @@ import (
 
 // GPUs gives access to the machine's GPUs. In fftq-cuda, these are the functions of package gpu.
 type GPUs struct {
-	Count func() (int, error)
-	Open  func(ordinal int) (*device.Handle, error)
+	Count    func() (int, error)
+	Identify func(ordinal int) (bus, uuid string, err error)
+	Open     func(ordinal int) (*device.Handle, error)
 }
 
 // Main runs the program and returns its exit status.
@@ -63,7 +64,12 @@ func countGPUs(gpus GPUs) error {
 	if err != nil {
 		return err
 	}
-	sendToParent(Event{GPUs: count})
+	identities := make([]Identity, count)
+	for gpu := range identities {
+		// A GPU that cannot say who it is fails its self-test, and must not hide the others.
+		identities[gpu].Bus, identities[gpu].UUID, _ = gpus.Identify(gpu)
+	}
+	sendToParent(Event{GPUs: identities})
 	return nil
 }
 

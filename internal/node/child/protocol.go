@@ -21,6 +21,8 @@ import (
 // Config is the settings of one worker.
 type Config struct {
 	GPU      int
+	Workers  int // how many divide the machine's limits; 0 means 1
+	Limits   Limits
 	Server   queue.Server
 	LogLevel zapcore.Level
 
@@ -37,11 +39,17 @@ type Config struct {
 	DrainTimeout time.Duration
 }
 
+// Identity tells a GPU from the others, in the words of nvidia-smi.
+type Identity struct{ Bus, UUID string }
+
 // Event is one message from a child to its parent.
 type Event struct {
-	GPUs  int          `json:",omitzero"` // the answer to `count`
+	GPUs  []Identity   `json:",omitzero"` // the answer to `count`
 	Ready *worker.Info `json:",omitzero"` // the device passed its self-test; under `work`, it now takes jobs
 	Done  *Counters    `json:",omitzero"` // the jobs answered since the last such event
+
+	Activity *Activity `json:",omitzero"`
+	Draining bool      `json:",omitzero"` // the worker takes no more jobs, and finishes those that it has
 
 	Error    string `json:",omitzero"` // why the child is about to exit
 	GPUFault bool   `json:",omitzero"` // the cause is the GPU, and not the server or a setting

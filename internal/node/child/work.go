@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/worker"
 )
@@ -27,7 +29,7 @@ const (
 // means the CPU. The worker's events go to send.
 //
 // If the server stops answering, Work returns after the drain timeout and leaves
-// the worker running, so the process must exit when Work returns.
+// the worker running, though it takes no more jobs.
 func (c Config) Work(ctx context.Context, log *zap.Logger, device *worker.Device, send func(Event)) error {
 	reports := &reporter{send: send}
 	defer reports.flush()
@@ -50,14 +52,28 @@ func (c Config) Work(ctx context.Context, log *zap.Logger, device *worker.Device
 		Answered:        reports.countJob,
 		Ready:           func(info worker.Info) { send(Event{Ready: &info}) },
 	}
+	ballast := make([]byte, ballastBytes)
+	defer runtime.KeepAlive(ballast)
+	if err := c.applyLimits(&options); err != nil {
+		return err
+	}
+
+	meter := new(engine.Meter)
+	untilDrained, stopReporting := context.WithCancel(context.WithoutCancel(ctx))
+	var reporting sync.WaitGroup
+	reporting.Go(func() { reportActivity(untilDrained, meter, send) })
+	defer reporting.Wait()
+	defer stopReporting()
+
 	done := make(chan error, 1)
-	go func() { done <- c.connectAndRun(ctx, options) }()
+	go func() { done <- c.connectAndRun(engine.WithMeter(ctx, meter), options) }()
 	select {
 	case err := <-done:
 		return err
 	case <-ctx.Done():
 	}
 
+	send(Event{Draining: true})
 	drainTimeout := max(cmp.Or(c.DrainTimeout, defaultDrainTimeout), shortestDrain)
 	select {
 	case err := <-done:
@@ -70,9 +86,6 @@ func (c Config) Work(ctx context.Context, log *zap.Logger, device *worker.Device
 
 // connectAndRun opens one connection for each queue, and runs the worker on them.
 func (c Config) connectAndRun(ctx context.Context, options worker.Options) error {
-	ballast := make([]byte, ballastBytes)
-	defer runtime.KeepAlive(ballast)
-
 	conns, closeAll, err := queue.ConnectEach(ctx, c.Server, c.Queues, options.Logger)
 	defer closeAll()
 	if err != nil {

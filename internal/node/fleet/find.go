@@ -36,38 +36,39 @@ func (f *Fleet) findProgram() (string, error) {
 	return "", errors.New("there is no fftq-cuda beside fftq or on PATH; use an archive for CUDA, or `make build` where there is CUDA")
 }
 
-// findGPUs returns the path of fftq-cuda and the number of GPUs, which is at least 1.
-func (f *Fleet) findGPUs(ctx context.Context) (program string, count int, err error) {
+// findGPUs returns the path of fftq-cuda and the GPUs, of which there is at least one.
+func (f *Fleet) findGPUs(ctx context.Context) (program string, gpus []child.Identity, err error) {
 	program, err = f.findProgram()
 	if err != nil {
-		return "", 0, err
+		return "", nil, err
 	}
 	answer, err := probe(ctx, program, "count")
 	if err != nil {
-		return "", 0, err
+		return "", nil, err
 	}
-	if answer.GPUs < 1 {
-		return "", 0, errNoGPU
+	if len(answer.GPUs) == 0 {
+		return "", nil, errNoGPU
 	}
 	return program, answer.GPUs, nil
 }
 
 // SelfTest is the outcome of one GPU's self-test.
 type SelfTest struct {
+	child.Identity
 	Info *worker.Info // nil if it failed
 	Err  error
 }
 
 // SelfTestGPUs runs each GPU's self-test. Its error says why no GPU can be reached.
 func SelfTestGPUs(ctx context.Context) ([]SelfTest, error) {
-	program, count, err := new(Fleet).findGPUs(ctx)
+	program, gpus, err := new(Fleet).findGPUs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tests := make([]SelfTest, count)
+	tests := make([]SelfTest, len(gpus))
 	for gpu := range tests {
 		answer, err := probe(ctx, program, "test", strconv.Itoa(gpu))
-		tests[gpu] = SelfTest{Info: answer.Ready, Err: err}
+		tests[gpu] = SelfTest{Identity: gpus[gpu], Info: answer.Ready, Err: err}
 	}
 	return tests, nil
 }
@@ -113,8 +114,12 @@ func diagnose(output string, exit error) error {
 		}
 	}
 	if m := initFailure.FindStringSubmatch(output); m != nil {
-		if m[1] == "NoDevice" {
+		switch m[1] {
+		case "NoDevice":
 			return errNoGPU
+		case "UnknownErrorCode:804":
+			return errors.New("the NVIDIA driver is older than this container's CUDA, whose compatibility libraries do not serve this GPU; " +
+				"update the driver, or remove /usr/local/cuda/compat")
 		}
 		return fmt.Errorf("the NVIDIA driver does not start (%s); after an update of the driver, restart the machine", m[1])
 	}

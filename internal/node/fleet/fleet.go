@@ -7,9 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
@@ -27,20 +26,28 @@ const (
 // Fleet is the workers of one machine.
 type Fleet struct {
 	Engine  string
-	Devices []int  // the GPUs to use; by default all
-	Program string // the path of fftq-cuda; by default beside this program, or on PATH
+	Devices []string // the GPUs to use, each as CheckDevice allows; by default all
+	Program string   // the path of fftq-cuda; by default beside this program, or on PATH
 	Config  child.Config
 	Log     *zap.Logger
 	Stderr  io.Writer // for the children's logs
 	OnReady func()    // if not nil, it is called when the first worker takes jobs
+	// RetryPause is how long a GPU that was given up waits for its first new try. Default one minute.
+	RetryPause time.Duration
 
 	statuses   statusTable
+	budgets    sync.Map // by GPU, the launch budget that its watchdog has left it
 	firstReady sync.Once
 }
 
 // Run runs the workers. When ctx ends, it drains them and returns nil.
 func (f *Fleet) Run(ctx context.Context) error {
-	if f.Engine != CPU {
+	child.LimitThreads(f.Config.Limits.Threads)
+	if f.Engine == CPU {
+		return f.runCPU(ctx)
+	}
+	pauses := f.newRetryPauses()
+	for {
 		err := f.runGPUs(ctx)
 		if ctx.Err() != nil {
 			return nil
@@ -52,9 +59,31 @@ func (f *Fleet) Run(ctx context.Context) error {
 			return fmt.Errorf("--engine cuda: %w", err)
 		}
 		f.Log.Warn("using the CPU", zap.String("cause", err.Error()))
+		if err := f.runCPUUntilAGPUWorks(ctx, pauses); err != nil || ctx.Err() != nil {
+			return err
+		}
+		f.statuses.forget(CPU)
 	}
+}
+
+func (f *Fleet) runCPU(ctx context.Context) error {
 	defer f.statuses.recordExit(CPU, nil)
 	return f.Config.Work(ctx, f.Log, nil, func(event child.Event) { f.handleEvent(CPU, event) })
+}
+
+// runCPUUntilAGPUWorks drains the CPU's worker once a GPU passes its self-test. They would need the same port and memory.
+func (f *Fleet) runCPUUntilAGPUWorks(ctx context.Context, pauses *retryPauses) error {
+	ctx, drain := context.WithCancel(ctx)
+	var trying sync.WaitGroup
+	defer trying.Wait()
+	defer drain()
+	trying.Go(func() {
+		if pauses.await(ctx, func() bool { return f.someGPUWorks(ctx) }) {
+			f.Log.Info("a GPU passes its self-test; leaving the CPU")
+			drain()
+		}
+	})
+	return f.runCPU(ctx)
 }
 
 // handleEvent takes an event from the worker of the device with that label.
@@ -78,40 +107,46 @@ func isUnusable(err error) bool {
 // runGPUs supervises a child on each GPU, and returns when none is left.
 // If ctx has ended, the caller must ignore the error.
 func (f *Fleet) runGPUs(ctx context.Context) error {
-	program, count, err := f.findGPUs(ctx)
+	program, gpus, err := f.findGPUs(ctx)
 	if err != nil {
 		return unusableError{err}
 	}
-	devices := slices.Compact(slices.Sorted(slices.Values(f.Devices)))
-	if len(devices) == 0 {
-		for gpu := range count {
-			devices = append(devices, gpu)
-		}
-	}
-	if last := slices.Max(devices); last >= count {
-		return fmt.Errorf("--device %d: GPUs are numbered from 0, and this machine's last is %d", last, count-1)
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	causes := make([]string, len(devices))
-	for i, gpu := range devices {
-		runChild := func(config child.Config) childExit {
-			config.Direct = config.Direct.Nth(i)
-			return f.runChild(ctx, program, config)
-		}
-		group.Go(func() error {
-			err := f.supervise(ctx, gpu, runChild)
-			if !isUnusable(err) {
-				return err
-			}
-			causes[i] = fmt.Sprintf("GPU %d: %v", gpu, err)
-			if len(devices) > 1 {
-				f.Log.Error("a GPU takes no jobs", zap.Int("gpu", gpu), zap.Error(err))
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	chosen, err := choose(f.Devices, gpus)
+	if err != nil {
 		return err
 	}
-	return unusableError{errors.New(strings.Join(causes, "; "))}
+	group, ctx := errgroup.WithContext(ctx)
+	lost := &givenUp{gpus: len(chosen), causes: map[int]error{}}
+	for i, gpu := range chosen {
+		runChild := func(config child.Config) childExit {
+			config.Direct = config.Direct.Nth(i)
+			config.Workers = len(chosen)
+			return f.runChild(ctx, program, config)
+		}
+		group.Go(func() error { return f.keepGPU(ctx, program, gpu, runChild, lost) })
+	}
+	return group.Wait()
+}
+
+// keepGPU supervises a GPU. If that is given up while others work, it is tried again until it passes its self-test.
+func (f *Fleet) keepGPU(ctx context.Context, program string, gpu int, runChild func(child.Config) childExit, lost *givenUp) error {
+	pauses := f.newRetryPauses()
+	for {
+		err := f.supervise(ctx, gpu, runChild)
+		if !isUnusable(err) {
+			return err
+		}
+		if lost.gpus > 1 {
+			f.Log.Error("a GPU takes no jobs", zap.Int("gpu", gpu), zap.Error(err))
+		}
+		if err := lost.add(gpu, err); err != nil {
+			return err
+		}
+		if !pauses.await(ctx, func() bool { return passesSelfTest(ctx, program, gpu) }) {
+			return nil
+		}
+		lost.remove(gpu)
+		f.statuses.recordRestart(gpuLabel(gpu))
+		f.Log.Info("a GPU passes its self-test; starting its worker again", zap.Int("gpu", gpu))
+	}
 }

@@ -16,10 +16,15 @@ type DeviceStatus struct {
 	Label          string      // "cpu", or "gpu" and its number
 	Worker         worker.Info // of the last worker that became ready
 	Ready          bool
+	Draining       bool
 	Restarts       int
 	Problem        string // why its last worker exited; cleared when another is ready
 	Counters       child.Counters
 	BytesPerSecond float64 // of input, averaged over throughputWindow
+
+	Busy          bool          // it has worked in the last second
+	BusyShare     float64       // of throughputWindow
+	LongestLaunch time.Duration // within throughputWindow
 }
 
 // throughputWindow is the time over which throughput is averaged.
@@ -40,8 +45,15 @@ type statusTable struct {
 }
 
 type deviceRecord struct {
-	status DeviceStatus
-	recent []progress // the reports within throughputWindow, oldest first
+	status   DeviceStatus
+	recent   []progress // the reports within throughputWindow, oldest first
+	activity []activity // likewise
+}
+
+// activity is one report of a busy device.
+type activity struct {
+	child.Activity
+	when time.Time
 }
 
 // progress is one report of finished jobs.
@@ -70,7 +82,14 @@ func (t *statusTable) recordEvent(label string, event child.Event) {
 		d.status.Ready = true
 		d.status.Problem = ""
 	}
+	if event.Draining {
+		d.status.Ready = false
+		d.status.Draining = true
+	}
 	d.dropOldProgress()
+	if event.Activity != nil {
+		d.activity = append(d.activity, activity{Activity: *event.Activity, when: time.Now()})
+	}
 	if event.Done != nil {
 		d.status.Counters.Add(event.Done)
 		d.recent = append(d.recent, progress{when: time.Now(), inputBytes: event.Done.InBytes})
@@ -83,9 +102,18 @@ func (t *statusTable) recordExit(label string, cause error) {
 	defer t.mu.Unlock()
 	d := t.device(label)
 	d.status.Ready = false
+	d.status.Draining = false
 	if cause != nil {
 		d.status.Problem = cause.Error()
+		d.status.Counters.Failures = child.KeepLatest(d.status.Counters.Failures, child.NewIncident(child.WorkerEnded, cause.Error()))
 	}
+}
+
+// forget removes a device that is no longer meant to work.
+func (t *statusTable) forget(label string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.devices, label)
 }
 
 func (t *statusTable) recordRestart(label string) {
@@ -94,7 +122,7 @@ func (t *statusTable) recordRestart(label string) {
 	t.device(label).status.Restarts++
 }
 
-// snapshot returns copies that share no memory with the table.
+// snapshot returns copies that later events do not change.
 func (t *statusTable) snapshot() []DeviceStatus {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -105,6 +133,7 @@ func (t *statusTable) snapshot() []DeviceStatus {
 		status.Counters.Jobs = maps.Clone(status.Counters.Jobs)
 		status.Counters.Errors = maps.Clone(status.Counters.Errors)
 		status.BytesPerSecond = d.throughput()
+		d.addActivity(&status)
 		statuses = append(statuses, status)
 	}
 	slices.SortFunc(statuses, func(a, b DeviceStatus) int { return strings.Compare(a.Label, b.Label) })
@@ -113,6 +142,18 @@ func (t *statusTable) snapshot() []DeviceStatus {
 
 func (d *deviceRecord) dropOldProgress() {
 	d.recent = slices.DeleteFunc(d.recent, func(p progress) bool { return time.Since(p.when) > throughputWindow })
+	d.activity = slices.DeleteFunc(d.activity, func(a activity) bool { return time.Since(a.when) > throughputWindow })
+}
+
+// addActivity fills in what the device has done lately.
+func (d *deviceRecord) addActivity(status *DeviceStatus) {
+	var busy time.Duration
+	for _, a := range d.activity {
+		busy += a.Busy
+		status.LongestLaunch = max(status.LongestLaunch, a.LongestLaunch)
+		status.Busy = time.Since(a.when) < 2*child.ActivityInterval
+	}
+	status.BusyShare = min(1, busy.Seconds()/throughputWindow.Seconds())
 }
 
 // throughput returns the recent bytes of input per second. It counts time from the oldest

@@ -15,7 +15,11 @@ func (f *Fleet) supervise(ctx context.Context, gpu int, runChild func(child.Conf
 	config := f.Config
 	config.GPU = gpu
 	policy := restartPolicy{budget: config.LaunchBudget}
+	if budget, ok := f.budgets.Load(gpu); ok {
+		policy.budget = budget.(time.Duration)
+	}
 	for {
+		f.budgets.Store(gpu, policy.budget)
 		config.LaunchBudget = policy.budget
 		exit := runChild(config)
 		if ctx.Err() != nil {

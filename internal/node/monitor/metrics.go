@@ -59,6 +59,7 @@ func collectDevice(out chan<- prometheus.Metric, status fleet.DeviceStatus) {
 		ready = 1
 	}
 	out <- gauge("fftq_device_ready", "1 while the device takes jobs.", ready, device)
+	out <- gauge("fftq_device_busy_ratio", "The share of the last 10 s for which the device was busy.", status.BusyShare, device)
 	out <- launchHistogram(counters, device)
 }
 

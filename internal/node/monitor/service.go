@@ -6,12 +6,15 @@ package monitor
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
+	"github.com/fftq/fftq/internal/node/child"
 	"github.com/fftq/fftq/internal/node/fleet"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/version"
@@ -46,10 +49,50 @@ type Worker struct {
 	FailedJobs     int      `json:"failed_jobs"`
 	FlaggedArrays  int      `json:"flagged_arrays"`
 	Restarts       int      `json:"restarts"`
+
+	// A worker that is too old to report what follows leaves it empty.
+	Draining        bool    `json:"draining"`
+	Busy            bool    `json:"busy"`              // in the last second
+	BusyShare       float64 `json:"busy_share"`        // of the last 10 s
+	LongestLaunchMS float64 `json:"longest_launch_ms"` // in the last 10 s
+
+	Shares         []string `json:"shares,omitzero"` // the names of those that it may read
+	WritableShares []string `json:"writable_shares,omitzero"`
+	Limits         *Limits  `json:"limits,omitzero"`
+
+	RecentFailures []child.Incident `json:"recent_failures,omitzero"` // oldest first
+	RecentFlagged  []child.Incident `json:"recent_flagged,omitzero"`
+}
+
+// Limits are what one worker may use.
+type Limits struct {
+	Duty           float64 `json:"duty"`
+	Threads        int     `json:"threads"`
+	MemoryBytes    int64   `json:"memory_bytes"`
+	GPUMemoryBytes int64   `json:"gpu_memory_bytes"` // 0 if there is no limit, or no GPU
+	MaxJobBytes    int     `json:"max_job_bytes"`
+}
+
+// limitsOf returns nil for a device that has never been ready.
+func limitsOf(f *fleet.Fleet, device *fleet.DeviceStatus) *Limits {
+	info := device.Worker
+	if info.Name == "" {
+		return nil
+	}
+	limits := &Limits{Duty: info.Duty, Threads: info.Threads, MemoryBytes: info.MemoryBytes, MaxJobBytes: info.MaxJobBytes}
+	if device.Label != fleet.CPU {
+		limits.GPUMemoryBytes = f.Config.Limits.GPUMemoryBytes
+	}
+	return limits
 }
 
 func workersOf(f *fleet.Fleet) []Worker {
 	host, _ := os.Hostname() // the report is useful without it
+	writable := slices.Sorted(maps.Keys(f.Config.Shares.Writable))
+	readable := slices.AppendSeq(slices.Clone(writable), maps.Keys(f.Config.Shares.Readable))
+	slices.Sort(readable)
+	readable = slices.Compact(readable)
+
 	var workers []Worker
 	for _, device := range f.Statuses() {
 		jobs := device.Counters.Jobs
@@ -70,6 +113,16 @@ func workersOf(f *fleet.Fleet) []Worker {
 			FailedJobs:     jobs[schema.Failed],
 			FlaggedArrays:  device.Counters.Flagged,
 			Restarts:       device.Restarts,
+
+			Draining:        device.Draining,
+			Busy:            device.Busy,
+			BusyShare:       device.BusyShare,
+			LongestLaunchMS: device.LongestLaunch.Seconds() * 1e3,
+			Shares:          readable,
+			WritableShares:  writable,
+			Limits:          limitsOf(f, &device),
+			RecentFailures:  device.Counters.Failures,
+			RecentFlagged:   device.Counters.FlaggedJobs,
 		})
 	}
 	return workers

@@ -52,6 +52,9 @@ func fakeCUDA(args []string) int {
 	kinds := strings.Fields(os.Getenv("FAKE_GPUS"))
 	return child.Main(args, child.GPUs{
 		Count: func() (int, error) { return len(kinds), nil },
+		Identify: func(ordinal int) (bus, uuid string, err error) {
+			return fmt.Sprintf("00000000:%02X:00.0", 9-ordinal), fmt.Sprintf("GPU-fa4e%04d-0000-0000-0000-000000000000", ordinal), nil
+		},
 		Open: func(ordinal int) (*device.Handle, error) {
 			// What has happened to a GPU must outlast the process.
 			scar := filepath.Join(filepath.Dir(os.Args[0]), fmt.Sprint("fault-", ordinal))
