@@ -54,7 +54,7 @@ func TestDeviceByUUID(t *testing.T) {
 
 func TestStatusShowsLimitsIncidentsAndDraining(t *testing.T) {
 	t.Parallel()
-	m, in := newMachine(t), noise("<c8", 5, 128)
+	m, in := newMachine(t), noise("<c8", 5, 256)
 	_, url := m.serve()
 	m.fakeGPUs("good", "good")
 	m.setenv("FFTQ_GPU_MEMORY=1GiB")
