@@ -87,11 +87,12 @@ func TestJobWaitsForABusyWorkerThatCanDoIt(t *testing.T) {
 		s.send("first", encode(zeros(testLength)))
 	}
 	natstest.Await(t, "the able worker to be full", func() bool { return s.consumer(natstest.Jobs).NumAckPending == 2 })
-	s.startWorker(worker.Options{Name: "odd"})
+	stopOdd := s.startWorker(worker.Options{Name: "odd"})
 	s.send("second", encode(fileJob("zeros", 8)))
-	// The delays between nine deliveries add up to more than the ack wait.
-	natstest.Await(t, "the job to be left often", func() bool { return s.consumer(natstest.Jobs).Delivered.Consumer >= 2+9 || len(s.results) > 0 })
+	// The delays between eight deliveries add up to more than the ack wait.
+	natstest.Await(t, "the job to be left often", func() bool { return s.consumer(natstest.Jobs).Delivered.Consumer >= 2+8 || len(s.results) > 0 })
 
+	stopOdd()
 	g.open()
 	for range 3 {
 		if r, _ := s.nextResult(); r.Status != schema.OK || r.Run.Worker != "able" || r.Run.Attempt != 1 {

@@ -48,6 +48,8 @@ type standing struct {
 	isUnderServed bool    // that is clearly less than another group's
 	isDelivered   bool    // the consumer is delivering its jobs
 	isFirst       bool    // the consumer's last job was its own
+
+	onlyLoose bool // passedOver has chosen it only for its loose jobs
 }
 
 // fairShare is the part of the best served group's usage that counts as the same.
@@ -56,14 +58,21 @@ const fairShare = 0.85
 // maxTurns is the most groups of one queue whose jobs a worker takes out of order at one time.
 const maxTurns = 32
 
+// isServedInOrder reports whether the consumer gives the group its share, if it is one of so many.
+func (s standing) isServedInOrder(groups int) bool {
+	return groups == 1 || s.isDelivered && (s.isFirst || !s.isUnderServed)
+}
+
 // passedOver returns the groups that order of arrival does not give their share, the neediest first.
+// That includes any with loose jobs, which the consumer may well deliver to the wrong worker again.
 func passedOver(standings []standing) []standing {
-	if len(standings) < 2 {
-		return nil
+	var passed []standing
+	for _, s := range standings {
+		s.onlyLoose = s.isServedInOrder(len(standings))
+		if s.HasLoose || !s.onlyLoose {
+			passed = append(passed, s)
+		}
 	}
-	passed := slices.DeleteFunc(slices.Clone(standings), func(s standing) bool {
-		return s.isDelivered && (s.isFirst || !s.isUnderServed)
-	})
 	// A plain client may give each job a tag of its own. A batch must not be lost among thousands of those.
 	rank := func(s standing) int {
 		if queue.IsProducers(s.Name) {
@@ -88,7 +97,7 @@ const (
 
 // turn is a group whose jobs the worker takes out of order.
 type turn struct {
-	group     queue.Group
+	standing  standing
 	lastSeen  time.Time
 	announced time.Time
 	nextTry   time.Time
@@ -104,7 +113,7 @@ func (ts turns) update(passed []standing, backlog *queue.Backlog, now time.Time)
 		if ts[s.Name] == nil {
 			ts[s.Name] = &turn{nextTry: now.Add(announceTime)}
 		}
-		ts[s.Name].group = s.Group
+		ts[s.Name].standing = s
 		ts[s.Name].lastSeen = now
 	}
 	for name, t := range ts {

@@ -22,6 +22,7 @@ func TestPassedOver(t *testing.T) {
 		neediest  string
 	}{
 		"alone":                         {standings: []standing{{Group: of("only", 100)}}},
+		"alone, with a job put off":     {[]standing{{Group: queue.Group{Name: "only", HasLoose: true}}}, 1, "only"},
 		"interleaved, with even shares": {standings: []standing{first, {Group: of("b", 9), served: 0.9, isDelivered: true}}},
 		"interleaved, with less":        {[]standing{first, {Group: of("b", 9), served: 0.5, isUnderServed: true, isDelivered: true}}, 1, "b"},
 		"behind, even if ahead in time": {[]standing{first, {Group: of("b", 9), served: 2}}, 1, "b"},

@@ -56,7 +56,7 @@ func (w *worker) tryTurns(r *route, current turns) time.Duration {
 			continue
 		}
 		if !time.Now().Before(t.nextTry) {
-			t.tried(w.pick(r, t.group, count), time.Now())
+			t.tried(w.pick(r, t.standing, count), time.Now())
 		}
 		wait = min(wait, time.Until(t.nextTry))
 	}
@@ -64,12 +64,12 @@ func (w *worker) tryTurns(r *route, current turns) time.Duration {
 }
 
 // pick starts up to count jobs of a group, and returns how many.
-func (w *worker) pick(r *route, g queue.Group, count int) int {
+func (w *worker) pick(r *route, s standing, count int) int {
 	if w.taking.Err() != nil {
 		return 0
 	}
 	// A pick that was broken off could leave claims behind, so only a failure of the worker ends it.
-	messages, err := r.picker.Pick(w.working, g, count)
+	messages, err := r.picker.Pick(w.working, s.Group, count, s.onlyLoose)
 	if err != nil {
 		w.log.Debug("taking jobs out of order", zap.String("queue", r.queue.Name), zap.Error(err))
 	}

@@ -261,7 +261,7 @@ func (s *fixture) claimAndDie(ctx context.Context, tag string) {
 	defer jobs.Close()
 	backlog, err := q.Backlog(ctx)
 	natstest.Must(s.t, err)
-	picked, err := jobs.Picker().Pick(ctx, backlog.Groups[tag], 1)
+	picked, err := jobs.Picker().Pick(ctx, backlog.Groups[tag], 1, false)
 	if err != nil || len(picked) != 1 {
 		s.t.Fatalf("picked %d jobs: %v", len(picked), err)
 	}

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -30,7 +31,7 @@ func watchPause(took time.Duration, tags int) time.Duration {
 // view is what a worker last saw of a queue. It is never changed.
 type view struct {
 	*queue.Backlog
-	// hasWaiting means that some job is known to be with no worker. It is false while the worker has only one group to serve.
+	// hasWaiting means that some job is known to be with no worker. With only one group to serve, the worker does not ask.
 	hasWaiting bool
 	passedOver []standing
 	unmet      map[string]queue.UnmetNeed
@@ -73,9 +74,10 @@ func (w *worker) look(ctx context.Context, r *route) error {
 	v := &view{Backlog: backlog, unmet: r.queue.ReadUnmet(ctx, backlog.Marks, last.unmet)}
 	w.markNeeds(r, v)
 	standings := w.admission.reviewGroups(r, backlog, time.Now())
-	if len(backlog.Groups) > 1 || w.admission.isHeldUp(r, backlog) {
+	v.hasWaiting = slices.ContainsFunc(standings, func(s standing) bool { return s.HasLoose })
+	if !v.hasWaiting && (len(standings) > 1 || w.admission.isHeldUp(r, backlog)) {
 		undelivered, _ := r.jobs.Undelivered(ctx) // the next look tries again
-		v.hasWaiting = undelivered > 0 || backlog.Marks.HasLooseJobs()
+		v.hasWaiting = undelivered > 0
 	}
 	if v.hasWaiting {
 		v.passedOver = passedOver(standings)

@@ -45,6 +45,8 @@ type Backlog struct {
 type Group struct {
 	Name string
 	Jobs int
+	// HasLoose means that some of them were put off, or have lost their worker, and have no claim.
+	HasLoose bool
 
 	pattern string // matches its tags
 }
@@ -64,8 +66,10 @@ func (q *Queue) Backlog(ctx context.Context) (*Backlog, error) {
 	}
 	for tag, jobs := range b.Tags {
 		name := GroupOf(tag)
-		g := b.Groups[name]
-		g.Name = name
+		g, isKnown := b.Groups[name]
+		if !isKnown {
+			g = Group{Name: name, HasLoose: marks.hasLoose(name)}
+		}
 		g.Jobs += jobs
 		if tag != name {
 			g.pattern = name + ".>"

@@ -98,13 +98,13 @@ func (m *Marks) MayBeClaimed(group string) bool {
 	return m.wanted[token] || m.jobs[token] != nil
 }
 
-// HasLooseJobs reports whether some job was put off, or has lost its worker, and has no claim.
-func (m *Marks) HasLooseJobs() bool {
-	for _, group := range m.jobs {
-		for _, job := range group {
-			if !job.isClaimed {
-				return true
-			}
+func (m *Marks) hasLoose(group string) bool {
+	if len(m.jobs) == 0 {
+		return false
+	}
+	for _, job := range m.jobs[hashToken(group)] {
+		if !job.isClaimed {
+			return true
 		}
 	}
 	return false

@@ -81,7 +81,8 @@ func (p *Picker) Announce(group string) {
 }
 
 // Pick claims up to count jobs of a group, and returns them. It may return none although some are waiting, if other workers were faster.
-func (p *Picker) Pick(ctx context.Context, g Group, count int) ([]*Message, error) {
+// With onlyLoose, it leaves the consumer those that it has yet to deliver.
+func (p *Picker) Pick(ctx context.Context, g Group, count int, onlyLoose bool) ([]*Message, error) {
 	if CheckTag(g.Name) != nil {
 		return nil, nil // its pattern could match other groups; the consumer delivers such jobs, to be refused
 	}
@@ -103,7 +104,7 @@ func (p *Picker) Pick(ctx context.Context, g Group, count int) ([]*Message, erro
 
 	marked := marks.jobs[token]
 	jobs, err := p.pickLoose(ctx, g, marked, count)
-	if err != nil || len(jobs) > 0 || consumer.NumPending == 0 {
+	if err != nil || len(jobs) > 0 || onlyLoose || consumer.NumPending == 0 {
 		return jobs, err
 	}
 	newestTaken := consumer.Delivered.Stream
