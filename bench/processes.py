@@ -19,6 +19,7 @@ class Service:
 
     def __init__(self, command: Command, ready: str) -> None:
         self._process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        self.pid = self._process.pid
         self._match: re.Match[str] | None = None
         self._ready_or_ended = threading.Event()
         threading.Thread(target=self._relay, args=(ready,), daemon=True).start()

@@ -20,6 +20,7 @@ import memory
 import messages
 import reference
 import scaleout
+import sharing
 import without_gpu
 from rig import Rig
 from signals import THREADS
@@ -34,6 +35,7 @@ SECTIONS = {
     "transform": without_gpu.measure_transform,
     "costs": costs.measure,
     "memory": memory.measure,
+    "sharing": sharing.measure,
     "scaleout": scaleout.measure,
     "links": links.measure,
     "baseline": baseline.measure,

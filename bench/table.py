@@ -55,6 +55,7 @@ class Table:
         self._timeout = trial_seconds  # so that a contestant that hangs holds up no others
         self._waiting: list[tuple[Row, Callable[[], Sample]]] = []
         self._ratios: list[dict[str, Any]] = []
+        self._bounds: list[dict[str, Any]] = []
 
     @contextmanager
     def _attempt(self, row: Row) -> Iterator[None]:
@@ -122,6 +123,18 @@ class Table:
                 }
             )
 
+    def bound(self, name: str, limit: float, at_most: bool = True) -> None:
+        """Note a limit that each of a contestant's values should keep, if it finished."""
+        row = self.rows[name]
+        if not row.failure:
+            self._bounds.append(
+                {
+                    "of": name,
+                    "target": f"at {'most' if at_most else 'least'} {limit:g}",
+                    "met": bool(max(row.values) <= limit if at_most else min(row.values) >= limit),
+                }
+            )
+
     def show(self) -> dict[str, Any]:
         """Print the table, and return it for JSON."""
         print(f"\n{self.title}; {self.unit}, median (range)")
@@ -135,5 +148,8 @@ class Table:
         for r in self._ratios:
             verdict = "met" if r["met"] else "MISSED"
             print(f"  {r['of']} = {r['ratio']:.2f}, target {r['target']}: {verdict}")
+        for b in self._bounds:
+            print(f"  {b['of']}, target {b['target']}: {'met' if b['met'] else 'MISSED'}")
         rows = [vars(row) for row in self.rows.values()]
-        return {"title": self.title, "unit": self.unit, "rows": rows, "ratios": self._ratios}
+        targets = {"ratios": self._ratios, "bounds": self._bounds}
+        return {"title": self.title, "unit": self.unit, "rows": rows, **targets}
