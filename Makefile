@@ -3,6 +3,7 @@
 
 FUZZTIME ?= 30s
 SEED ?= 1
+JOBS ?= 20000
 PREFIX ?= /usr/local
 DIST ?= dist
 
@@ -103,9 +104,10 @@ compat: bin/fftq
 compat-with-cuda:
 	$(cuda_env) bash .ci/compat $(COMPAT)
 
-# The full form of a test that `make test` runs briefly. SEED picks the faults and their order.
+# The full form of a test that `make test` runs briefly. SEED picks the faults and their order, and JOBS the length.
+# The test gives up by itself when nothing moves.
 chaos:
-	go test $(if $(filter 1,$(RACE)),-race )-count=1 -timeout=30m -v -run='^TestChaos$$' ./internal/testing/e2e -chaos.jobs=20000 -chaos.seed=$(SEED)
+	go test $(if $(filter 1,$(RACE)),-race )-count=1 -timeout=0 -v -run='^TestChaos$$' ./internal/testing/e2e -chaos.jobs=$(JOBS) -chaos.seed=$(SEED)
 
 test-gpu:
 	$(cuda_env) go test -tags cuda ./gpu/...

@@ -3,14 +3,14 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"slices"
-	"sync"
-	"sync/atomic"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
@@ -21,54 +21,40 @@ import (
 )
 
 var (
-	chaosJobs = flag.Int("chaos.jobs", 2000, "how many jobs TestChaos sends; a multiple of 500")
+	chaosJobs = flag.Int("chaos.jobs", 2000, "how many jobs TestChaos's plain client sends; at least 500")
 	chaosSeed = flag.Uint64("chaos.seed", 1, "picks TestChaos's faults")
 )
 
-// jobsPerFault are released at once, and are more than a stream holds.
-const jobsPerFault = 500
+// longRecording is the file in the share that cancelled batches read.
+const longRecording = "long.cu8"
 
 // TestChaos is the first promise: every stored job gets a result, whatever dies on the way.
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	if *chaosJobs%jobsPerFault != 0 {
-		t.Fatalf("-chaos.jobs must be a multiple of %d", jobsPerFault)
+	if *chaosJobs < minStepJobs {
+		t.Fatalf("-chaos.jobs must be at least %d", minStepJobs)
 	}
-	c := &chaos{site: newSite(newMachine(t), 3).up(), random: rand.New(rand.NewPCG(*chaosSeed, 0)), inflicted: map[string]int{}}
-	c.ctx, c.fail = context.WithCancelCause(t.Context())
-	c.setenv("FFTQ_ENGINE=cpu", "FFTQ_ACK_WAIT=1s", "FFTQ_STREAM_BYTES=512KiB")
-	c.workers = []*process{c.worker(), c.worker(), c.worker()}
+	c := newChaos(t)
+	defer c.logProcesses()
 	core, said := observer.New(zap.WarnLevel)
-	client, err := producer.New(c.ctx, c.dial(), producer.Options{Logger: zap.New(core), Transport: producer.Stored})
-	must(t, err)
-	closeClient := sync.OnceFunc(client.Close)
-	defer closeClient()
-	directClient, err := producer.New(c.ctx, c.dial(), producer.Options{Logger: zap.New(core)})
-	must(t, err)
-	closeDirectClient := sync.OnceFunc(directClient.Close)
-	defer closeDirectClient()
+	clients := c.startClients(zap.New(core))
 	var stopPlain func()
 	c.plain, stopPlain = c.startPlainClient(*chaosJobs, c.fail)
-	endSmall, endBlobs := c.streamBatches(client, 100, 512), c.streamBatches(client, 3, 10000)
-	endDirect := c.streamBatches(directClient, 100, 512)
-	endCalls := c.callRepeatedly(directClient)
 	detached := signals(0, 16, 256)
 	job := signalsJob(detached)
 	var id string
 	c.until(func(context.Context) (err error) { // the other batches may have a stream half full
-		id, err = client.Detach(c.ctx, job, bytes.NewReader(job.Input.Data))
+		id, err = clients.stored.Detach(c.ctx, job, bytes.NewReader(job.Input.Data))
 		return err
 	})
 
 	c.runSchedule(*chaosJobs)
-	small, blobs := endSmall(), endBlobs()
-	direct := endDirect()
-	calls := endCalls()
-	must(t, context.Cause(c.ctx))
+	clients.endBatches()
+	c.checkNoFailure()
 	collecting, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
 	must(t, checkParts(detached, func(deliver func(producer.Part) error) error {
-		return client.Collect(collecting, id, func(*schema.Job) error { return nil }, deliver)
+		return clients.stored.Collect(collecting, id, func(*schema.Job) error { return nil }, deliver)
 	}))
 
 	// The workers go first: a repeat that comes after its producer has left stays until its keep ends.
@@ -76,98 +62,93 @@ func TestChaos(t *testing.T) {
 	for _, w := range c.workers {
 		w.terminate().wait(0)
 	}
-	must(t, client.Remove(c.ctx, id))
-	closeClient()
-	closeDirectClient()
-	for _, kind := range []string{"results", "inputs", "outputs"} {
-		c.awaitStream(kind, holdsNothing)
-	}
-	c.awaitStream("results", func(s jetstream.StreamState) bool { return s.Consumers == 1 }) // the plain client's
+	must(t, clients.stored.Remove(c.ctx, id))
+	clients.close()
+	c.checkNothingIsLeft()
 	stopPlain()
 	must(t, context.Cause(c.ctx))
 
 	for _, line := range said.FilterMessageSnippet("gone from the server").All() {
-		t.Errorf("the producer had to make up for a loss: %s %v", line.Message, line.ContextMap())
-	}
-	if c.directParts.Load() == 0 {
-		t.Error("no part of any batch went directly")
+		t.Errorf("the producer had to make up for a loss at %v: %s %v", line.Time, line.Message, line.ContextMap())
 	}
 	_, repeats := c.plain.checkAnswers(*chaosJobs)
 	t.Logf("seed %d: %d jobs answered, %d repeated results, %d publishes refused as full", *chaosSeed, c.plain.answered(), repeats, c.plain.refused.Load())
-	t.Logf("beside them: %d batches in messages, %d in blobs, 1 detached", small, blobs)
-	t.Logf("on the other ways: %d batches, of which %d parts went directly, and %d small jobs", direct, c.directParts.Load(), calls)
+	clients.report()
 	t.Logf("faults: %v", c.inflicted)
-	t.Logf("crash records left to expire: %d", c.awaitStream("marks", nil).State.Msgs)
 }
 
-// streamBatches keeps one batch under way. end waits for the last, and returns how many there were.
-func (c *chaos) streamBatches(client *producer.Producer, arrays, points int) (end func() int) {
-	return c.repeat(arrays, points, func(ctx context.Context, job *schema.Job, deliver func(producer.Part) error) error {
-		return client.Stream(ctx, job, bytes.NewReader(job.Input.Data), func(part producer.Part) error {
-			if part.Way == "direct" {
-				c.directParts.Add(1)
-			}
-			return deliver(part)
+// newChaos starts three servers and three workers.
+func newChaos(t *testing.T) *chaos {
+	c := &chaos{
+		site:         newSite(newMachine(t), 3).up(),
+		random:       rand.New(rand.NewPCG(*chaosSeed, 0)),
+		producerLink: newWire(t),
+		share:        t.TempDir(),
+		inflicted:    map[string]int{},
+	}
+	c.ctx, c.fail = context.WithCancelCause(t.Context())
+	c.setenv("FFTQ_ENGINE=cpu", "FFTQ_ACK_WAIT=1s", "FFTQ_STREAM_BYTES=512KiB")
+	recording := filepath.Join(c.share, longRecording)
+	must(t, os.WriteFile(recording, nil, 0o600))
+	must(t, os.Truncate(recording, 64<<20))
+	for _, address := range lastingAddresses(t, 3) {
+		link := newWire(t)
+		c.startWorker(link, []string{
+			"--server=" + link.urlOf(c.site), "--share-writable=data=" + c.share,
+			"--direct=" + address, "--direct-advertise=" + link.relayTo(address),
 		})
-	})
+	}
+	return c
 }
 
-// callRepeatedly does the same with batches that are small enough for a call.
-func (c *chaos) callRepeatedly(client *producer.Producer) (end func() int) {
-	return c.repeat(2, 512, func(ctx context.Context, job *schema.Job, deliver func(producer.Part) error) error {
-		result, err := client.Do(ctx, job)
+// checkNothingIsLeft looks at every stream, at the list of batches and at the folders.
+func (c *chaos) checkNothingIsLeft() {
+	c.t.Helper()
+	var names []string
+	c.until(func(ctx context.Context) error {
+		names = nil
+		lister := c.js.StreamNames(ctx)
+		for name := range lister.Name() {
+			names = append(names, name)
+		}
+		return lister.Err()
+	})
+	for _, name := range names {
+		kind := strings.ToLower(strings.Split(name, "_")[1])
+		c.awaitNothingIn(kind)
+		// Only the workers' consumer and the plain client's are meant to stay.
+		consumers := map[string]int{"jobs": 1, "results": 1}[kind]
+		c.awaitStream(kind, func(s jetstream.StreamState) bool { return s.Consumers == consumers })
+	}
+	if listed := c.untilDone("batches", "--json"); listed != "" {
+		c.t.Errorf("batches are still listed:\n%s", listed)
+	}
+	if files := c.files(); files != "" {
+		c.t.Errorf("the cancelled batches have left %s", files)
+	}
+}
+
+// awaitNothingIn waits until a stream is empty, but for the entries that are meant to stay until they expire.
+func (c *chaos) awaitNothingIn(kind string) {
+	c.t.Helper()
+	c.until(func(ctx context.Context) error {
+		stream, err := c.js.Stream(ctx, streamOf(kind))
 		if err != nil {
 			return err
 		}
-		return deliver(producer.Part{Output: result.Output, Metrics: result.Metrics})
-	})
-}
-
-// repeat has send compute one batch after another, and checks each, until end is called.
-func (c *chaos) repeat(arrays, points int, send func(context.Context, *schema.Job, func(producer.Part) error) error) (end func() int) {
-	var running sync.WaitGroup
-	var ending atomic.Bool
-	batches := 0
-	running.Go(func() {
-		for pace := time.Tick(time.Second / 4); batches == 0 || !ending.Load(); <-pace { // leaves the plain client its share
-			batches++
-			in := signals(batches, arrays, points)
-			job := signalsJob(in)
-			ctx, cancel := context.WithTimeout(c.ctx, patience)
-			err := checkParts(in, func(deliver func(producer.Part) error) error {
-				return send(ctx, job, deliver)
-			})
-			cancel()
-			if err != nil {
-				c.fail(fmt.Errorf("batch %d of %v: %w", batches, in.shape, err))
-				return
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+		if err != nil {
+			return err
+		}
+		if info.Cluster.Leader == "" {
+			return errors.New("no leader")
+		}
+		for subject, count := range info.State.Subjects {
+			if kind != "marks" && !strings.Contains(subject, ".cancel.") {
+				return fmt.Errorf("%d messages are left on %s, of %d in their stream", count, subject, info.State.Msgs)
 			}
 		}
+		c.t.Logf("the stream of %s has taken %d messages, of which %d are left to expire", kind, info.State.LastSeq, info.State.Msgs)
+		return nil
 	})
-	c.t.Cleanup(running.Wait)
-	return func() int {
-		ending.Store(true)
-		running.Wait()
-		return batches
-	}
-}
-
-// checkParts requires that run delivers each array once, and right.
-func checkParts(in array, run func(deliver func(producer.Part) error) error) error {
-	points := in.shape[1]
-	want, delivered := oracle(in, "fft", "", points).values, make([]bool, in.shape[0])
-	err := run(func(p producer.Part) error {
-		end := p.First + p.Output.Shape[0]
-		for i := p.First; i < end; i++ {
-			if delivered[i] || p.Metrics.Status[i-p.First] != schema.ArrayOK {
-				return fmt.Errorf("array %d is flagged, or was delivered twice", i)
-			}
-			delivered[i] = true
-		}
-		return compareSpectra(p.Output.Data, want[p.First*points:end*points])
-	})
-	if i := slices.Index(delivered, false); err == nil && i >= 0 {
-		return fmt.Errorf("array %d was not delivered", i)
-	}
-	return err
 }

@@ -38,13 +38,13 @@ func natsServer(file string) int {
 	return 0
 }
 
-// The small max_payload makes blobs of small arrays.
+// The small max_payload makes blobs of small arrays. With no_advertise, a client that is given a relay's address keeps to it.
 const nodeConfig = `
 server_name: %q
 listen: %q
 max_payload: 128KB
 jetstream { store_dir: %q, sync_interval: "5s" }
-cluster { name: fftq, listen: %q, routes: [%s] }
+cluster { name: fftq, listen: %q, routes: [%s], no_advertise: true }
 `
 
 // site is one `fftq server` or a cluster, whose nodes come back where they were.

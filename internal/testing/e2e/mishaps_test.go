@@ -5,13 +5,25 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/fftq/fftq/schema"
 )
 
-func (c *chaos) anyWorker() *process { return c.takeWorker(c.random.IntN(len(c.workers))) }
+// chaosWorker is a worker with a link of its own. One that replaces it gets the same link and flags.
+type chaosWorker struct {
+	*process
+	link  *wire
+	flags []string
+}
 
-func (c *chaos) takeWorker(i int) *process {
+func (c *chaos) startWorker(link *wire, flags []string) {
+	c.workers = append(c.workers, &chaosWorker{process: c.worker(flags...), link: link, flags: flags})
+}
+
+func (c *chaos) anyWorker() *chaosWorker { return c.takeWorker(c.random.IntN(len(c.workers))) }
+
+func (c *chaos) takeWorker(i int) *chaosWorker {
 	w := c.workers[i]
 	c.workers = slices.Delete(c.workers, i, i+1)
 	return w
@@ -36,7 +48,7 @@ func (c *chaos) killPublisher() func() {
 		result, err := schema.DecodeResult(m.Data)
 		must(c.t, err)
 		try := [2]string{result.Run.Worker, result.ID}
-		i := slices.IndexFunc(c.workers, func(w *process) bool {
+		i := slices.IndexFunc(c.workers, func(w *chaosWorker) bool {
 			return strings.HasSuffix(result.Run.Worker, fmt.Sprint("/", w.cmd.Process.Pid))
 		})
 		if seen[try] && i >= 0 {
@@ -46,25 +58,58 @@ func (c *chaos) killPublisher() func() {
 	}
 }
 
-func (c *chaos) kill(w *process) func() {
+func (c *chaos) kill(w *chaosWorker) func() {
 	w.signal(syscall.SIGKILL).wait(-1)
-	return func() { c.workers = append(c.workers, c.worker()) }
+	return func() { c.startWorker(w.link, w.flags) }
 }
 
 func (c *chaos) terminateWorker() func() {
-	w := c.anyWorker().terminate()
+	w := c.anyWorker()
+	w.terminate()
 	return func() {
 		w.wait(0)
-		c.workers = append(c.workers, c.worker())
+		c.startWorker(w.link, w.flags)
 	}
 }
 
 // freezeWorker thaws it only once others have done its jobs, which it then does again.
 func (c *chaos) freezeWorker() func() {
-	w := c.anyWorker().signal(syscall.SIGSTOP)
+	w := c.anyWorker()
+	w.signal(syscall.SIGSTOP)
 	return func() {
 		c.awaitAnswers(c.released)
-		c.workers = append(c.workers, w.signal(syscall.SIGCONT))
+		w.signal(syscall.SIGCONT)
+		c.workers = append(c.workers, w)
+	}
+}
+
+// harmWorkerLink harms the link to the servers and to the producers. It mends it only once others have done the worker's jobs.
+func (c *chaos) harmWorkerLink(state linkState) func() func() {
+	return func() func() {
+		link := c.workers[c.random.IntN(len(c.workers))].link
+		link.set(state)
+		return func() {
+			c.awaitAnswers(c.released)
+			link.set(linkGood)
+		}
+	}
+}
+
+func (c *chaos) slowProducerLink() func() {
+	c.producerLink.set(linkSlow)
+	return func() { c.producerLink.set(linkGood) }
+}
+
+// interruptProducerLink lasts up to 4 s. After 10 s, workers would rightly remove the producers' jobs.
+func (c *chaos) interruptProducerLink(state linkState) func() func() {
+	return func() func() {
+		c.producerLink.set(state)
+		mended := make(chan struct{})
+		time.AfterFunc(time.Duration(c.random.Int64N(int64(4*time.Second))), func() {
+			c.producerLink.set(linkGood)
+			close(mended)
+		})
+		return func() { <-mended }
 	}
 }
 

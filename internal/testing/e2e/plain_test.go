@@ -26,14 +26,16 @@ type plainClient struct {
 	reading sync.Mutex   // whoever holds it stalls the reading of results
 
 	mu      sync.Mutex
-	results map[int]map[uint64]bool // for each job, its results' places in their stream
+	first   []uint64        // for each job, its first result's place in their stream, or 0
+	repeats map[uint64]bool // the places of later results
+	count   int             // of the jobs that have a result
 }
 
 // startPlainClient sends the jobs whose numbers are put in unsent, and checks their results, until stop.
 func (s *site) startPlainClient(jobs int, fail func(error)) (c *plainClient, stop func()) {
 	js, err := jetstream.New(s.dial())
 	must(s.t, err)
-	c = &plainClient{js: js, unsent: make(chan int, jobs), results: map[int]map[uint64]bool{}}
+	c = &plainClient{js: js, unsent: make(chan int, jobs), first: make([]uint64, jobs), repeats: map[uint64]bool{}}
 	var consumer jetstream.Consumer
 	s.until(func(ctx context.Context) (err error) {
 		consumer, err = js.CreateOrUpdateConsumer(ctx, streamOf("results"), jetstream.ConsumerConfig{
@@ -117,17 +119,21 @@ func (c *plainClient) take(m jetstream.Msg) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.results[number] == nil {
-		c.results[number] = map[uint64]bool{}
+	switch place := meta.Sequence.Stream; c.first[number] {
+	case 0:
+		c.first[number] = place
+		c.count++
+	case place: // its acknowledgement was lost
+	default:
+		c.repeats[place] = true
 	}
-	c.results[number][meta.Sequence.Stream] = true
 	return nil
 }
 
 func (c *plainClient) answered() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.results)
+	return c.count
 }
 
 // checkAnswers returns which of the jobs numbered below jobs have no result, and how many results were repeats.
@@ -135,13 +141,11 @@ func (c *plainClient) checkAnswers(jobs int) (unanswered []int, repeats int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for number := range jobs {
-		if results := len(c.results[number]); results == 0 {
+		if c.first[number] == 0 {
 			unanswered = append(unanswered, number)
-		} else {
-			repeats += results - 1
 		}
 	}
-	return unanswered, repeats
+	return unanswered, len(c.repeats)
 }
 
 // signals differ with their number, so that no output passes for another's.

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 )
 
@@ -13,21 +12,25 @@ type chaos struct {
 	ctx  context.Context // ends with the first wrong answer
 	fail context.CancelCauseFunc
 
-	random    *rand.Rand
-	workers   []*process
+	random       *rand.Rand
+	workers      []*chaosWorker // those that are neither dead nor frozen
+	producerLink *wire
+	share        string // a folder that the workers may write in
+
 	plain     *plainClient
 	released  int // jobs that the plain client may send
+	stepJobs  int // how many are released in the present step
 	inflicted map[string]int
-
-	directParts atomic.Int64 // the parts of batches whose samples went directly
+	cancelled int // batches
 }
 
-// mishap is a kind of fault. It releases the next jobs, strikes among them, and returns what mends it.
+// mishap is a kind of fault. inflict returns what mends it.
 type mishap struct {
 	name    string
 	inflict func() (mend func())
 }
 
+// mishaps befall the processes. Each releases the next jobs, and strikes among them.
 func (c *chaos) mishaps() []mishap {
 	return []mishap{
 		// These four are the short form.
@@ -45,29 +48,62 @@ func (c *chaos) mishaps() []mishap {
 	}
 }
 
-// runSchedule returns once every job is answered. Jobs are released a few at a
-// time, so that each fault meets some under way however fast the machine is.
-// A fault lasts until the next, so the others have to make progress meanwhile.
-func (c *chaos) runSchedule(jobs int) {
-	var schedule []mishap
-	for kinds := c.mishaps(); len(schedule)*jobsPerFault < jobs; {
-		schedule = append(schedule, kinds[len(schedule)%len(kinds)])
+// sideMishaps befall links and batches. One of them is added to each of the others.
+func (c *chaos) sideMishaps() []mishap {
+	return []mishap{
+		// These four are the short form.
+		{"worker's link cut", c.harmWorkerLink(linkCut)},
+		{"worker's link stalled", c.harmWorkerLink(linkStalled)},
+		{"producers' link slowed", c.slowProducerLink},
+		{"attached batch cancelled", c.cancelAttached},
+
+		{"worker's link slowed", c.harmWorkerLink(linkSlow)},
+		{"producers' link cut", c.interruptProducerLink(linkCut)},
+		{"producers' link stalled", c.interruptProducerLink(linkStalled)},
+		{"detached batch cancelled", c.cancelDetached},
 	}
-	c.random.Shuffle(len(schedule), func(i, j int) { schedule[i], schedule[j] = schedule[j], schedule[i] })
-	mend := func() {}
-	for _, next := range schedule {
-		c.awaitAnswers(c.released - jobsPerFault/4)
-		mend()
-		c.t.Logf("after %d jobs: %s", c.released, next.name)
-		mend = next.inflict()
-		c.inflicted[next.name]++
+}
+
+const (
+	// minStepJobs are more than a stream holds.
+	minStepJobs = 500
+	// maxSteps bounds the time that a long run spends in elections.
+	maxSteps = 200
+)
+
+// draw returns so many mishaps in a random order, with the kinds equally often.
+func (c *chaos) draw(kinds []mishap, count int) []mishap {
+	drawn := make([]mishap, count)
+	for i := range drawn {
+		drawn[i] = kinds[i%len(kinds)]
+	}
+	c.random.Shuffle(count, func(i, j int) { drawn[i], drawn[j] = drawn[j], drawn[i] })
+	return drawn
+}
+
+// runSchedule returns once every job is answered. Jobs are released in steps, so that each fault meets
+// some under way however fast the machine is. A fault lasts until the next, so the others have to make progress meanwhile.
+func (c *chaos) runSchedule(jobs int) {
+	steps := min(jobs/minStepJobs, maxSteps)
+	mains, sides := c.draw(c.mishaps(), steps), c.draw(c.sideMishaps(), steps)
+	began := time.Now()
+	for step, main := range mains {
+		side := sides[step]
+		c.t.Logf("%4.0f s, after %d jobs: %s, and %s", time.Since(began).Seconds(), c.released, main.name, side.name)
+		c.stepJobs = (jobs - c.released) / (steps - step)
+		mendMain := main.inflict()
+		mendSide := side.inflict()
+		c.inflicted[main.name]++
+		c.inflicted[side.name]++
+		c.awaitAnswers(c.released - minStepJobs/4)
+		mendSide()
+		mendMain()
 	}
 	c.awaitAnswers(jobs)
-	mend()
 }
 
 func (c *chaos) release() {
-	for range jobsPerFault {
+	for range c.stepJobs {
 		c.plain.unsent <- c.released
 		c.released++
 	}
@@ -76,29 +112,55 @@ func (c *chaos) release() {
 func (c *chaos) midway(strike func() func()) func() func() {
 	return func() func() {
 		c.release()
-		c.awaitAnswers(c.released - jobsPerFault + c.random.IntN(jobsPerFault/2))
+		c.awaitAnswers(c.released - c.stepJobs + c.random.IntN(c.stepJobs/2))
 		return strike()
 	}
 }
 
+// awaitAnswers gives up only when no job at all has been answered for a long time.
 func (c *chaos) awaitAnswers(count int) {
 	c.t.Helper()
-	for deadline, poll := time.Now().Add(patience), time.Tick(time.Millisecond); c.plain.answered() < count; <-poll {
-		must(c.t, context.Cause(c.ctx))
-		for _, w := range c.workers {
-			select {
-			case <-w.ended:
-				c.t.Fatalf("a worker gave up: %s", w)
-			default:
-			}
+	answered, lastAnswer := 0, time.Now()
+	for poll := time.Tick(time.Millisecond); c.plain.answered() < count; <-poll {
+		c.checkNoFailure()
+		if now := c.plain.answered(); now > answered {
+			answered = now
+			lastAnswer = time.Now()
 		}
-		if time.Now().After(deadline) {
-			for _, w := range c.workers {
-				c.t.Log(w)
-			}
+		if time.Since(lastAnswer) > patience {
 			unanswered, _ := c.plain.checkAnswers(c.released)
 			c.t.Fatalf("%d of %d jobs have no result, among them %v; the stream of jobs holds %d",
 				len(unanswered), c.released, unanswered[:min(len(unanswered), 10)], c.awaitStream("jobs", nil).State.Msgs)
 		}
+	}
+}
+
+// checkNoFailure ends the test if an answer was wrong, or a worker has ended by itself.
+func (c *chaos) checkNoFailure() {
+	c.t.Helper()
+	must(c.t, context.Cause(c.ctx))
+	for _, w := range c.workers {
+		select {
+		case <-w.ended:
+			c.t.Fatalf("a worker gave up: %s", w)
+		default:
+		}
+	}
+}
+
+// logProcesses shows the end of each worker's and server's log, if the test has failed.
+func (c *chaos) logProcesses() {
+	if !c.t.Failed() {
+		return
+	}
+	show := func(name string, p *process) {
+		log := p.stderr.String()
+		c.t.Logf("%s:\n%s", name, log[max(0, len(log)-3000):])
+	}
+	for _, w := range c.workers {
+		show("a worker", w.process)
+	}
+	for _, n := range c.nodes {
+		show(n.name, n.running)
 	}
 }
