@@ -35,7 +35,7 @@ func TestChaos(t *testing.T) {
 		t.Fatalf("-chaos.jobs must be at least %d", minStepJobs)
 	}
 	c := newChaos(t)
-	defer c.logProcesses()
+	defer c.logEvidence()
 	core, said := observer.New(zap.WarnLevel)
 	clients := c.startClients(zap.New(core))
 	var stopPlain func()

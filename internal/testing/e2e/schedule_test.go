@@ -3,7 +3,10 @@ package e2e
 import (
 	"context"
 	"math/rand/v2"
+	"regexp"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // chaos is a cluster with its workers, and what is done to them.
@@ -129,8 +132,7 @@ func (c *chaos) awaitAnswers(count int) {
 		}
 		if time.Since(lastAnswer) > patience {
 			unanswered, _ := c.plain.checkAnswers(c.released)
-			c.t.Fatalf("%d of %d jobs have no result, among them %v; the stream of jobs holds %d",
-				len(unanswered), c.released, unanswered[:min(len(unanswered), 10)], c.awaitStream("jobs", nil).State.Msgs)
+			c.t.Fatalf("%d of %d jobs have no result, among them %v", len(unanswered), c.released, unanswered[:min(len(unanswered), 10)])
 		}
 	}
 }
@@ -148,13 +150,16 @@ func (c *chaos) checkNoFailure() {
 	}
 }
 
-// logProcesses shows the end of each worker's and server's log, if the test has failed.
-func (c *chaos) logProcesses() {
+// logEvidence shows what the streams hold, and the end of each worker's and server's log, if the test has failed.
+func (c *chaos) logEvidence() {
 	if !c.t.Failed() {
 		return
 	}
+	c.logStream("jobs")
+	c.logStream("results")
+	aboutRoutes := regexp.MustCompile(`(?im)^.*route.*\n`)
 	show := func(name string, p *process) {
-		log := p.stderr.String()
+		log := aboutRoutes.ReplaceAllString(p.stderr.String(), "")
 		c.t.Logf("%s:\n%s", name, log[max(0, len(log)-3000):])
 	}
 	for _, w := range c.workers {
@@ -162,5 +167,22 @@ func (c *chaos) logProcesses() {
 	}
 	for _, n := range c.nodes {
 		show(n.name, n.running)
+	}
+}
+
+func (c *chaos) logStream(kind string) {
+	ctx, cancel := context.WithTimeout(c.t.Context(), 5*time.Second)
+	defer cancel()
+	stream, err := c.js.Stream(ctx, streamOf(kind))
+	if err != nil {
+		c.t.Logf("the stream of %s: %v", kind, err)
+		return
+	}
+	if info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">")); err == nil {
+		c.t.Logf("the stream of %s holds %d to %d: %v", kind, info.State.FirstSeq, info.State.LastSeq, info.State.Subjects)
+	}
+	for consumer := range stream.ListConsumers(ctx).Info() {
+		c.t.Logf("its consumer %s has delivered up to %d; %d are unacknowledged, and %d are to come",
+			consumer.Name, consumer.Delivered.Stream, consumer.NumAckPending, consumer.NumPending)
 	}
 }
