@@ -21,9 +21,11 @@ import (
 )
 
 var (
-	chaosJobs = flag.Int("chaos.jobs", 2000, "how many jobs TestChaos's plain client sends; at least 500")
+	chaosJobs = flag.Int("chaos.jobs", shortFormJobs, "how many jobs TestChaos's plain client sends; at least 500")
 	chaosSeed = flag.Uint64("chaos.seed", 1, "picks TestChaos's faults")
 )
+
+const shortFormJobs = 4 * minStepJobs
 
 // longRecording is the file in the share that cancelled batches read.
 const longRecording = "long.cu8"
@@ -80,12 +82,16 @@ func TestChaos(t *testing.T) {
 // newChaos starts three servers and three workers.
 func newChaos(t *testing.T) *chaos {
 	c := &chaos{
-		site:         newSite(newMachine(t), 3).up(),
+		site:         newSite(newMachine(t), 3),
 		random:       rand.New(rand.NewPCG(*chaosSeed, 0)),
 		producerLink: newWire(t),
 		share:        t.TempDir(),
 		inflicted:    map[string]int{},
 	}
+	if *chaosJobs > shortFormJobs {
+		c.moveToSmallDisk()
+	}
+	c.up()
 	c.ctx, c.fail = context.WithCancelCause(t.Context())
 	c.setenv("FFTQ_ENGINE=cpu", "FFTQ_ACK_WAIT=1s", "FFTQ_STREAM_BYTES=512KiB")
 	recording := filepath.Join(c.share, longRecording)

@@ -58,6 +58,7 @@ type site struct {
 type node struct {
 	name, address, store string
 	config               string // a file, in a cluster
+	isEmbedded           bool   // `fftq server` runs that file, and not the stock server
 	running              *process
 }
 
@@ -109,9 +110,12 @@ func (s *site) up() *site {
 func (s *site) boot(nodes ...*node) {
 	s.t.Helper()
 	for _, n := range nodes {
-		if n.config == "" {
+		switch {
+		case n.config == "":
 			n.running = s.start("server", "--listen", n.address, "--store", n.store).says("listening")
-		} else {
+		case n.isEmbedded:
+			n.running = s.start("server", "--config", n.config).says("listening")
+		default:
 			n.running = s.launch(&exec.Cmd{Path: self(s.t), Args: []string{"nats-server", "-c", n.config}}).says("Server is ready")
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/fftq/fftq/internal/testing/smalldisk"
 )
 
 // chaos is a cluster with its workers, and what is done to them.
@@ -18,7 +20,8 @@ type chaos struct {
 	random       *rand.Rand
 	workers      []*chaosWorker // those that are neither dead nor frozen
 	producerLink *wire
-	share        string // a folder that the workers may write in
+	disk         *smalldisk.Disk // the first node's, or nil
+	share        string          // a folder that the workers may write in
 
 	plain     *plainClient
 	released  int // jobs that the plain client may send
@@ -35,7 +38,7 @@ type mishap struct {
 
 // mishaps befall the processes. Each releases the next jobs, and strikes among them.
 func (c *chaos) mishaps() []mishap {
-	return []mishap{
+	kinds := []mishap{
 		// These four are the short form.
 		{"worker killed while publishing", c.killPublisher},
 		{"worker frozen", c.midway(c.freezeWorker)},
@@ -49,6 +52,10 @@ func (c *chaos) mishaps() []mishap {
 		{"any server killed", c.midway(c.killAnyServer)},
 		{"all servers killed", c.midway(c.killAllServers)},
 	}
+	if c.disk != nil {
+		kinds = append(kinds, mishap{"a server's disk filled", c.midway(c.fillDisk)})
+	}
+	return kinds
 }
 
 // sideMishaps befall links and batches. One of them is added to each of the others.

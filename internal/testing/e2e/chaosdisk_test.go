@@ -1,0 +1,47 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/fftq/fftq/internal/testing/smalldisk"
+)
+
+// moveToSmallDisk has the first node, before it starts, keep its store on a disk that can be filled.
+func (c *chaos) moveToSmallDisk() {
+	if out, err := exec.Command("unshare", "--user", "--map-root-user", "--mount", "true").CombinedOutput(); err != nil {
+		c.t.Logf("NO DISK IS FILLED in this run, since that needs a user namespace: %v %s", err, out)
+		return
+	}
+	c.disk = smalldisk.New(c.t, 512<<20)
+	n := c.nodes[0]
+	config, err := os.ReadFile(n.config)
+	must(c.t, err)
+	moved := strings.Replace(string(config), n.store, filepath.Join(c.disk.Dir, "store"), 1)
+	must(c.t, os.WriteFile(n.config, []byte(moved), 0o600))
+	n.isEmbedded = true
+}
+
+// fillDisk leaves the first node no space, and mends that once it has failed to write. The node must then recover by itself.
+func (c *chaos) fillDisk() func() {
+	server := c.nodes[0].running
+	logged := len(server.stderr.String())
+	awaitLine := func(text string) {
+		c.until(func(context.Context) error {
+			if !strings.Contains(server.stderr.String()[logged:], text) {
+				return errors.New("the server with the small disk has not said: " + text)
+			}
+			return nil
+		})
+	}
+	c.disk.Fill(0)
+	return func() {
+		awaitLine("cannot write to the store")
+		c.disk.Free()
+		awaitLine("recovered")
+	}
+}
