@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,16 +26,7 @@ func (c *chaos) moveToSmallDisk() {
 
 // fillDisk leaves the first node no space, and mends that once it has failed to write. The node must then recover by itself.
 func (c *chaos) fillDisk() func() {
-	server := c.nodes[0].running
-	logged := len(server.stderr.String())
-	awaitLine := func(text string) {
-		c.until(func(context.Context) error {
-			if !strings.Contains(server.stderr.String()[logged:], text) {
-				return errors.New("the server with the small disk has not said: " + text)
-			}
-			return nil
-		})
-	}
+	awaitLine := c.watchLog(c.nodes[0].running)
 	c.disk.Fill(0)
 	return func() {
 		awaitLine("cannot write to the store")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,6 +93,31 @@ func (c *chaos) harmWorkerLink(state linkState) func() func() {
 			c.awaitAnswers(c.released)
 			link.set(linkGood)
 		}
+	}
+}
+
+// deadenWorkerLink stalls a link until the worker has given it up.
+func (c *chaos) deadenWorkerLink() func() {
+	w := c.workers[c.random.IntN(len(c.workers))]
+	awaitLine := c.watchLog(w.process)
+	w.link.set(linkStalled)
+	return func() {
+		awaitLine("lost the server")
+		w.link.set(linkGood)
+	}
+}
+
+// watchLog returns a function that waits until the process has logged a text, counting from now.
+func (c *chaos) watchLog(p *process) (awaitLine func(text string)) {
+	logged := len(p.stderr.String())
+	return func(text string) {
+		c.t.Helper()
+		c.until(func(context.Context) error {
+			if !strings.Contains(p.stderr.String()[logged:], text) {
+				return fmt.Errorf("%q has not said %q", p.cmd.Args, text)
+			}
+			return nil
+		})
 	}
 }
 

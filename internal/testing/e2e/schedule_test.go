@@ -68,6 +68,7 @@ func (c *chaos) sideMishaps() []mishap {
 		{"attached batch cancelled", c.cancelAttached},
 
 		{"worker's link slowed", c.harmWorkerLink(linkSlow)},
+		{"worker's link dead", c.deadenWorkerLink},
 		{"producers' link cut", c.interruptProducerLink(linkCut)},
 		{"producers' link stalled", c.interruptProducerLink(linkStalled)},
 		{"detached batch cancelled", c.cancelDetached},
