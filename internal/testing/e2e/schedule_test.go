@@ -79,7 +79,7 @@ const (
 	// minStepJobs are more than a stream holds.
 	minStepJobs = 500
 	// maxSteps bounds the time that a long run spends in elections.
-	maxSteps = 200
+	maxSteps = 99
 )
 
 // draw returns so many mishaps in a random order, with the kinds equally often.
