@@ -25,7 +25,7 @@ PRIME_POINTS, PRIME_ARRAYS = 2_097_143, 12
 def small_job_seconds(rig: Rig) -> tuple[float, float]:
     """Return the time of a whole `fftq submit` of 2 MiB, and its output's error."""
     small = rig.batch(0)
-    speed, error, _remark = rig.fftq("submit", small, [QUEUE], way="direct")
+    speed, error, _remark = rig.fftq("submit", small, [QUEUE, "--fs=1"], way="direct")
     return small.nbytes / speed / 1e9, error
 
 
@@ -184,7 +184,7 @@ def peak_memory(
     """Return the peak of a worker's resident memory, or of what it takes of its GPU's."""
     others = team.gpus.used_mib() if team.gpus else 0
     with team.worker(*caps) as meter, meter.recording() as readings:
-        _speed, error, _remark = team.rig.fftq("submit", batch, [QUEUE], way="direct")
+        _speed, error, _remark = team.rig.fftq("submit", batch, [QUEUE, "--fs=1"], way="direct")
     usage, idle = Usage(readings), readings[0]
     on_gpu = f"{usage.peak_gpu_mib - others:.0f} MiB of the GPU's"
     if of_gpu:

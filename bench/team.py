@@ -36,7 +36,7 @@ class Team:
         """Whether the workers use a GPU."""
         if self.rig.engine != "auto":
             return self.rig.engine == "cuda"
-        self.rig.fftq("run", self.rig.batch(0), [])
+        self.rig.fftq("run", self.rig.batch(0), ["--fs=1"])
         return any("CPU" not in device for device in self.rig.devices)
 
     @cached_property
@@ -138,9 +138,9 @@ class Heavy:
     def progress(self) -> float:
         """Return the share that is done. Raise if the batch no longer keeps the worker busy."""
         line = self._team.batches().get(self.owner)
-        if line is None or line["progress"] >= 1:
-            raise RuntimeError("the heavy batch ended before the trial did")
-        return float(line["progress"])
+        if line is None or line["progress"] == 1:
+            raise RuntimeError(f"the heavy batch ended before the trial did: {line}")
+        return float(line["progress"] or 0)
 
     def cancel(self) -> None:
         """Cancel the batch with `fftq cancel`."""
