@@ -14,7 +14,7 @@ from team import LONG_JOBS, QUEUE, Heavy, Team
 from usage import Usage
 
 SMALL_JOBS = 4
-SHARE_SECONDS = 8
+SHARE_SECONDS = max(8, 40 // THREADS)  # progress goes by whole jobs, so it needs many
 DUTY_SECONDS = 4
 DUTY = 0.3
 GPU_MEMORY_MIB = 1024
@@ -38,7 +38,7 @@ def extra_wait(team: Team, flags: Sequence[str], _brief: bool) -> Sample:
             times, errors = zip(
                 *(small_job_seconds(team.rig) for _ in range(SMALL_JOBS)), strict=True
             )
-            heavy.progress()
+            team.progress([heavy])
     remark = f"{idle:.2f} s when idle; {team.describe(usage)}"
     return Sample(max(times) - idle, max(errors), remark)
 
@@ -67,9 +67,9 @@ def least_share(team: Team, flags: Sequence[str], _brief: bool) -> Sample:
         team.heavy(meter, *((*team.heavy_jobs, flag) for flag in flags)) as batches,
     ):
         time.sleep(1)  # the first batch has had the worker to itself
-        before = np.array([batch.progress() for batch in batches])
+        before = np.array(team.progress(batches))
         usage = meter.over(SHARE_SECONDS)
-        gained = np.array([batch.progress() for batch in batches]) - before
+        gained = np.array(team.progress(batches)) - before
     if not gained.any():
         raise RuntimeError(f"no batch made progress in {SHARE_SECONDS} s")
     shares = 100 * gained / gained.sum()
@@ -80,7 +80,7 @@ def least_share(team: Team, flags: Sequence[str], _brief: bool) -> Sample:
 def measure_shares(team: Team) -> Table:
     """Run three batches at once."""
     title = f"three heavy batches' progress in {SHARE_SECONDS} s"
-    table = team.rig.table(title, "the least share in per cent", seconds=25)
+    table = team.rig.table(title, "the least share in per cent", SHARE_SECONDS + 17)
     equal = "attached, attached, detached"
     for name, flags in {
         equal: ("--priority=normal", "--priority=normal", "--detach"),
@@ -98,7 +98,7 @@ def time_to_drop(
     """Return the time from the command that ends a batch until the worker falls idle."""
     with team.worker() as meter, team.heavy(meter, flags) as [heavy]:
         usage = meter.over(0.5)
-        heavy.progress()
+        team.progress([heavy])
         start = time.perf_counter()
         end(heavy)
         last_busy = time.perf_counter()
@@ -128,7 +128,7 @@ def capped_usage(team: Team, cap: str) -> Usage:
     """Return what a worker with a cap uses on a heavy batch."""
     with team.worker(cap) as meter, team.heavy(meter, team.heavy_jobs) as [heavy]:
         usage = meter.over(DUTY_SECONDS)
-        heavy.progress()
+        team.progress([heavy])
     return usage
 
 

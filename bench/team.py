@@ -81,6 +81,13 @@ class Team:
         lines = map(json.loads, self.ask("batches", "--json").splitlines())
         return {line["owner"]: line for line in lines}
 
+    def progress(self, batches: Sequence["Heavy"]) -> list[float]:
+        """Return the share of each batch that is done. Raise if one has ended."""
+        listed = self.batches()
+        if any(b.owner not in listed or listed[b.owner]["progress"] == 1 for b in batches):
+            raise RuntimeError(f"a heavy batch ended before the trial did: {listed}")
+        return [listed[batch.owner]["progress"] or 0 for batch in batches]
+
     @contextmanager
     def worker(self, *caps: str) -> Iterator[Meter]:
         """Run a fresh worker during the block."""
@@ -104,8 +111,7 @@ class Team:
             for batch in started:
                 batch.await_listing()
             while not self.is_busy(meter.over(0.25)):
-                for batch in started:
-                    batch.progress()
+                self.progress(started)
             yield started
 
 
@@ -134,13 +140,6 @@ class Heavy:
                 raise RuntimeError(f"the heavy batch ended: {self.process.communicate()[1]}")
             time.sleep(0.1)
         self.id = listed[self.owner]["id"]
-
-    def progress(self) -> float:
-        """Return the share that is done. Raise if the batch no longer keeps the worker busy."""
-        line = self._team.batches().get(self.owner)
-        if line is None or line["progress"] == 1:
-            raise RuntimeError(f"the heavy batch ended before the trial did: {line}")
-        return float(line["progress"] or 0)
 
     def cancel(self) -> None:
         """Cancel the batch with `fftq cancel`."""
