@@ -43,6 +43,7 @@ func (f *localFlags) run(p *program, work producerFunc) error {
 
 	ready := make(chan struct{})
 	workers := f.Engine.newFleet(p, address, &f.Queue, f.Shares.set())
+	workers.Config.Alone = embedded
 	workers.OnReady = func() { close(ready) }
 
 	ctx, cancel := context.WithCancelCause(p.ctx)

@@ -65,6 +65,11 @@ func printQueues(table io.Writer, queues []*queue.Survey) {
 		}
 		printRow(table, cells...)
 	}
+	for _, q := range queues {
+		if q.Problem != "" {
+			printRow(table, "Queue "+q.Name+" is stalled: "+q.Problem)
+		}
+	}
 }
 
 func printWorkers(table io.Writer, workers []monitor.Worker) {
@@ -81,6 +86,8 @@ func stateOf(w *monitor.Worker) string {
 	switch {
 	case w.Draining:
 		return "draining"
+	case w.Ready && w.InOrder:
+		return "ready, but gives no turns"
 	case w.Ready:
 		return "ready"
 	}

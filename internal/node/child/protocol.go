@@ -26,6 +26,7 @@ type Config struct {
 	Server   queue.Server
 	LogLevel zapcore.Level
 
+	Alone        bool // as in worker.Options
 	Queues       []string
 	Shares       share.Set
 	Direct       direct.Address

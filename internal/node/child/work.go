@@ -49,6 +49,7 @@ func (c Config) Work(ctx context.Context, log *zap.Logger, device *worker.Device
 		Watchdog:        c.Watchdog,
 		AckWait:         c.AckWait,
 		DrainTimeout:    c.DrainTimeout,
+		Alone:           c.Alone,
 		Answered:        reports.countJob,
 		Ready:           func(info worker.Info) { send(Event{Ready: &info}) },
 	}

@@ -79,6 +79,11 @@ func launchHistogram(counters *child.Counters, labels prometheus.Labels) prometh
 
 func collectQueue(out chan<- prometheus.Metric, survey *queue.Survey) {
 	out <- gauge("fftq_queue_jobs", "Jobs stored, those being worked on too.", float64(survey.Backlog), prometheus.Labels{"queue": survey.Name})
+	writable := 1.0
+	if survey.Problem != "" {
+		writable = 0
+	}
+	out <- gauge("fftq_queue_writable", "1 unless the server cannot write the queue's streams.", writable, prometheus.Labels{"queue": survey.Name})
 	for _, kind := range []string{"jobs", "results"} {
 		if stream := survey.Streams[kind]; stream != nil {
 			labels := prometheus.Labels{"queue": survey.Name, "stream": kind}

@@ -51,6 +51,7 @@ type Worker struct {
 	Restarts       int      `json:"restarts"`
 
 	// A worker that is too old to report what follows leaves it empty.
+	InOrder         bool    `json:"in_order"` // it lacks the permission to give batches turns
 	Draining        bool    `json:"draining"`
 	Busy            bool    `json:"busy"`              // in the last second
 	BusyShare       float64 `json:"busy_share"`        // of the last 10 s
@@ -114,6 +115,7 @@ func workersOf(f *fleet.Fleet) []Worker {
 			FlaggedArrays:  device.Counters.Flagged,
 			Restarts:       device.Restarts,
 
+			InOrder:         device.Worker.InOrder,
 			Draining:        device.Draining,
 			Busy:            device.Busy,
 			BusyShare:       device.BusyShare,

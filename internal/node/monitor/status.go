@@ -88,7 +88,14 @@ func surveyQueue(ctx context.Context, conn *nats.Conn, name string) (*queue.Surv
 	if err != nil {
 		return nil, err
 	}
-	return q.Survey(ctx)
+	survey, err := q.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := q.CheckStore(ctx); err != nil {
+		survey.Problem = err.Error()
+	}
+	return survey, nil
 }
 
 // FormatFullness says how full a stream is, as in "12% of 256 MiB". For a stream

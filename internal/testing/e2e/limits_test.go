@@ -47,6 +47,9 @@ func TestDeviceByUUID(t *testing.T) {
 	if w := p.summary().Workers; len(w) != 1 || w[0].Device != "fake GPU 1" {
 		t.Errorf("want GPU 1: %s", p)
 	}
+	m.serve()
+	p = m.run(0, "doctor")
+	p.await(p.stdout, `GPU 1 .*bus 00000000:08:00.0, UUID GPU-fa4e0001-`)
 	for _, name := range []string{"GPU-fa4e", "GPU-123"} {
 		m.run(1, "run", "in.npy", "--device", name).says("just one UUID, and this machine has GPU-fa4e0000-.*, GPU-fa4e0001-")
 	}
