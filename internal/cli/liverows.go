@@ -10,6 +10,7 @@ import (
 	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/internal/output/rowspool"
+	"github.com/fftq/fftq/internal/transport/live"
 	"github.com/fftq/fftq/schema"
 )
 
@@ -34,32 +35,32 @@ func (f *workFlags) hasLiveRows(job *schema.Job) bool {
 }
 
 func (f *workFlags) runLiveRows(p *program, job *schema.Job, maxBytes int, connect connectFunc) error {
-	live, err := f.openLive(p, job)
+	l, err := f.openLive(p, job)
 	if err != nil {
 		return err
 	}
-	defer live.close()
+	defer l.close()
 
-	r := &rowsRun{live: live, whole: *live.description, freqs: live.description.Freqs()}
-	r.whole.Job = new(*live.description.Job)
+	r := &rowsRun{live: l, whole: *l.description, freqs: l.description.Freqs()}
+	r.whole.Job = new(*l.description.Job)
 	if err := r.setInterval(maxBytes); err != nil {
-		return fileError(live.name, err)
+		return fileError(l.name, err)
 	}
 	if f.Output.Plot != "" {
-		if err := live.description.ReturnValues(); err != nil {
-			return fileError(live.name, err)
+		if err := l.description.ReturnValues(); err != nil {
+			return fileError(l.name, err)
 		}
 	}
 	if f.Output.writesFiles() {
 		if err := r.tryOutputs(&f.Output); err != nil {
-			return fileError(live.name, err)
+			return fileError(l.name, err)
 		}
 		if r.spool, err = rowspool.New(); err != nil {
 			return err
 		}
 		defer r.spool.Close()
 	}
-	return live.run(connect, r)
+	return l.run(connect, r)
 }
 
 // setInterval gives the job the samples of one whole row.
@@ -143,13 +144,9 @@ func (r *rowsRun) nextJob() (*schema.Job, error) {
 	job := *r.live.description.Job
 	channels, size := job.Input.Shape[0], job.Input.DType.Size()
 	job.Input.Shape = []int{channels, shared + got}
-	job.Input.Data = make([]byte, 0, channels*(shared+got)*size)
-	for channel := range channels {
-		if shared > 0 {
-			end := (channel + 1) * r.rowSamples() * size
-			job.Input.Data = append(job.Input.Data, r.previous.Input.Data[end-shared*size:end]...)
-		}
-		job.Input.Data = append(job.Input.Data, fresh[channel*got*size:][:got*size]...)
+	job.Input.Data = fresh
+	if shared > 0 {
+		job.Input.Data = live.Overlap(r.previous.Input.Data, fresh, channels, shared*size)
 	}
 	r.previous = &job
 	return &job, nil

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -150,6 +151,31 @@ func TestLiveRunKeepsItsIntervalsWhenItsReaderLeaves(t *testing.T) {
 			must(t, err)
 			p.wait(1).says("finished have been written: 2")
 			m.wantOutputOf(samples, flags)
+		})
+	}
+}
+
+func TestLiveRunKeepsItsIntervalsWhenCancelled(t *testing.T) {
+	t.Parallel()
+	for kind, flags := range liveKinds {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(newMachine(t), 1).up()
+			s.worker()
+			flags += " --fs 1000"
+			p, radio := s.endlessInput("submit - --format cu8 -o out.npy " + flags)
+			samples := tones(1000, 3)
+			_, err := radio.Write(samples)
+			must(t, err)
+			p.await(p.stdout, `(.+\n){3}`)
+
+			var batch struct{ ID string }
+			s.until(func(context.Context) error {
+				return json.Unmarshal([]byte(s.run(0, "batches", "--json").stdout.String()), &batch)
+			})
+			s.run(0, "cancel", batch.ID)
+			p.wait(1).says("finished have been written: 3", "cancelled")
+			s.wantOutputOf(samples, flags)
 		})
 	}
 }
