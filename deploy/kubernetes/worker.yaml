@@ -46,7 +46,7 @@ spec:
             - {name: FFTQ_BLOB_BYTES, value: 2560MiB}
             # With auto, a worker whose GPU is missing would carry on slowly on the CPU. It should stop.
             - {name: FFTQ_ENGINE, value: cuda}
-            # This is a little under the limit below. It leaves about 11 GiB for jobs, which is enough for an array of 512 MiB.
+            # This is a little under the limit below. It leaves about 8 GiB for jobs, which is enough for an array of 512 MiB.
             - {name: FFTQ_MEMORY, value: 15GiB}
             - {name: FFTQ_DRAIN_TIMEOUT, value: 30s}
             - {name: FFTQ_HTTP, value: ":8080"}
