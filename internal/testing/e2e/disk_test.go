@@ -34,12 +34,13 @@ func TestFullDiskIsNamedAndOutlasted(t *testing.T) {
 	server, _ := m.serveFrom(disk)
 	in := noise("<c16", 1024, 64)
 	m.write("in.npy", in.npy())
+	m.worker().terminate().wait(0) // so that the next worker can start without a write
 	acknowledged := m.detach("in.npy")
 
 	disk.Fill(256 << 10) // enough for a consumer, and not for the jobs or the results
 	waiting := m.start("submit", "in.npy", "-o", "out.npy", "--transport=stored")
-	worker := m.worker("--http", "127.0.0.1:0")
 	server.says("cannot write to the store; free some space")
+	worker := m.worker("--http", "127.0.0.1:0")
 	waiting.says(causeAndRemedy)
 	worker.says(causeAndRemedy)
 	m.run(1, "doctor").prints("PROBLEM +disk .*" + causeAndRemedy)
