@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -13,10 +14,16 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// GroupOf returns the group to which workers give a tag's turns. It is the first two
-// tokens of an attached or a detached tag, so that one producer has one share, and otherwise the whole tag.
+// releasedTag matches the tags of the producers of 0.1.0, in Go and in Python.
+var releasedTag = regexp.MustCompile(`^([A-Z2-7]{26}|[0-9a-f]{32})\.[0-9]+$`)
+
+// GroupOf returns the group to which workers give a tag's turns. It is what
+// all the tags of one of fftq's producers begin with, so that it has one share. Any other tag is its own group.
 func GroupOf(tag string) string {
 	if !IsProducers(tag) {
+		if match := releasedTag.FindStringSubmatch(tag); match != nil {
+			return match[1]
+		}
 		return tag
 	}
 	name := strings.IndexByte(tag, '.') + 1
