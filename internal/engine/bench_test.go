@@ -73,7 +73,7 @@ func timeJob(b *testing.B, job *schema.Job) {
 	b.Helper()
 	d := cpu.New()
 	defer d.Close()
-	e := engine.New(d, d, engine.Options{})
+	e := engine.New(d, d, engine.Options{MemoryBytes: 8 << 30})
 	var buf []byte
 	b.SetBytes(int64(len(job.Input.Data)))
 	for b.Loop() {
@@ -87,3 +87,6 @@ func timeJob(b *testing.B, job *schema.Job) {
 		buf = result.Output.Data
 	}
 }
+
+// BenchmarkSmallJob shows the engine's own cost for each job.
+func BenchmarkSmallJob(b *testing.B) { timeJob(b, noiseJob(23, 256)) }
