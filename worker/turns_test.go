@@ -94,6 +94,7 @@ func TestSmallWorkPassesLongJobs(t *testing.T) {
 	s.startWorker(slowOptions(worker.Options{Routes: []worker.Route{{Queue: "other", Conn: s.Connect()}}}))
 	s.fillWorkers("detached.heavy", 2)
 
+	natstest.Must(t, s.JS.DeleteStream(t.Context(), crashRecords)) // the worker must bring it back
 	s.send("small", named("stored", zeros(2, 8)))
 	if r := s.wantNextResult("stored"); r.Run.Attempt != 1 {
 		t.Errorf("the job was done at attempt %d", r.Run.Attempt)

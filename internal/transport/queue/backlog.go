@@ -88,7 +88,7 @@ func (q *Queue) Backlog(ctx context.Context) (*Backlog, error) {
 	return b, nil
 }
 
-// listSubjects is countBySubject in a single request. It also returns the server's time. A missing stream has no subjects.
+// listSubjects is countBySubject in a single request. It also returns the server's time. For a missing stream, counts is nil.
 func (q *Queue) listSubjects(ctx context.Context, s *stream, pattern string) (counts map[string]int, now time.Time, err error) {
 	request, _ := json.Marshal(map[string]string{"subjects_filter": s.prefix + pattern}) // plain values always encode
 	var answer struct {

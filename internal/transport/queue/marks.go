@@ -50,6 +50,11 @@ func (q *Queue) readMarks(ctx context.Context, pattern string) (*Marks, error) {
 	if err != nil {
 		return nil, err
 	}
+	if subjects == nil { // the stream was deleted
+		if err := q.ensure(ctx, q.crashes); err != nil {
+			return nil, err
+		}
+	}
 	m := &Marks{now: now, jobs: map[string]map[uint64]jobMarks{}, wanted: map[string]bool{}, needs: map[string]bool{}}
 	for subject, count := range subjects {
 		tokens := strings.Split(subject, ".")

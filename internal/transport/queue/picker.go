@@ -60,8 +60,9 @@ func (p *Picker) Check(ctx context.Context) error {
 	// The request names no message, so a server that lets it through calls it bad.
 	err := q.askOptional(ctx, "STREAM.MSG.DELETE."+q.jobs.name, nil, nil)
 	switch {
-	case !config.AllowDirect || config.DenyDelete || !q.KeepsMarks():
-		p.refusal = fmt.Errorf("%w: %s needs allow_direct and no deny_delete, and %s needs allow_msg_ttl", ErrInOrder, q.jobs.name, q.crashes.name)
+	case config.Retention != jetstream.WorkQueuePolicy || !config.AllowDirect || config.DenyDelete || !q.KeepsMarks():
+		p.refusal = fmt.Errorf("%w: %s must be a work queue with allow_direct and no deny_delete, and %s needs allow_msg_ttl",
+			ErrInOrder, q.jobs.name, q.crashes.name)
 	case errors.Is(err, ErrDenied):
 		p.refusal = fmt.Errorf("%w: this user may not publish to $JS.API.STREAM.MSG.DELETE.%s; deploy/nats/users.conf shows how to allow it", ErrInOrder, q.jobs.name)
 	case hasCode(err, jetstream.JSErrCodeBadRequest):
