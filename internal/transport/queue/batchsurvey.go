@@ -105,11 +105,15 @@ func (s *BatchSurvey) addNotesAndCancellations(entries []entry, now time.Time) {
 	}
 }
 
-// countBatchTags counts the jobs of each attached and detached tag, and then the results of each detached one. group may be "".
+// batchPatterns match every tag that BatchOfTag knows. The last is for producers of 0.1.0.
+func batchPatterns() []string { return []string{attachedPrefix + ">", DetachedPrefix + ">", "*.*"} }
+
+// countBatchTags counts the jobs of each tag that may be a batch's, and then the results of each detached one. group may be "".
 func (q *Queue) countBatchTags(ctx context.Context, group string) (jobs, results map[string]int, err error) {
-	patterns := []string{attachedPrefix + ">", DetachedPrefix + ">"}
+	patterns := batchPatterns()
 	if group != "" {
-		patterns = []string{group, group + ".>"}
+		tag := BatchKey{Group: group}.Tag()
+		patterns = []string{tag, tag + ".>"}
 	}
 	jobs, results = map[string]int{}, map[string]int{}
 	count := func(s *stream, pattern string, into map[string]int) error {
@@ -210,8 +214,13 @@ const (
 // ProducerOf finds out whether the producer of an attached group is reading its results.
 func (q *Queue) ProducerOf(ctx context.Context, group string) (ProducerState, error) {
 	const betweenPulls = 2 * time.Second
+	name := BatchKey{Group: group}.Tag()
+	consumer := resultsConsumer(name + ".*")
+	if pythonID.MatchString(name) { // the Python client of 0.1.0 does not hash its name
+		consumer = "results_" + name
+	}
 	var info jetstream.ConsumerInfo
-	err := q.askOptional(ctx, "CONSUMER.INFO."+q.results.name+"."+resultsConsumer(group+".*"), nil, &info)
+	err := q.askOptional(ctx, "CONSUMER.INFO."+q.results.name+"."+consumer, nil, &info)
 	if hasCode(err, jetstream.JSErrCodeConsumerNotFound) || hasCode(err, jetstream.JSErrCodeStreamNotFound) {
 		return ProducerGone, nil
 	}

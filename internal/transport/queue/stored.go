@@ -121,8 +121,8 @@ func dataOf(m *jetstream.RawStreamMsg, err error) ([]byte, error) {
 // OtherGroups counts the groups with queued jobs, but for that of one tag. All tags of plain clients count as none.
 func (q *Queue) OtherGroups(ctx context.Context, tag string) int {
 	groups := map[string]bool{}
-	for _, prefix := range []string{attachedPrefix, DetachedPrefix} {
-		tags, _ := q.countBySubjectOnce(ctx, q.jobs, prefix+">") // those that cannot be seen are not counted
+	for _, pattern := range batchPatterns() {
+		tags, _ := q.countBySubjectOnce(ctx, q.jobs, pattern) // those that cannot be seen are not counted
 		for other := range tags {
 			if batch, ok := BatchOfTag(other); ok {
 				groups[batch.Group] = true
