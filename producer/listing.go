@@ -209,36 +209,6 @@ func (l *listing) record() queue.Record {
 	return record
 }
 
-// speedGauge estimates a batch's time left from its recent progress, since its share of the workers changes.
-type speedGauge struct {
-	samples []progressSample // each has more done than the one before
-}
-
-type progressSample struct {
-	seconds float64 // the batch's age
-	done    int
-}
-
-// secondsLeft takes the progress so far. It returns nil until there is a speed to go by.
-func (g *speedGauge) secondsLeft(seconds float64, done, total int) *float64 {
-	const maxSamples = 30
-	switch {
-	case done == 0: // time spent waiting for a first worker says nothing about the speed
-		g.samples = []progressSample{{seconds: seconds}}
-	case len(g.samples) == 0:
-		g.samples = []progressSample{{}, {seconds, done}}
-	case done > g.samples[len(g.samples)-1].done:
-		g.samples = append(g.samples, progressSample{seconds, done})
-		g.samples = g.samples[max(0, len(g.samples)-maxSamples):]
-	}
-	oldest := g.samples[0]
-	if done <= oldest.done || total == 0 {
-		return nil
-	}
-	bytesPerSecond := float64(done-oldest.done) / (seconds - oldest.seconds)
-	return new(float64(max(0, total-done)) / bytesPerSecond)
-}
-
 // listCall returns the listing that a call of Stream or Do counts in, and what ends the call's part in it.
 // finish takes the call's error, and returns that or the error of its cancellation.
 func (s *sender) listCall(fail func(error)) (l *listing, finish func(error) error) {
