@@ -55,7 +55,8 @@ func (s *site) start(t *testing.T, released version) {
 	} else {
 		s.shell, s.server = s.shell.serve()
 	}
-	worker := s.as("worker").using(s.workers).with("FFTQ_BLOB_BYTES=16MiB", "FFTQ_SHARE_WRITABLE=lab="+s.shell.dir)
+	// A job whose share the workers lack fails only after the ack wait.
+	worker := s.as("worker").using(s.workers).with("FFTQ_ACK_WAIT=5s", "FFTQ_BLOB_BYTES=16MiB", "FFTQ_SHARE_WRITABLE=lab="+s.shell.dir)
 	s.running = []*service{
 		worker.startWorker("--queue", smallQueue, "--stream-bytes", "1MiB"),
 		worker.startWorker("--queue", largeQueue, "--stream-bytes", "64MiB"),
@@ -180,6 +181,8 @@ var mayBeDenied = regexp.MustCompile(strings.Join([]string{
 	`fft\.call\.`,
 	`fft\.offers\.`,
 	`CONSUMER\.INFO\.FFT_RESULTS_\w+\.results_`, // a worker looks for killed producers
+	`STREAM\.MSG\.DELETE\.FFT_JOBS_`,            // a worker learns whether it may take jobs out of order
+	`FFT_BATCHES_|fft\.batches\.|fft\.workers\.`,
 }, "|"))
 
 // stop also fails on a denial that a client or a worker has survived, as of an acknowledgement.
