@@ -105,7 +105,8 @@ def time_to_drop(
         while time.perf_counter() - last_busy < 0.8:  # longer than a launch
             if team.is_busy(meter.over(0.2)):
                 last_busy = time.perf_counter()
-    return Sample(last_busy - start, remark=f"before, {team.describe(usage)}")
+    lag = "; the driver's figure lags by up to 1 s" if team.gpus else ""
+    return Sample(last_busy - start, remark=f"before, {team.describe(usage)}{lag}")
 
 
 def measure_drops(team: Team) -> Table:
