@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,5 +34,19 @@ func (c *chaos) fillDisk() func() {
 		awaitLine("cannot write to the store")
 		c.disk.Free()
 		awaitLine("recovered")
+	}
+}
+
+// watchLog returns a function that waits until the process has logged a text, counting from now.
+func (c *chaos) watchLog(p *process) (awaitLine func(text string)) {
+	logged := len(p.stderr.String())
+	return func(text string) {
+		c.t.Helper()
+		c.until(func(context.Context) error {
+			if !strings.Contains(p.stderr.String()[logged:], text) {
+				return fmt.Errorf("%q has not said %q", p.cmd.Args, text)
+			}
+			return nil
+		})
 	}
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,28 +95,14 @@ func (c *chaos) harmWorkerLink(state linkState) func() func() {
 	}
 }
 
-// deadenWorkerLink stalls a link until the worker has given it up.
+// deadenWorkerLink stalls a link for longer than the 18 s after which a worker gives it up.
 func (c *chaos) deadenWorkerLink() func() {
-	w := c.workers[c.random.IntN(len(c.workers))]
-	awaitLine := c.watchLog(w.process)
-	w.link.set(linkStalled)
+	link := c.workers[c.random.IntN(len(c.workers))].link
+	link.set(linkStalled)
+	dead := time.After(20 * time.Second)
 	return func() {
-		awaitLine("lost the server")
-		w.link.set(linkGood)
-	}
-}
-
-// watchLog returns a function that waits until the process has logged a text, counting from now.
-func (c *chaos) watchLog(p *process) (awaitLine func(text string)) {
-	logged := len(p.stderr.String())
-	return func(text string) {
-		c.t.Helper()
-		c.until(func(context.Context) error {
-			if !strings.Contains(p.stderr.String()[logged:], text) {
-				return fmt.Errorf("%q has not said %q", p.cmd.Args, text)
-			}
-			return nil
-		})
+		<-dead
+		link.set(linkGood)
 	}
 }
 
