@@ -17,9 +17,9 @@ SMALL_JOBS = 4
 SHARE_SECONDS = max(8, 40 // THREADS)  # progress goes by whole jobs, so it needs many
 DUTY_SECONDS = 4
 DUTY = 0.3
-GPU_MEMORY_MIB = 1024
+GPU_MEMORY_MIB = 256
 # A prime length needs the most scratch memory.
-PRIME_POINTS, PRIME_ARRAYS = 2_097_143, 12
+PRIME_POINTS, PRIME_ARRAYS = 1_048_573, 24
 
 
 def small_job_seconds(rig: Rig) -> tuple[float, float]:
@@ -189,8 +189,8 @@ def peak_memory(
     usage, idle = Usage(readings), readings[0]
     on_gpu = f"{usage.peak_gpu_mib - others:.0f} MiB of the GPU's"
     if of_gpu:
-        remark = f"{idle.gpu_mib - others:.0f} before the batch"
-        return Sample(usage.peak_gpu_mib - others, error, remark)
+        remark = f"beside {idle.gpu_mib - others:.0f} before the batch, mostly the driver's"
+        return Sample(usage.peak_gpu_mib - idle.gpu_mib, error, remark)
     remark = f"{idle.peak_mib:.0f} before the batch"
     return Sample(usage.peak_mib, error, f"{remark}; {on_gpu}" if team.gpus else remark)
 
@@ -200,7 +200,7 @@ def measure_memory_caps(team: Team) -> Table:
     title = f"a worker's peak memory on {PRIME_ARRAYS} arrays of {PRIME_POINTS:,} points"
     table = team.rig.table(title, "MiB", seconds=30)
     trial = partial(peak_memory, team, PrimeBatch(team.rig.files / "prime.npy"))
-    caps = {"--memory": 1536 if team.on_gpu else 768}  # CUDA's libraries take some
+    caps = {"--memory": 1536 if team.on_gpu else 640}  # CUDA's libraries take some
     if team.gpus:
         caps["--gpu-memory"] = GPU_MEMORY_MIB
     table.enter("no cap", partial(trial, [], False), warm=False)

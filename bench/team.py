@@ -111,7 +111,8 @@ class Team:
             for batch in started:
                 batch.await_listing()
             while not self.is_busy(meter.over(0.25)):
-                self.progress(started)
+                if any(self.progress(started)):
+                    break  # a capped worker may never look busy
             yield started
 
 
