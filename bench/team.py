@@ -50,8 +50,8 @@ class Team:
 
     @property
     def heavy_jobs(self) -> tuple[str, str]:
-        """The frames of a psd that would take a large GPU, or a large CPU, some 20 s or more."""
-        hop = 1 if self.on_gpu else 8
+        """The frames of a psd that outlasts a trial, but not by so much that no job ends in it."""
+        hop = 1 if self.on_gpu else max(1, min(32, 128 // THREADS))
         return "--nperseg=16384", f"--noverlap={16384 - hop}"
 
     def duty(self, usage: Usage) -> float:
