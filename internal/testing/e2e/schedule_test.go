@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -100,6 +103,7 @@ func (c *chaos) runSchedule(jobs int) {
 	began := time.Now()
 	for step, main := range mains {
 		side := sides[step]
+		c.awaitReplicas()
 		c.t.Logf("%4.0f s, after %d jobs: %s, and %s", time.Since(began).Seconds(), c.released, main.name, side.name)
 		c.stepJobs = (jobs - c.released) / (steps - step)
 		mendMain := main.inflict()
@@ -111,6 +115,23 @@ func (c *chaos) runSchedule(jobs int) {
 		mendMain()
 	}
 	c.awaitAnswers(jobs)
+}
+
+// awaitReplicas waits until a server that was restarted has caught up. Until then the loss of another leaves no quorum.
+func (c *chaos) awaitReplicas() {
+	c.t.Helper()
+	c.until(func(ctx context.Context) error {
+		streams := c.js.ListStreams(ctx)
+		var behind error
+		for stream := range streams.Info() {
+			cluster := stream.Cluster
+			isBehind := func(peer *jetstream.PeerInfo) bool { return !peer.Current }
+			if cluster == nil || cluster.Leader == "" || slices.ContainsFunc(cluster.Replicas, isBehind) {
+				behind = fmt.Errorf("a replica of %s has not caught up", stream.Config.Name)
+			}
+		}
+		return cmp.Or(streams.Err(), behind)
+	})
 }
 
 func (c *chaos) release() {
