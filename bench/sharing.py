@@ -200,7 +200,7 @@ def measure_memory_caps(team: Team) -> Table:
     title = f"a worker's peak memory on {PRIME_ARRAYS} arrays of {PRIME_POINTS:,} points"
     table = team.rig.table(title, "MiB", seconds=30)
     trial = partial(peak_memory, team, PrimeBatch(team.rig.files / "prime.npy"))
-    caps = {"--memory": 1536 if team.on_gpu else 640}  # CUDA's libraries take some
+    caps = {"--memory": 2048 if team.on_gpu else 1024}  # CUDA's libraries take some
     if team.gpus:
         caps["--gpu-memory"] = GPU_MEMORY_MIB
     table.enter("no cap", partial(trial, [], False), warm=False)

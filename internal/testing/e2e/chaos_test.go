@@ -59,6 +59,14 @@ func TestChaos(t *testing.T) {
 		return clients.stored.Collect(collecting, id, func(*schema.Job) error { return nil }, deliver)
 	}))
 
+	for _, line := range said.FilterMessageSnippet("gone from the server").All() {
+		t.Errorf("the producer had to make up for a loss at %v: %s %v", line.Time, line.Message, line.ContextMap())
+	}
+	_, repeats := c.plain.checkAnswers(*chaosJobs)
+	t.Logf("seed %d: %d jobs answered, %d repeated results, %d publishes refused as full", *chaosSeed, c.plain.answered(), repeats, c.plain.refused.Load())
+	clients.report()
+	t.Logf("faults: %v", c.inflicted)
+
 	// The workers go first: a repeat that comes after its producer has left stays until its keep ends.
 	c.awaitStream("jobs", holdsNothing)
 	for _, w := range c.workers {
@@ -69,14 +77,6 @@ func TestChaos(t *testing.T) {
 	c.checkNothingIsLeft()
 	stopPlain()
 	must(t, context.Cause(c.ctx))
-
-	for _, line := range said.FilterMessageSnippet("gone from the server").All() {
-		t.Errorf("the producer had to make up for a loss at %v: %s %v", line.Time, line.Message, line.ContextMap())
-	}
-	_, repeats := c.plain.checkAnswers(*chaosJobs)
-	t.Logf("seed %d: %d jobs answered, %d repeated results, %d publishes refused as full", *chaosSeed, c.plain.answered(), repeats, c.plain.refused.Load())
-	clients.report()
-	t.Logf("faults: %v", c.inflicted)
 }
 
 // newChaos starts three servers and three workers.
