@@ -91,10 +91,16 @@ const newFileRequest = "CONSUMER.CREATE.FFT_MARKS_"
 
 // tryNewFile makes the server write a file. On a disk that is quite full no client gets as far as publishing, so no stream fails.
 // The file is a consumer's that expires at once. Its stream has no other consumer, and its name is one that a worker may create.
+// Other users are denied. They try only once, because the server logs each denial.
 func (q *Queue) tryNewFile(ctx context.Context) error {
+	if q.isNewFileDenied.Load() {
+		return ErrDenied
+	}
 	request := fmt.Appendf(nil, `{"stream_name":%q,"config":{"name":%q,"ack_policy":"explicit","inactive_threshold":%d}}`,
 		q.crashes.name, workersConsumer, 100*time.Millisecond)
-	return nameWriteFailure(q.askOptional(ctx, newFileRequest+q.Name+"."+workersConsumer, request, nil))
+	err := q.askOptional(ctx, newFileRequest+q.Name+"."+workersConsumer, request, nil)
+	q.isNewFileDenied.Store(errors.Is(err, ErrDenied))
+	return nameWriteFailure(err)
 }
 
 // checkWrites returns ErrCannotWrite if a stream with one replica has failed to write. It purges a subject that no message has:

@@ -63,6 +63,7 @@ type Queue struct {
 	mayCall, mayOffer permission
 	trials            subjectTrials
 	sweeps            atomic.Bool // RemoveAbandoned has been called
+	isNewFileDenied   atomic.Bool // see tryNewFile
 
 	lastTimeout  atomic.Pointer[time.Time] // when tryBriefly last got no answer
 	lastWarnings sync.Map                  // when warnWaiting last logged each message, as a time.Time
