@@ -177,7 +177,7 @@ func (a *admission) isHeldUpLocked(r *route, backlog *queue.Backlog) bool {
 		if t.route == r {
 			continue
 		}
-		name := queue.GroupOf(t.message.Tag)
+		name := t.group.name
 		if _, isHereToo := backlog.Groups[name]; !isHereToo || !queue.IsProducers(name) || len(backlog.Groups) > 1 {
 			return true
 		}

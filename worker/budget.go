@@ -75,6 +75,17 @@ func (b *budget) release(g *grant) {
 	b.serve()
 }
 
+// shrink gives back all but so many bytes of memory that was granted.
+func (b *budget) shrink(g *grant, bytes int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if bytes < g.bytes {
+		b.count(g, bytes-g.bytes)
+		g.bytes = bytes
+		b.serve()
+	}
+}
+
 // isWanted reports whether a job is waiting for memory.
 func (b *budget) isWanted() bool {
 	b.mu.Lock()
@@ -103,11 +114,13 @@ func (b *budget) next() *grant {
 	if b.used-b.passed+first.bytes <= b.limitFor(first) {
 		return nil // only those that have passed it are in its way, so no more may
 	}
+	isBlocked := map[*group]bool{} // a request never passes one of its own group
 	for _, request := range b.waiting {
-		if b.isSmall(request) && b.used+request.bytes <= b.total {
+		if !isBlocked[request.group] && b.isSmall(request) && b.used+request.bytes <= b.total {
 			request.hasPassed = true
 			return request
 		}
+		isBlocked[request.group] = true
 	}
 	return nil
 }

@@ -1,12 +1,10 @@
 package worker_test
 
 import (
-	"errors"
 	"fmt"
 	"testing"
 	"time"
 
-	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/schema"
 	"github.com/fftq/fftq/worker"
@@ -28,19 +26,9 @@ func TestOnlyTheJobThatFaultsFiveWorkersIsPoisoned(t *testing.T) {
 		job.ID = fmt.Sprint(i)
 		s.send("tag", encode(job))
 	}
-	faulty := worker.Options{Device: newHookedDevice(func(l *device.Launch) error {
-		if hasTestLength(l) {
-			return device.ErrFault
-		}
-		return nil
-	})}
-	for death := range 5 {
-		if err := worker.Run(natstest.Context(t), s.Connect(), faulty); !errors.Is(err, device.ErrFault) {
-			t.Fatalf("worker %d ended with %v", death+1, err)
-		}
-	}
+	s.crashWorkers(5, worker.Options{})
 
-	s.startWorker(faulty)
+	s.startWorker(worker.Options{Device: faultyDevice()})
 	for answered := map[string]bool{}; len(answered) <= innocents; {
 		r, _ := s.nextResult()
 		answered[r.ID] = true

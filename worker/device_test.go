@@ -151,3 +151,46 @@ func TestFullQueueDoesNotHoldUpAnother(t *testing.T) {
 	s.send("tag", encode(zeros(8)))
 	natstest.Await(t, "the other queue's result", func() bool { return s.State(natstest.Results).Msgs == 1 })
 }
+
+// A job with a crash record has all the worker's memory, but only while it is computed.
+func TestResultThatWaitsForSpaceLeavesTheMemoryToOthers(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t, 0)
+	stuck := worker.Options{Queue: "stuck", StreamBytes: 64 << 10, DrainTimeout: time.Millisecond, Routes: []worker.Route{{Conn: s.Connect()}}}
+	s.startWorker(stuck)()
+	for size := 16 << 10; size > 0; {
+		if _, err := s.JS.Publish(t.Context(), "fft.results.stuck.filler", make([]byte, size)); err != nil {
+			size /= 2
+		}
+	}
+	_, err := s.JS.Publish(t.Context(), "fft.jobs.stuck.tag", encode(zeros(testLength)))
+	natstest.Must(t, err)
+	s.crashWorkers(2, stuck)
+
+	g, _ := s.startGatedWorker(stuck)
+	natstest.Receive(t, g.entered)
+	g.open()
+	s.send("tag", encode(zeros(8)))
+	natstest.Await(t, "the other queue's result", func() bool { return s.State(natstest.Results).Msgs == 1 })
+}
+
+// faultyDevice is lost at each launch of testLength points.
+func faultyDevice() *worker.Device {
+	return newHookedDevice(func(l *device.Launch) error {
+		if hasTestLength(l) {
+			return device.ErrFault
+		}
+		return nil
+	})
+}
+
+// crashWorkers runs workers one after another, and wants each to lose its device to a job of testLength points.
+func (s *fixture) crashWorkers(count int, o worker.Options) {
+	s.t.Helper()
+	o.Device = faultyDevice()
+	for death := range count {
+		if err := worker.Run(natstest.Context(s.t), s.Connect(), o); !errors.Is(err, device.ErrFault) {
+			s.t.Fatalf("worker %d ended with %v", death+1, err)
+		}
+	}
+}

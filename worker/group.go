@@ -12,6 +12,7 @@ import (
 // group is the jobs that share one turn at this worker. Each group has its own slots, so
 // that another's long jobs keep it from neither them nor the engine, which shares the device out.
 type group struct {
+	name    string // see queue.GroupOf
 	account *engine.Account
 
 	freeEighths    *semaphore.Weighted
@@ -53,6 +54,7 @@ func (a *admission) groupFor(key groupKey, now time.Time) *group {
 	g := a.groups[key]
 	if g == nil {
 		g = &group{
+			name:           key.name,
 			account:        engine.NewAccount(),
 			freeEighths:    semaphore.NewWeighted(a.totalEighths),
 			nextInLine:     make(chan struct{}, 1),

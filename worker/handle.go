@@ -19,6 +19,7 @@ type task struct {
 	group   *group
 	job     *schema.Job  // as its message has it; empty until decoded
 	sizes   schema.Sizes // likewise
+	needs   memoryNeeds  // likewise
 
 	// These end with the worker's contexts of the same names, or when the job is dropped.
 	taking, working         context.Context
@@ -107,7 +108,7 @@ func (w *worker) refuse(t *task, cause error) error {
 // admit waits until the worker has the capacity to decode the job.
 func (w *worker) admit(t *task) error {
 	m := t.message
-	mayHaveMarks := m.Deliveries > 1 || m.Deliveries == 1 && t.route.view.Load().Marks.MayBeClaimed(queue.GroupOf(m.Tag))
+	mayHaveMarks := m.Deliveries > 1 || m.Deliveries == 1 && t.route.view.Load().Marks.MayBeClaimed(t.group.name)
 	if mayHaveMarks && m.ReadMarks(t.working) != nil {
 		return errClaimed
 	}
@@ -140,7 +141,8 @@ func (w *worker) decode(t *task) (err error) {
 		}
 		return err
 	}
-	err = w.checkAble(queue.GroupOf(t.message.Tag), t.job, w.memoryNeeded(t), overLimit)
+	t.needs = w.estimateMemory(t)
+	err = w.checkAble(t.group.name, t.job, t.needs.computing, overLimit)
 	if lack, ok := errors.AsType[*lackError](err); ok {
 		return w.leave(t, lack)
 	}

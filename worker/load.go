@@ -51,10 +51,10 @@ func (w *worker) awaitMemory(t *task) error {
 	if err != nil {
 		return err
 	}
-	if err := w.awaitGrant(t, w.memoryNeeded(t)); err != nil {
+	if err := w.awaitGrant(t, t.needs.computing); err != nil {
 		return err
 	}
-	hostmem.MakeRoom(w.memoryNeeded(t))
+	hostmem.MakeRoom(t.needs.computing)
 	return nil
 }
 

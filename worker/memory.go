@@ -29,13 +29,21 @@ func divideMemory(bytes int) memoryShares {
 	return s
 }
 
-// memoryNeeded estimates the bytes that a decoded job needs beside its message.
-func (w *worker) memoryNeeded(t *task) int {
-	bytes := w.engine.Memory(&t.sizes) + w.inputBytes(t)
+// memoryNeeds are the bytes that a job needs beside its message.
+type memoryNeeds struct {
+	computing  int
+	publishing int // once the engine's scratch is free again
+}
+
+// estimateMemory returns the needs of a decoded job.
+func (w *worker) estimateMemory(t *task) memoryNeeds {
+	loaded := w.inputBytes(t)
 	for _, field := range t.job.Params.Arrays() {
-		bytes += w.paramPlace(t, *field).Size(*field)
+		loaded += w.paramPlace(t, *field).Size(*field)
 	}
-	return bytes
+	result := t.sizes.Arrays * (t.sizes.OutBytes + t.sizes.MetricBytes)
+	message := min(result, t.route.queue.Limits().Result) // encoding may copy the result
+	return memoryNeeds{computing: loaded + w.engine.Memory(&t.sizes), publishing: loaded + result + message}
 }
 
 // inputBytes returns what loading the job's inputs takes.

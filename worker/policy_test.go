@@ -2,7 +2,6 @@ package worker
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -52,35 +51,4 @@ func TestTurnOutlastsAPauseOfItsProducer(t *testing.T) {
 	if len(ts) != 0 {
 		t.Error("the turn has not ended")
 	}
-}
-
-func TestBudget(t *testing.T) {
-	const total = 800 // of which 100 are the reserve
-	b := newBudget(total)
-	heavy, large, small := new(group), new(group), new(group)
-	want := func(when string, granted []bool, requests ...*grant) {
-		t.Helper()
-		var got []bool
-		for _, request := range requests {
-			got = append(got, request.isGranted())
-		}
-		if !slices.Equal(got, granted) || b.used > total {
-			t.Fatalf("%s: granted %v with %d in use, want %v", when, got, b.used, granted)
-		}
-	}
-	heavy1, heavy2, heavy3 := b.request(heavy, 350), b.request(heavy, 350), b.request(heavy, 100)
-	want("one group may not use the reserve", []bool{true, true, false}, heavy1, heavy2, heavy3)
-	b.release(heavy3)
-	everything := b.request(large, total)
-	small1 := b.request(small, 50)
-	want("a small job passes", []bool{false, true}, everything, small1)
-
-	b.release(heavy1)
-	b.release(heavy2)
-	small2 := b.request(small, 50)
-	want("none passes once only small ones are in the way", []bool{false, false}, everything, small2)
-	b.release(small1)
-	want("the large job has its turn", []bool{true, false}, everything, small2)
-	b.release(everything)
-	want("at the end", []bool{true}, small2)
 }

@@ -22,9 +22,12 @@ func (w *worker) publish(t *task, result *schema.Result) error {
 	result.Run.Worker = w.name
 	result.Run.Attempt = t.message.Attempt
 
-	// Publishing may wait for long, and a crash meanwhile would not be this job's doing.
+	// Publishing may wait for long. A crash meanwhile would not be this job's doing, and other jobs must not wait for its memory.
 	if !t.poisoned {
 		w.removeCrashRecords(t)
+	}
+	if t.memory != nil {
+		w.memory.shrink(t.memory, t.needs.publishing)
 	}
 	slotsStandForOutput := t.transfer == nil && len(result.Output.Data) > t.route.queue.Limits().Result
 	w.admission.computed(t, slotsStandForOutput)

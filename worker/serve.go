@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/transport/queue"
 )
 
@@ -111,7 +112,7 @@ func (w *worker) finish(t *task, err error) {
 // handBack returns a job to its queue. A cause that is neither errDeclined nor the job's withdrawal also ends the worker.
 func (w *worker) handBack(t *task, cause error) {
 	w.retractCrashRecord(t, cause)
-	isWithdrawn := t.isWithdrawn() && (errors.Is(cause, errWithdrawn) || errors.Is(cause, context.Canceled) || errors.Is(cause, errDeclined))
+	isWithdrawn := t.isWithdrawn() && !errors.Is(cause, device.ErrFault) // a request that was broken off may fail in any way
 	if !isWithdrawn && !errors.Is(cause, errDeclined) {
 		w.fail(cause)
 	}

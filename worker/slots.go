@@ -5,8 +5,6 @@ package worker
 import (
 	"context"
 	"time"
-
-	"github.com/fftq/fftq/internal/transport/queue"
 )
 
 const (
@@ -122,7 +120,7 @@ func (a *admission) waitForSlots(taking context.Context, t *task, eighths int64)
 // isOverLimit reports whether too many jobs are held that came as this one did.
 func (a *admission) isOverLimit(t *task) bool {
 	if t.message.IsOutOfOrder() {
-		return a.pickable(t.route, queue.GroupOf(t.message.Tag)) < 0
+		return a.pickable(t.route, t.group.name) < 0
 	}
 	return a.fetchable(t.route) < 0
 }

@@ -3,7 +3,6 @@ package worker_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/fftq/fftq/internal/device"
 	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/producer"
@@ -204,18 +202,8 @@ func TestJobThatIsTakenOutOfOrderIsPoisonedToo(t *testing.T) {
 	s.holdConsumerUp()
 	s.send("deadly", named("deadly", zeros(testLength)))
 
-	faulty := worker.Options{Device: newHookedDevice(func(l *device.Launch) error {
-		if hasTestLength(l) {
-			return device.ErrFault
-		}
-		return nil
-	})}
-	for death := range 5 {
-		if err := worker.Run(natstest.Context(t), s.Connect(), faulty); !errors.Is(err, device.ErrFault) {
-			t.Fatalf("worker %d ended with %v", death+1, err)
-		}
-	}
-	s.startWorker(faulty)
+	s.crashWorkers(5, worker.Options{})
+	s.startWorker(worker.Options{Device: faultyDevice()})
 	r, _ := s.nextResult()
 	wantError(t, r, schema.Poisoned, "4 workers died")
 	natstest.Await(t, "the job to be removed", func() bool { return s.State(natstest.Jobs).Msgs == 2 })

@@ -105,7 +105,7 @@ func (e *Engine) Validate(job *schema.Job) (schema.Sizes, error) { return job.Va
 // with other jobs by the context's account, and stops between launches when ctx ends.
 // It may write to all of buf's capacity. Once it has returned, it uses neither buf nor the job's samples.
 //
-// An // error that is a *schema.Error is the job's answer. Any other, which is
+// An error that is a *schema.Error is the job's answer. Any other, which is
 // ctx's or a device.ErrFault, means that the job must be done elsewhere.
 func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.Result, error) {
 	sizes, err := e.Validate(job)
