@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -121,7 +121,11 @@ func (c *chaos) checkNothingIsLeft() {
 	})
 	for _, name := range names {
 		kind := strings.ToLower(strings.Split(name, "_")[1])
-		c.awaitNothingIn(kind)
+		if kind == "marks" || kind == "batches" {
+			c.checkEntriesExpire(kind)
+		} else {
+			c.awaitStream(kind, holdsNothing)
+		}
 		// Only the workers' consumer and the plain client's are meant to stay.
 		consumers := map[string]int{"jobs": 1, "results": 1}[kind]
 		c.awaitStream(kind, func(s jetstream.StreamState) bool { return s.Consumers == consumers })
@@ -134,27 +138,34 @@ func (c *chaos) checkNothingIsLeft() {
 	}
 }
 
-// awaitNothingIn waits until a stream is empty, but for the entries that are meant to stay until they expire.
-func (c *chaos) awaitNothingIn(kind string) {
+// checkEntriesExpire is for the streams of marks and of batches. Their entries are removed with one try, which a fault
+// may defeat, and a cancellation is meant to stay. So each that is left must have a lifetime. They are counted by their kinds.
+func (c *chaos) checkEntriesExpire(kind string) {
 	c.t.Helper()
+	var left map[string]int
+	state := c.awaitStream(kind, nil).State
 	c.until(func(ctx context.Context) error {
+		left = map[string]int{}
 		stream, err := c.js.Stream(ctx, streamOf(kind))
 		if err != nil {
 			return err
 		}
-		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
-		if err != nil {
-			return err
-		}
-		if info.Cluster.Leader == "" {
-			return errors.New("no leader")
-		}
-		for subject, count := range info.State.Subjects {
-			if kind != "marks" && !strings.Contains(subject, ".cancel.") {
-				return fmt.Errorf("%d messages are left on %s, of %d in their stream", count, subject, info.State.Msgs)
+		for position := uint64(1); ; {
+			m, err := stream.GetMsg(c.t.Context(), position, jetstream.WithGetMsgSubject(">"))
+			if errors.Is(err, jetstream.ErrMsgNotFound) {
+				return nil
 			}
+			if err != nil {
+				return err
+			}
+			if m.Header.Get("Nats-TTL") == "" && stream.CachedInfo().Config.MaxAge == 0 {
+				c.t.Errorf("%s is left for ever", m.Subject)
+			}
+			left[entryKind.FindString(m.Subject)]++
+			position = m.Sequence + 1
 		}
-		c.t.Logf("the stream of %s has taken %d messages, of which %d are left to expire", kind, info.State.LastSeq, info.State.Msgs)
-		return nil
 	})
+	c.t.Logf("of %d entries in the stream of %s, these are left to expire: %v", state.LastSeq, kind, left)
 }
+
+var entryKind = regexp.MustCompile(`\b(record|notes|cancel|wanted|needs|jobs)\b`)

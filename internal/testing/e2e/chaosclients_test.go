@@ -142,7 +142,7 @@ func referOn(p *producer.Producer, share string) sendFunc {
 // repeat has send compute one batch after another, and checks each, until endBatches is called and one is done.
 func (cl *chaosClients) repeat(kind string, arrays, points int, send sendFunc) {
 	cl.running.Go(func() {
-		pace := time.Tick(time.Second / 4) // leaves the plain client its share
+		pace := time.Tick(batchPace())
 		for done := 0; done == 0 || !cl.ending.Load(); <-pace {
 			in := signals(done+1, arrays, points)
 			err := cl.check(in, send)
@@ -157,6 +157,14 @@ func (cl *chaosClients) repeat(kind string, arrays, points int, send sendFunc) {
 			cl.count(cl.batches, kind)
 		}
 	})
+}
+
+// batchPace is the least time from one batch of a kind to the next. It leaves the plain client most of a long run's time.
+func batchPace() time.Duration {
+	if *chaosJobs > maxSteps*minStepJobs {
+		return time.Second
+	}
+	return time.Second / 4
 }
 
 func (cl *chaosClients) check(in array, send sendFunc) error {
