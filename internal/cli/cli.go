@@ -50,6 +50,7 @@ type commands struct {
 
 	Status statusCommand `cmd:"" help:"Show the queues and their workers."`
 	Doctor doctorCommand `cmd:"" help:"Check this machine's GPUs, the server and a queue, and say what to do about each problem."`
+	Local  localCommand  `cmd:"" hidden:"" help:"Run a private server and this machine's workers, for Python's fftq.local()."`
 
 	Version  kong.VersionFlag `env:"-" help:"Print the version."`
 	LogLevel string           `enum:",debug,info,warn,error" default:"" placeholder:"LEVEL" help:"debug, info, warn or error (default: info for worker and server, else warn)."`

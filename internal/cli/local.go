@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"os"
 	"sync"
 	"time"
@@ -28,15 +29,12 @@ func (f *localFlags) run(p *program, work producerFunc) error {
 	address := f.Access.server(f.Server)
 	embedded := f.Server == ""
 	if embedded {
-		embeddedAddress, stop, err := startPrivateServer(p)
+		private, err := startPrivateServer(p, &f.Queue)
 		if err != nil {
 			return err
 		}
-		defer stop()
-		address = embeddedAddress
-		if err := f.createMemoryStreams(p, address); err != nil {
-			return err
-		}
+		defer private.stop()
+		address = private.address
 		// When this command ends, nobody is waiting for the jobs that are left.
 		f.Engine.DrainTimeout = span(time.Millisecond)
 	}
@@ -62,37 +60,48 @@ func (f *localFlags) run(p *program, work producerFunc) error {
 	}
 }
 
-// startPrivateServer starts a server that only this process and its children can use.
-func startPrivateServer(p *program) (address queue.Server, stop func(), err error) {
+// privateServer is a server on loopback that only those who are told its token can use.
+type privateServer struct {
+	server  *server.Server
+	address queue.Server
+	store   string
+}
+
+// startPrivateServer starts a private server, and creates its queues.
+func startPrivateServer(p *program, queues *queueFlags) (*privateServer, error) {
 	store, err := os.MkdirTemp("", "fftq-")
 	if err != nil {
-		return queue.Server{}, nil, err
+		return nil, err
 	}
-	removeStore := func() { _ = os.RemoveAll(store) } // it holds no data, so a failure does no harm
 	token := rand.Text()
 	s, err := server.Start(server.Options{Listen: "127.0.0.1:0", Store: store, Token: token, Log: p.log})
 	if err != nil {
-		removeStore()
-		return queue.Server{}, nil, err
+		return nil, errors.Join(err, os.RemoveAll(store))
 	}
-	stop = func() {
-		// With JetStream still on, the server would wait 50 ms to tell workers that it stops. They have gone already.
-		_ = s.DisableJetStream()
-		s.Stop()
-		removeStore()
+	private := &privateServer{server: s, address: queue.Server{URL: s.ClientURL(), Token: token}, store: store}
+	if err := createMemoryStreams(p, private.address, queues); err != nil {
+		private.stop()
+		return nil, err
 	}
-	return queue.Server{URL: s.ClientURL(), Token: token}, stop, nil
+	return private, nil
+}
+
+func (s *privateServer) stop() {
+	// With JetStream still on, the server would wait 50 ms to tell workers that it stops. They have gone already.
+	_ = s.server.DisableJetStream()
+	s.server.Stop()
+	_ = os.RemoveAll(s.store) // it is in the folder for temporary files, so a failure does no harm
 }
 
 // createMemoryStreams creates the queues in memory, since they end with the command anyway.
-func (f *localFlags) createMemoryStreams(p *program, address queue.Server) error {
+func createMemoryStreams(p *program, address queue.Server, queues *queueFlags) error {
 	conn, err := queue.Connect(p.ctx, address, p.log)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	for _, name := range f.Queue.Queue {
-		config := f.Queue.config(p, name)
+	for _, name := range queues.Queue {
+		config := queues.config(p, name)
 		config.InMemory = true
 		if _, err := queue.Open(p.ctx, conn, config); err != nil {
 			return err

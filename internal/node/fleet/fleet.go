@@ -32,6 +32,8 @@ type Fleet struct {
 	Log     *zap.Logger
 	Stderr  io.Writer // for the children's logs
 	OnReady func()    // if not nil, it is called when the first worker takes jobs
+	// OnChoice, if not nil, is called before workers start: with the number of GPUs, or with 0 and why no GPU can be used.
+	OnChoice func(gpus int, cause error)
 	// RetryPause is how long a GPU that was given up waits for its first new try. Default one minute.
 	RetryPause time.Duration
 
@@ -59,6 +61,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 			return fmt.Errorf("--engine cuda: %w", err)
 		}
 		f.Log.Warn("using the CPU", zap.String("cause", err.Error()))
+		f.reportChoice(0, err)
 		if err := f.runCPUUntilAGPUWorks(ctx, pauses); err != nil || ctx.Err() != nil {
 			return err
 		}
@@ -115,6 +118,7 @@ func (f *Fleet) runGPUs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	f.reportChoice(len(chosen), nil)
 	group, ctx := errgroup.WithContext(ctx)
 	lost := &givenUp{gpus: len(chosen), causes: map[int]error{}}
 	for i, gpu := range chosen {

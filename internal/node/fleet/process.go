@@ -35,6 +35,7 @@ func (f *Fleet) runChild(ctx context.Context, program string, config child.Confi
 	defer runtime.UnlockOSThread()
 
 	cmd := exec.CommandContext(ctx, program, "work")
+	cmd.Env = cudaEnvironment()
 	cmd.Stderr = f.Stderr
 	cmd.SysProcAttr = dieWithParent()
 	cmd.WaitDelay = config.DrainTimeout + killAfter
