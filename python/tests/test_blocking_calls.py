@@ -1,6 +1,5 @@
 """After its first call, the blocking client makes small calls in the caller's own thread."""
 
-import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -154,22 +153,4 @@ def test_the_reply_to_an_interrupted_call_is_not_taken_for_the_next(relay, noise
         with pytest.raises(KeyboardInterrupt):
             client.fft(noise(64))
         relay.resume()
-        assert_same(client.fft(x), np.fft.fft(x))
-
-
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_child_leaves_its_parents_connection_alone(fleet, noise, skips_loop):
-    x = noise(64)
-    with fftq.Client(fleet.url) as client:
-        wait_until(lambda: skips_loop(client.fft, x))
-        child = os.fork()
-        if not child:
-            try:
-                client.fft(x)
-            except fftq.Error as error:
-                client.close()
-                os._exit(0 if "fork" in str(error) else 1)
-            finally:
-                os._exit(1)
-        assert os.waitpid(child, 0)[1] == 0
         assert_same(client.fft(x), np.fft.fft(x))

@@ -1,60 +1,35 @@
 """Where and how to connect. Secrets are passed to the NATS client, and never shown."""
 
+import copy
 import getpass
 import os
 import re
 import ssl
-from collections.abc import Mapping
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, TypedDict, cast, get_args
+from typing import Self, get_args
 from urllib.parse import unquote, urlsplit
 
 from ._errors import ConnectError
+from ._settings import File as File
+from ._settings import Options as Options
+from ._settings import Priority, Settings
 from ._wire import Map
 
-File = str | os.PathLike[str]
-Transport = Literal["auto", "stored"]
-Priority = Literal["low", "normal", "high"]
-
-_DEFAULT_URL = "nats://127.0.0.1:4222"
 _MAX_OWNER_BYTES = 256
-_SWITCHES = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
-
-
-class Options(TypedDict, total=False):
-    """The keywords of both clients."""
-
-    queue: str
-    creds: File | None
-    user: str | None
-    password: str | None
-    token: str | None
-    tls_ca: File | None
-    tls_cert: File | None
-    tls_key: File | None
-    tls_first: bool | None
-    inbox_prefix: str | None
-    domain: str | None
-    owner: str | None
-    priority: Priority | None
-    progress: bool | None
-    max_job_bytes: int
-    min_bytes: int
-    transport: Transport
-    shares: Mapping[str, File] | None
 
 
 class Access:
-    def __init__(self, url: str | None, options: Options) -> None:
-        unknown = options.keys() - Options.__annotations__.keys()
-        if unknown:
-            raise TypeError(f"unexpected keyword {min(unknown)!r}")
-        url = url or os.environ.get("FFTQ_SERVER") or os.environ.get("NATS_URL") or _DEFAULT_URL
-        options = _with_environment(options, url)
-        self.queue = options.get("queue", "default")
-        if not re.fullmatch(r"[a-z0-9_-]{1,64}", self.queue):
-            raise ValueError(f"the queue is {self.queue!r}; use 1 to 64 of a-z, 0-9, _ and -")
+    def __init__(self, settings: Settings) -> None:
+        url = settings.url
+        options = settings.options
+        self.is_private = settings.is_private
+        self.queues = _queue_names(options.get("queue", "default"))
+        self.queue = self.queues[0]
+        self.names_queues = "queue" in options
+        self.progress = options.get("progress")
+        self.max_job_bytes = options.get("max_job_bytes", 1 << 30)
         self.inbox_prefix = options.get("inbox_prefix") or "_INBOX"
         if not re.fullmatch(r"[^\s.*>]+(\.[^\s.*>]+)*", self.inbox_prefix):
             raise ValueError("inbox_prefix must be a subject with no wildcard and no final dot")
@@ -78,6 +53,11 @@ class Access:
         self.owner = _owner(options, self.servers[0])
         self._options = options
 
+    def for_queue(self, queue: str) -> Self:
+        access = copy.copy(self)
+        access.queue = queue
+        return access
+
     def keywords(self) -> Map:
         """Returns the arguments of nats.connect for the servers, the credentials and TLS."""
         options = self._options
@@ -99,27 +79,16 @@ class Access:
         }
 
 
-def _with_environment(options: Options, url: str) -> Options:
-    """Fills in the missing options from the environment variables that the commands read."""
-    given = {name: value for name, value in options.items() if value is not None}
-    names = ["queue", "transport", "domain", "owner", "priority", "inbox_prefix"]
-    names += ["tls_ca", "tls_cert", "tls_key"]
-    if "user" in given:
-        names += ["password"]
-    elif "@" not in url and not given.keys() & {"creds", "token"}:
-        names += ["creds", "user", "password", "token"]
-    variables = {name: os.environ.get(f"FFTQ_{name.upper()}") for name in names}
-    found = {name: value for name, value in variables.items() if value}
-    if "tls_first" not in given:
-        given["tls_first"] = _switch_variable("FFTQ_TLS_FIRST")
-    return cast(Options, found | given)
-
-
-def _switch_variable(name: str) -> bool:
-    value = os.environ.get(name) or "false"
-    if value.lower() not in _SWITCHES:
-        raise ValueError(f"${name} is {value!r}; use true or false")
-    return _SWITCHES[value.lower()]
+def _queue_names(given: str | Sequence[str]) -> list[str]:
+    names = given.split(",") if isinstance(given, str) else list(given)
+    if not names:
+        raise ValueError("queue is empty; give a name, or several")
+    for name in names:
+        if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
+            raise ValueError(f"the queue is {name!r}; use 1 to 64 of a-z, 0-9, _ and -")
+        if names.count(name) > 1:
+            raise ValueError(f"the queue {name} is given twice")
+    return names
 
 
 def _owner(options: Options, server: str) -> str:

@@ -5,14 +5,20 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from . import _methods
-from ._access import Options
+from ._base_client import BaseClient
+from ._futures import BatchTask
 from ._operations import convolutions, hilbert, resampling, short_time, spectra, transforms
 from ._producer import Producer
 from ._request import Request, Verify
-from ._result import Result
+from ._settings import Options, Settings
+from ._thread import ProducerThread
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+async def _run_in(thread: ProducerThread | None, coroutine: Coroutine[Any, Any, T]) -> T:
+    return await (asyncio.wrap_future(thread.start(coroutine)) if thread else coroutine)
 
 
 def _method(
@@ -20,21 +26,24 @@ def _method(
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
         request = operation(*args, **kwargs).allocate()
-        result = await self._producer.run(request, is_submitted=False)
+        producer, thread = self._place()
+        result = await _run_in(thread, producer.run(request))
         return _methods.output_of(result)
 
     _methods.copy_signature(method, operation)
+    method.__qualname__ = f"AsyncClient.{method.__name__}"  # where cloudpickle looks for it
     return method
 
 
-class AsyncClient:
+class AsyncClient(BaseClient):
     """Like `Client`, but its methods are coroutines. It belongs to one event loop.
 
     It connects at `async with`, or else at the first call. Cancelling a call withdraws its jobs.
     """
 
     def __init__(self, url: str | None = None, **options: Unpack[Options]) -> None:
-        self._producer = Producer(url, options)
+        self._set_up(Settings.resolve(url, options), is_copy=False)
+        self._producer = Producer(self._settings)
 
     fft = _method(transforms.fft)
     ifft = _method(transforms.ifft)
@@ -75,24 +84,32 @@ class AsyncClient:
         verify: Verify = "full",
         tolerance: float | None = None,
         **kwargs: Any,
-    ) -> asyncio.Future[Result[Any]]:
+    ) -> BatchTask:
         """Like `Client.submit`. Do not change its arrays until the future is done."""
         request = _methods.request_by_name(op, args, kwargs, verify, tolerance)
-        return asyncio.get_running_loop().create_task(
-            self._producer.run(request, is_submitted=True)
-        )
+        producer, thread = self._place()
+        key = producer.new_key()
+        call = _run_in(thread, producer.run(request, key)) if thread else producer.run(request, key)
+        return BatchTask(call, key.id)
 
     async def close(self) -> None:
         """Fails the calls under way, and removes what this client has on the server."""
-        await self._producer.close()
+        if not self._is_copy:
+            await self._producer.close()
+        self._is_closed = True
+        self._release_belongings()
+
+    def _place(self) -> tuple[Producer, ProducerThread | None]:
+        """Returns where a call runs. A copy's runs in the thread that all the copies share."""
+        if not self._is_copy:
+            return self._producer, None
+        thread = self._shared_thread()
+        return thread.producer, thread
 
     async def __aenter__(self) -> Self:
-        await self._producer.open()
+        producer, thread = self._place()
+        await _run_in(thread, producer.open())
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-    def __repr__(self) -> str:
-        access = self._producer.access
-        return f"<fftq.AsyncClient of queue {access.queue} at {access.address}>"

@@ -3,13 +3,14 @@
 import asyncio
 import math
 import time
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from . import _tasks
 from ._assembly import Assembly
 from ._attempts import Attempts
-from ._batch_log import BatchKey
+from ._batch_key import BatchKey
 from ._direct_jobs import DirectJobs, NotDirectError
 from ._direct_way import DirectWay
 from ._flow import TARGET_SECONDS, Slot
@@ -23,7 +24,28 @@ from ._stored_jobs import StoredJobs
 from ._wire import Map
 
 
+class Unsent:
+    """The units of a batch that none of its queues has taken yet."""
+
+    def __init__(self, runs: Iterable[range], *, is_shared: bool) -> None:
+        """No job reaches from one run into another."""
+        self.is_shared = is_shared
+        self._runs = iter(runs)
+        self._run = range(0)
+
+    def peek(self) -> range | None:
+        """Returns what is left of the present run, or None if all are taken."""
+        if not self._run:
+            self._run = next(filter(None, self._runs), range(0))
+        return self._run or None
+
+    def take(self, job: Job) -> None:
+        self._run = self._run[job.units :]
+
+
 class Batch:
+    """A batch's part on one queue."""
+
     def __init__(
         self,
         queue: Queue,
@@ -35,7 +57,8 @@ class Batch:
         """`direct_way` is None if it may not be taken."""
         self.attempts = Attempts(queue, sender.tag)
         self.ways: dict[str, None] = {}  # how the samples have gone, in words, as an ordered set
-        self.is_at_rest = asyncio.Event()  # once it is set, nothing writes to the output
+        self._is_at_rest = asyncio.Event()
+        self._is_at_rest.set()
         self._queue = queue
         self._direct_way = direct_way
         self._sender = sender
@@ -46,21 +69,26 @@ class Batch:
         self._has_tried_directly = False
         self._quickest_seconds = math.inf  # that a job or a bundle has been in flight
 
-    async def run(self, key: BatchKey, oversight: Oversight) -> None:
+    async def run(self, key: BatchKey, oversight: Oversight, unsent: Unsent) -> None:
         """Withdraws the jobs if it fails."""
         succeeded = False
+        self._is_at_rest.clear()
         try:
             async with _tasks.stoppable() as stop:
                 with oversight.watch(key, self.attempts, self._record, stop):
                     async with _tasks.group() as tasks:
-                        await self._feed(tasks)
+                        await self._feed(tasks, unsent)
             succeeded = True
         finally:
-            self.is_at_rest.set()
+            self._is_at_rest.set()
             # A worker that died may have left a blob, or a direct job that was done another way.
             has_left_jobs = self._has_tried_directly and self._direct.may_have_left_jobs
             if not succeeded or self._sender.uses_blobs or has_left_jobs:
                 await self._queue.withdraw(self._sender.tag)
+
+    async def wait_until_at_rest(self) -> None:
+        """Waits until it writes no more to the output."""
+        await self._is_at_rest.wait()
 
     def _record(self) -> Map:
         return self._progress.record() | {"flagged": self._assembly.flagged_parts}
@@ -72,31 +100,33 @@ class Batch:
             self._queue, self._direct_way, self._sender, self.attempts, self._assembly
         )
 
-    async def _feed(self, tasks: asyncio.TaskGroup) -> None:
+    async def _feed(self, tasks: asyncio.TaskGroup, unsent: Unsent) -> None:
         """Starts the jobs in order, as fast as the windows allow."""
         way = self._direct_way
         why_stored = await self._why_never_direct()
-        first = 0
-        while first < self._plan.units:
+        while run := unsent.peek():
             turn = way.pause.take_turn(time.monotonic()) if way and not why_stored else None
             if way and turn:
-                first += await self._start_direct(tasks, way, turn, first)
-                continue
-            job = self._plan.job_at(first)
-            await self._start_stored(tasks, job, why_stored or (way.pause.why if way else ""))
-            first += job.units
+                bundle = self._direct.bundle_at(run.start)
+                unsent.take(bundle)
+                await self._start_direct(tasks, way, turn, bundle)
+            else:
+                job = self._plan.job_at(run.start)
+                unsent.take(job)
+                await self._start_stored(tasks, job, why_stored or (way.pause.why if way else ""))
+            if unsent.is_shared:
+                await asyncio.sleep(0)  # or this queue would fill its window before another began
 
     async def _why_never_direct(self) -> str:
         """Returns "" if the batch should go directly whenever that works."""
         sender = self._sender
-        jobs = math.ceil(self._plan.units / self._plan.units_per_job)
         if not self._direct_way:
             return "the transport is set to stored"
         if self._queue.results.is_shared:
             return "the stream of results may have other readers"
         if not sender.sent_inputs and sender.result_bytes <= SMALL_BYTES:
             return "the output is small"
-        if jobs * max(sender.input_bytes, sender.result_bytes) <= SMALL_BYTES:
+        if sender.jobs * max(sender.input_bytes, sender.result_bytes) <= SMALL_BYTES:
             return "the batch is small"
         if not await self._direct_way.receives_offers():
             return "this user may not receive workers' offers"
@@ -111,11 +141,9 @@ class Batch:
         await self._finish(job, slot, f"through the server ({why})")
 
     async def _start_direct(
-        self, tasks: asyncio.TaskGroup, way: DirectWay, turn: Turn, first: int
-    ) -> int:
-        """Returns the units in the bundle, or 0 if the way has failed during the wait for space."""
+        self, tasks: asyncio.TaskGroup, way: DirectWay, turn: Turn, bundle: Job
+    ) -> None:
         self._has_tried_directly = True
-        bundle = self._direct.bundle_at(first)
         slots: list[Slot] = []
 
         def release() -> None:
@@ -130,11 +158,12 @@ class Batch:
         except asyncio.CancelledError:
             release()
             raise
-        if not turn.is_valid:
-            release()
-            return 0
-        _tasks.start(tasks, self._complete_direct(bundle, turn, *slots), release)
-        return bundle.units
+        if turn.is_valid:
+            _tasks.start(tasks, self._complete_direct(bundle, turn, *slots), release)
+            return
+        release()  # the way has failed during the wait for space
+        for job in self._plan.jobs_of(bundle):
+            await self._start_stored(tasks, job, way.pause.why)
 
     async def _complete_direct(self, bundle: Job, turn: Turn, slot: Slot, announced: Slot) -> None:
         try:

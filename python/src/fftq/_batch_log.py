@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from . import _jetstream as js
+from ._batch_key import BatchKey
 from ._connection import Connection, status_of
 from ._optional import OptionalRequest
 from ._retry import NoRespondersError, RetryableError
 from ._stream import Stream
 from ._wire import Map
 
-WHOLE_GROUP = "all"
 _NOT_FOUND = "404"
 _STREAM_SETTINGS = {
     "discard": "old",
@@ -20,21 +20,6 @@ _STREAM_SETTINGS = {
     "max_msgs_per_subject": 1,
     "max_consumers": -1,
 }
-
-
-@dataclass(frozen=True)
-class BatchKey:
-    group: str  # attached.NAME or detached.ID
-    call: str = WHOLE_GROUP  # or the number of one call of a client
-
-    @property
-    def tag(self) -> str:
-        return self.group if self.call == WHOLE_GROUP else f"{self.group}.{self.call}"
-
-    @property
-    def id(self) -> str:
-        """As `fftq batches` shows it."""
-        return self.tag.partition(".")[2].lower()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
 
-from ._batch_log import WHOLE_GROUP, BatchKey, BatchLog
+from ._batch_key import WHOLE_GROUP, BatchKey
+from ._batch_log import BatchLog
 from ._errors import BatchCancelledError, Error
 from ._retry import RetryableError
 

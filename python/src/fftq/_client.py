@@ -1,17 +1,18 @@
 """The client whose calls block."""
 
-import weakref
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from . import _backend, _methods
-from ._access import Options
+from ._base_client import BaseClient
+from ._batch_key import BatchKey
 from ._errors import JobError
+from ._futures import BatchFuture
 from ._operations import convolutions, hilbert, resampling, short_time, spectra, transforms
 from ._producer import Producer
 from ._request import Request, Verify
 from ._result import Result
+from ._settings import Options, Settings
 from ._thread import ProducerThread
 
 P = ParamSpec("P")
@@ -24,10 +25,11 @@ def _method(operation: Callable[P, Request[T]]) -> Callable[Concatenate["Client"
         return _methods.output_of(self._run(request))
 
     _methods.copy_signature(method, operation)
+    method.__qualname__ = f"Client.{method.__name__}"  # where cloudpickle looks for it
     return method
 
 
-class Client:
+class Client(BaseClient):
     """A connection to a queue, and a backend for `scipy.fft`. Threads may share it.
 
     `url` is one server or several joined by commas: by default $FFTQ_SERVER, $NATS_URL, or this
@@ -41,14 +43,16 @@ class Client:
 
     A call waits for a worker, and for a server that has gone away. Ctrl-C withdraws its jobs.
     After `fftq cancel`, it raises BatchCancelledError.
+
+    A client can be pickled, and works in a forked child. Its pickle holds its credentials.
     """
 
     def __init__(self, url: str | None = None, **options: Unpack[Options]) -> None:
-        self._producer = Producer(url, options)
-        self._thread = ProducerThread(self._producer)
-        weakref.finalize(self, self._thread.close)  # this also runs at exit
+        self._set_up(Settings.resolve(url, options), is_copy=False)
+        self._own_thread = ProducerThread(Producer(self._settings))
+        self._own_belongings().close_first = self._own_thread.close
         try:
-            self._thread.wait(self._producer.open())
+            self._own_thread.wait(self._own_thread.producer.open())
         except BaseException:
             self.close()
             raise
@@ -92,30 +96,44 @@ class Client:
         verify: Verify = "full",
         tolerance: float | None = None,
         **kwargs: Any,
-    ) -> Future[Result[Any]]:
+    ) -> BatchFuture:
         """Starts any method or operation by its name. Keywords may add steps, such as `peaks=5`.
 
         Do not change its arrays until the future is done. Cancelling the future withdraws the jobs.
         """
         request = _methods.request_by_name(op, args, kwargs, verify, tolerance)
-        return self._thread.start(self._run_submitted(request))
+        thread = self._thread()
+        key = thread.producer.new_key()
+        future = BatchFuture(key.id)
+        thread.start(self._run_submitted(thread.producer, request, key), future)
+        return future
 
     def close(self) -> None:
-        """Fails the calls under way, and removes what this client has on the server."""
-        self._thread.close()
+        """Fails the calls under way, and removes what this client has on the server.
+
+        Closing a copy, as after a fork or unpickling, only keeps that copy from further calls.
+        """
+        self._is_closed = True
+        self._release_belongings()
+
+    def _thread(self) -> ProducerThread:
+        return self._shared_thread() if self._is_copy else self._own_thread
 
     def _run(self, request: Request[T]) -> Result[T]:
-        result = self._producer.try_blocking_call(request) if self._thread.may_block else None
-        return result or self._thread.wait(self._producer.run(request, is_submitted=False))
+        thread = self._thread()
+        result = thread.producer.try_blocking_call(request) if thread.may_block else None
+        return result or thread.wait(thread.producer.run(request))
 
-    async def _run_submitted(self, request: Request[T]) -> Result[T]:
+    async def _run_submitted(
+        self, producer: Producer, request: Request[T], key: BatchKey
+    ) -> Result[T]:
         """Refers to the client, so that it is not garbage collected while a future is pending."""
-        return await self._producer.run(request, is_submitted=True)
+        return await producer.run(request, key)
 
     __ua_domain__ = "numpy.scipy.fft"
 
     def __ua_function__(self, method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        request = _backend.translate(method.__name__, args, kwargs, self._producer.access.min_bytes)
+        request = _backend.translate(method.__name__, args, kwargs, self._access.min_bytes)
         if request is None:
             return NotImplemented
         try:
@@ -130,7 +148,3 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def __repr__(self) -> str:
-        access = self._producer.access
-        return f"<fftq.Client of queue {access.queue} at {access.address}>"

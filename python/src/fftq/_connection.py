@@ -286,6 +286,8 @@ class Connection:
             self._failures += 1
             if self._failures >= len(self.access.servers) or is_authentication_error(error):
                 raise self._connect_error(error) from None  # or nats-py would try for ever
+        elif self.access.is_private and isinstance(error, ConnectionRefusedError):
+            self._on_end(ConnectError(f"the local fleet at {self.access.address} has ended"))
         elif is_authentication_error(error):
             self._failures += 1
             if self._failures > 1:  # a server that is starting may refuse once

@@ -13,6 +13,8 @@ from nats.aio.subscription import Subscription
 from nats.aio.transport import TcpTransport
 from nats.protocol.parser import Parser
 
+from . import _fork
+
 # A machine that is switched off closes nothing. So a connection is pinged, and is given up when
 # nothing moves on it. Counting missed pongs would not do: on a slow link they wait behind messages.
 PING_SECONDS = 3
@@ -53,6 +55,7 @@ class Link(Client):
         self._receivers: dict[int, Receiver] = {}  # by subscription
         self._with_headers: set[int] = set()  # the subscriptions that want all headers
         self._late_write: asyncio.TimerHandle | None = None
+        _fork.disconnect_in_child(self)
 
     @property
     def is_encrypted(self) -> bool:
@@ -66,6 +69,10 @@ class Link(Client):
     def has_jetstream(self) -> bool:
         """Whether the connected server has its own. A leaf node may pass requests to its hub's."""
         return bool(self._server_info.get("jetstream"))
+
+    def descriptors(self) -> list[int]:
+        sockets = [layer.get_extra_info("socket") for layer in self._layers()]
+        return [raw.fileno() for raw in sockets if raw]
 
     def route(self) -> Route | None:
         """Returns None if connecting takes more: TLS, a WebSocket, or a signed challenge."""

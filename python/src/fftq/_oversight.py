@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ._attempts import Attempts
-from ._batch_log import BatchKey
+from ._batch_key import BatchKey
 from ._cancellations import Cancellations
 from ._errors import Error
 from ._queue import Queue

@@ -5,7 +5,8 @@ import contextlib
 from collections.abc import Callable
 
 from ._access import Access
-from ._batch_log import BatchKey, BatchLog
+from ._batch_key import BatchKey
+from ._batch_log import BatchLog
 from ._errors import Error
 from ._retry import REQUEST_SECONDS, RetryableError, log
 from ._wire import Map

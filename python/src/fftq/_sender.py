@@ -2,6 +2,8 @@
 
 import asyncio
 import itertools
+import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +11,7 @@ from ._errors import JobError
 from ._queue import Queue
 from ._request import Request
 from ._split import Job, Limits, Plan, make_plan
+from ._split.task import JOB_WORK
 from ._wire import ENVELOPE_BYTES, Map, encode_job, pack_array, type_name, with_blob
 
 # More than the keys of a job's params and meta need.
@@ -34,8 +37,15 @@ class Sender:
         request: Request[Any],
         files: dict[int, Map],
         max_job_bytes: int,
+        *,
+        peers: Sequence[Queue] = (),
+        description_bytes: int = 0,
+        max_job_work: float = JOB_WORK,
     ) -> None:
-        """Plans a batch. `files` has the inputs that go by reference, by their indexes."""
+        """Plans a batch. `files` has the inputs that go by reference, by their indexes.
+
+        Its jobs also fit the `peers`, and have space for a detached batch's description.
+        """
         self.tag = tag
         self.request = request
         self.max_job_bytes = max_job_bytes
@@ -45,15 +55,18 @@ class Sender:
         self._param_blobs: dict[str, Map] = {}  # of the large params, while they are stored
         self._storing_params = asyncio.Lock()
 
-        job_limit = queue.jobs.max_message_bytes
-        result_limit = queue.results.max_message_bytes
+        queues = peers or [queue]
+        job_limit = min(peer.jobs.max_message_bytes for peer in queues) - description_bytes
+        result_limit = min(peer.results.max_message_bytes for peer in queues) - description_bytes
+        window_bytes = min(peer.window.max_bytes for peer in queues)
         overhead_bytes = OVERHEAD_BYTES + sum(map(_name_bytes, files.values()))
         overhead_bytes += _long_text_bytes(request.params)
         limits = Limits(
             # Several messages should fit in the window.
-            message_bytes=min(job_limit, result_limit, queue.window.max_bytes // 4),
+            message_bytes=min(job_limit, result_limit, window_bytes // 4),
             overhead_bytes=overhead_bytes,
             max_job_bytes=max_job_bytes,
+            max_job_work=max_job_work,
             inputs_in_files=len(files) == len(request.inputs),
         )
         plan = make_plan(request.task(), limits)
@@ -66,15 +79,21 @@ class Sender:
         self.input_bytes = sum(self.sent_inputs.values())
         fixed_bytes = overhead_bytes + plan.inline_bytes
         self._blob_inputs = _inputs_that_overflow(self.sent_inputs, job_limit - fixed_bytes)
-        self._blob_input_bytes = sum(input_sizes[i] for i in self._blob_inputs)
+        self.blob_input_bytes = sum(input_sizes[i] for i in self._blob_inputs)
 
         job = plan.first_job
         self.result_bytes = plan.max_result_bytes(job) + job.units * plan.task.metric_bytes
-        output_is_blob = self.result_bytes + overhead_bytes > result_limit
-        self.uses_blobs = bool(self._blob_inputs or plan.large_params or output_is_blob)
+        self.output_is_blob = self.result_bytes + overhead_bytes > result_limit
+        self.uses_blobs = bool(self._blob_inputs or plan.large_params or self.output_is_blob)
         self.uses_files = bool(files)
+        self.overhead_bytes = overhead_bytes + description_bytes
         # The most that one job or its result sends over the link.
         self.max_transfer_bytes = max(self.input_bytes, self.result_bytes) + fixed_bytes
+
+    @property
+    def jobs(self) -> int:
+        """About how many jobs the batch has. With paired inputs, it may have more."""
+        return math.ceil(self.plan.units / self.plan.units_per_job)
 
     async def read_inputs(self, job: Job) -> list[Map]:
         """Returns a job's inputs as arrays of the wire format, in the order of `Job.inputs`."""
@@ -99,7 +118,7 @@ class Sender:
         async with self._storing_params:
             missing = [key for key in self.plan.large_params if key not in self._param_blobs]
             contents = [params[key]["data"] for key in missing]
-            blobs = await self._queue.inputs.write(self.tag, contents, keep, self._blob_input_bytes)
+            blobs = await self._queue.inputs.write(self.tag, contents, keep, self.blob_input_bytes)
             self._param_blobs.update(zip(missing, blobs, strict=True))
             for key, blob in self._param_blobs.items():
                 params[key] = with_blob(params[key], blob)

@@ -28,11 +28,17 @@ class Stream:
         kind: str,
         template: "Stream | None" = None,
         settings: Map | None = None,
+        *,
+        queue: str = "",
     ) -> None:
-        """If it has to be created, it gets `template`'s size and replicas, and then `settings`."""
+        """If it has to be created, it gets `template`'s size and replicas, and then `settings`.
+
+        By default it is of the connection's own queue.
+        """
+        queue = queue or connection.access.queue
         self.connection = connection
-        self.name = f"FFT_{kind.upper()}_{connection.access.queue}"
-        self.prefix = f"fft.{kind}.{connection.access.queue}."
+        self.name = f"FFT_{kind.upper()}_{queue}"
+        self.prefix = f"fft.{kind}.{queue}."
         self.config: Map = {}
         self.used_bytes = 0
         self._kind = kind
@@ -57,7 +63,7 @@ class Stream:
 
     async def ensure(self) -> None:
         """Creates the stream if it is missing, and reads its settings and its size."""
-        info = await self._info() or await self.create()
+        info = await self.info() or await self.create()
         if info["config"].get("description") == _PLACEHOLDER:
             restored = {**info["config"], "description": "", "max_bytes": self._new_bytes}
             with contextlib.suppress(DeniedError):
@@ -66,16 +72,16 @@ class Stream:
         self.used_bytes = info["state"]["bytes"]
 
     async def exists(self) -> bool:
-        return await self._info() is not None
+        return await self.info() is not None
 
     async def delete_if_empty(self) -> None:
-        info = await self._info()
+        info = await self.info()
         if info and not info["state"]["messages"]:
             await js.call_if_exists(self.connection, f"STREAM.DELETE.{self.name}")
 
     async def fullness(self) -> float:
         """Returns how full it is now, from 0 to 1. It creates nothing."""
-        info = await self._info()
+        info = await self.info()
         return float(info["state"]["bytes"] / _limit(info["config"]["max_bytes"])) if info else 0
 
     async def check_disk(self) -> None:
@@ -85,7 +91,7 @@ class Stream:
         message has is the one request that changes nothing, and that gets the write error.
         """
         try:
-            info = await self._info()
+            info = await self.info()
             # A replica that cannot write leaves the stream to the others.
             if info and info["config"]["num_replicas"] == 1:
                 await self._probing(partial(self.purge_unchecked, f"probe.{uuid.uuid4().hex}"))
@@ -94,7 +100,7 @@ class Stream:
         except Error:
             return  # nothing is known of the disk
 
-    async def _info(self, query: Map | None = None) -> Map | None:
+    async def info(self, query: Map | None = None) -> Map | None:
         return await js.call_if_exists(self.connection, f"STREAM.INFO.{self.name}", query)
 
     @property
@@ -161,7 +167,7 @@ class Stream:
 
     async def count_by_subject(self, pattern: str) -> dict[str, int]:
         """The stream's leader replies, so the counts are up to date."""
-        info = await self._info({"subjects_filter": self.prefix + pattern})
+        info = await self.info({"subjects_filter": self.prefix + pattern})
         if not info:
             return {}
         cluster = info.get("cluster") or {}
@@ -172,7 +178,7 @@ class Stream:
 
     async def purge(self, pattern: str) -> None:
         # In a cluster, purging a missing stream can go unanswered.
-        if await self._info():
+        if await self.info():
             await self.purge_unchecked(pattern)
 
     async def purge_unchecked(self, pattern: str) -> None:

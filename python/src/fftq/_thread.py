@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, Future
 from functools import partial
 from typing import Any, TypeVar
 
+from . import _fork
 from ._errors import Error
 from ._loop import new_event_loop
 from ._producer import Producer
@@ -32,14 +33,20 @@ def _pass_on_outcome(future: Future[T], task: asyncio.Task[T]) -> None:
 
 class ProducerThread:
     def __init__(self, producer: Producer) -> None:
-        self._producer = producer
+        self.producer = producer
         self._pid = os.getpid()
         self._loop = new_event_loop()
         self._closing = asyncio.Event()
         self._lock = threading.Lock()
         self._is_open = True
         self._thread = threading.Thread(target=self._run, name="fftq", daemon=True)
+        self._calls = 0
+        _fork.leave_to_parent(self)
         self._thread.start()
+
+    @property
+    def has_calls(self) -> bool:
+        return self._calls > 0
 
     @property
     def may_block(self) -> bool:
@@ -47,18 +54,18 @@ class ProducerThread:
         is_own_thread = threading.current_thread() is self._thread
         return self._is_open and os.getpid() == self._pid and not is_own_thread
 
-    def start(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    def start(
+        self, coroutine: Coroutine[Any, Any, T], future: Future[T] | None = None
+    ) -> Future[T]:
         """The future's `cancel` returns only once nothing writes to the call's output."""
         if os.getpid() == self._pid:
             with self._lock:
                 if self._is_open:
-                    future: Future[T] = Future()
+                    future = future or Future()
                     self._loop.call_soon_threadsafe(self._begin, coroutine, future)
                     return future
         coroutine.close()
-        if self._is_open:
-            raise Error("a client does not survive a fork")
-        raise Error("the client is closed")
+        raise self.producer.end_reason or Error("the client is closed")
 
     def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
         if threading.current_thread() is self._thread:
@@ -70,7 +77,7 @@ class ProducerThread:
         finally:
             was_interrupted = future.cancel()  # it is still running only after Ctrl-C
             if was_interrupted:
-                self.start(self._producer.wait_for_withdrawals()).result()
+                self.start(self.producer.wait_for_withdrawals()).result()
 
     def close(self) -> None:
         if os.getpid() != self._pid:
@@ -82,8 +89,24 @@ class ProducerThread:
         if threading.current_thread() is not self._thread:
             self._thread.join()
 
+    def close_when(self, condition: Callable[[], bool], seconds: float) -> None:
+        """Checks a condition every so many seconds, in its own thread."""
+
+        def check() -> None:
+            if condition():
+                self.close()
+            else:
+                self._loop.call_later(seconds, check)
+
+        self._loop.call_soon_threadsafe(self._loop.call_later, seconds, check)
+
+    def _count_end(self, _: object) -> None:
+        self._calls -= 1
+
     def _begin(self, coroutine: Coroutine[Any, Any, T], future: Future[T]) -> None:
+        self._calls += 1
         task = self._loop.create_task(coroutine)
+        task.add_done_callback(self._count_end)
         task.add_done_callback(partial(_pass_on_outcome, future))
         future.add_done_callback(partial(self._stop_if_cancelled, task))
 
@@ -96,7 +119,7 @@ class ProducerThread:
 
         async def stop() -> None:
             task.cancel()
-            await self._producer.wait_for_transfers()
+            await self.producer.wait_for_transfers()
 
         with contextlib.suppress(Error, CancelledError):  # closing stops the task too
             self.start(stop()).result()
@@ -109,7 +132,7 @@ class ProducerThread:
 
     async def _serve(self) -> None:
         await self._closing.wait()
-        await self._producer.close()
+        await self.producer.close()
         others = asyncio.all_tasks() - {asyncio.current_task()}
         if others:
             # Give the calls under way time to report that the client is closed.

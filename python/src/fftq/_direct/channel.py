@@ -11,6 +11,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import islice
 
+from .. import _fork
+
 _TICK_SECONDS = 1
 _MAX_VIEWS_PER_SEND = 512
 _READ_AHEAD_BYTES = 64
@@ -32,6 +34,10 @@ class Channel:
         self._scratch = memoryview(bytearray(_READ_AHEAD_BYTES))
         self._read_ahead = b""
         self._closing = threading.Lock()
+        _fork.disconnect_in_child(self)
+
+    def descriptors(self) -> list[int]:
+        return [self._socket.fileno()]
 
     def start_tls(self, certificate_hash: bytes) -> None:
         """Accepts only the certificate with that SHA-256. No authority has signed it."""

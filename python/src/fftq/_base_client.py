@@ -1,0 +1,86 @@
+"""What the two clients have in common: their settings, their copies, and how they are shown."""
+
+import contextlib
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from . import _copies
+from ._access import Access
+from ._errors import Error
+from ._settings import Settings
+from ._thread import ProducerThread
+
+
+class Belongings:
+    """What ends with a client. It does not refer to the client, so that one can be collected."""
+
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+        self.lock = threading.RLock()
+        self.callbacks = contextlib.ExitStack()
+        self.close_first: Callable[[], None] = lambda: None  # the connection, before its server
+
+    def release(self) -> None:
+        if os.getpid() == self.pid:
+            with self.callbacks:
+                self.close_first()
+
+
+class BaseClient:
+    """A client is a copy if it was unpickled, or if this is a child of the process that made it."""
+
+    def _set_up(self, settings: Settings, *, is_copy: bool) -> None:
+        self._settings = settings
+        self._access = Access(settings)
+        self._home_pid = None if is_copy else os.getpid()
+        self._is_closed = False
+        self._belongings: Belongings | None = None
+
+    @property
+    def _is_copy(self) -> bool:
+        return os.getpid() != self._home_pid
+
+    @property
+    def _note(self) -> str:
+        """Says what its fleet is, if that was started for this client and so ends with it."""
+        return self._settings.note
+
+    @_note.setter
+    def _note(self, text: str) -> None:
+        self._settings = replace(self._settings, note=text, is_private=True)
+
+    def _at_close(self, callback: Callable[[], object]) -> None:
+        """Has this process call `callback` once the client is closed or collected, or at exit."""
+        self._own_belongings().callbacks.callback(callback)
+
+    def _own_belongings(self) -> Belongings:
+        if self._belongings is None or self._belongings.pid != os.getpid():
+            self._belongings = Belongings()
+            weakref.finalize(self, self._belongings.release)
+        return self._belongings
+
+    def _release_belongings(self) -> None:
+        if self._belongings:
+            self._belongings.release()
+
+    def _shared_thread(self) -> ProducerThread:
+        if self._is_closed:
+            raise Error("the client is closed")
+        return _copies.thread_for(self._settings)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self._settings))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set_up(Settings(**state), is_copy=True)
+
+    def __repr__(self) -> str:
+        access = self._access
+        queues = "queue" if len(access.queues) == 1 else "queues"
+        text = f"fftq.{type(self).__name__} of {queues} {', '.join(access.queues)}"
+        note = f": {self._note}" if self._note else ""
+        return f"<{text} at {access.address}{note}>"

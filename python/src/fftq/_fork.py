@@ -1,0 +1,92 @@
+"""Keeps a forked child from disturbing its parent's connections, and from waiting for its locks.
+
+A child has copies of all its parent's objects, but only the thread that forked.
+"""
+
+import contextlib
+import ctypes
+import encodings.idna  # noqa: F401 (a thread would import it at its first dial, perhaps in a fork)
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Protocol
+
+_MAX_DELAY_SECONDS = 2  # of a fork, in case the thread that it waits for needs one of its locks
+
+
+class Connected(Protocol):
+    def descriptors(self) -> list[int]:
+        """Returns its open sockets. It must take no lock."""
+
+
+_parents_own: weakref.WeakSet[object] = weakref.WeakSet()
+_connected: weakref.WeakSet[Connected] = weakref.WeakSet()
+_gate = threading.RLock()
+
+
+def leave_to_parent(thing: object) -> None:
+    """No child will ever free it, or anything that it refers to.
+
+    Freeing a task runs its clean-up, and freeing a transport changes the epoll set that the two
+    processes share.
+    """
+    _parents_own.add(thing)
+
+
+def disconnect_in_child(connected: Connected) -> None:
+    """Or a connection would outlast its owner for as long as some child lives."""
+    _connected.add(connected)
+
+
+@contextlib.contextmanager
+def delayed() -> Iterator[None]:
+    """Makes a fork wait for the block, which takes locks that the child may need."""
+    with _gate:
+        yield
+
+
+def _before_fork() -> None:
+    _gate.acquire(timeout=_MAX_DELAY_SECONDS)
+
+
+def _in_parent() -> None:
+    with contextlib.suppress(RuntimeError):  # the wait for it had run out
+        _gate.release()
+
+
+def _in_child() -> None:
+    global _gate
+    _gate = threading.RLock()
+    for thing in _parents_own:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))  # a variable would be cleared at exit
+    _parents_own.clear()
+    _drop_sockets()
+    if sys.version_info < (3, 12):
+        _renew_property_locks()
+
+
+def _drop_sockets() -> None:
+    """Keeps their numbers in use, since the parent's objects still have them."""
+    descriptors = [number for connected in _connected for number in connected.descriptors()]
+    _connected.clear()
+    with open(os.devnull, "rb", buffering=0) as nothing:
+        for number in descriptors:
+            if number >= 0:
+                os.dup2(nothing.fileno(), number, inheritable=False)
+
+
+def _renew_property_locks() -> None:
+    """Up to Python 3.11, a cached property has one lock for all the instances of its class."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("fftq.")]
+    classes = {kind for module in modules for kind in vars(module).values() if type(kind) is type}
+    for kind in classes:
+        for attribute in vars(kind).values():
+            if isinstance(attribute, cached_property):
+                vars(attribute)["lock"] = threading.RLock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)
