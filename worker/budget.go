@@ -35,9 +35,9 @@ func newBudget(total int) *budget {
 	return &budget{total: total, reserve: min(total/8, maxReserveBytes), byGroup: map[*group]int{}}
 }
 
-// request asks for at most b.total bytes. Whatever becomes of the grant, it must be released.
+// request asks for so many bytes, or for all if that is less. Whatever becomes of the grant, it must be released.
 func (b *budget) request(g *group, bytes int) *grant {
-	request := &grant{group: g, bytes: bytes, granted: make(chan struct{})}
+	request := &grant{group: g, bytes: min(bytes, b.total), granted: make(chan struct{})}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.waiting = append(b.waiting, request)

@@ -9,7 +9,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/fftq/fftq/internal/engine"
 	"github.com/fftq/fftq/internal/op"
 	"github.com/fftq/fftq/internal/transport/place"
 	"github.com/fftq/fftq/internal/transport/queue"
@@ -55,7 +54,8 @@ func (w *worker) answerCall(r *route, call queue.IncomingCall) {
 		return
 	}
 	g := w.admission.groupOfCalls(r)
-	release := w.admitCall(g, len(call.Job)+workingBytes(&sizes), w.engine.Memory(&sizes))
+	memoryBytes := w.engine.Memory(&sizes)
+	release := w.admitCall(g, len(call.Job)+workingBytes(&sizes), memoryBytes)
 	if release == nil {
 		w.reply(call, job, w.failure(errBusy), place.Buffer{})
 		return
@@ -63,7 +63,7 @@ func (w *worker) answerCall(r *route, call queue.IncomingCall) {
 	defer release()
 	var memory borrowed
 	output := w.messageBuffer(&memory, &sizes, queue.Envelope+len(job.Meta))
-	result, err := w.engine.Run(engine.WithAccount(w.working, g.account), job, output.Samples())
+	result, err := w.compute(w.working, g, memoryBytes, job, output)
 	if err != nil {
 		w.refuseCall(call, job, err) // a launch may still be using the memory, so it is not reused
 		return

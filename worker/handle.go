@@ -167,11 +167,20 @@ func (w *worker) run(t *task, job *schema.Job) (*schema.Result, error) {
 	t.isStarted = true
 	t.output = w.outputBuffer(t)
 	cancelHandBack := context.AfterFunc(w.working, func() { w.finish(t, context.Cause(w.working)) })
-	result, err := w.engine.Run(engine.WithAccount(t.working, t.group.account), job, t.output.Samples())
+	result, err := w.compute(t.working, t.group, t.needs.computing, job, t.output)
 	if !cancelHandBack() {
 		return nil, errAbandoned
 	}
 	return result, err
+}
+
+// compute runs a job in its group's turns. A job that needs more memory than the budget has was granted all of it, and so is alone.
+func (w *worker) compute(ctx context.Context, g *group, memoryBytes int, job *schema.Job, output place.Buffer) (*schema.Result, error) {
+	ctx = engine.WithAccount(ctx, g.account)
+	if memoryBytes > w.memory.total {
+		return w.engine.RunAlone(ctx, job, output.Samples())
+	}
+	return w.engine.Run(ctx, job, output.Samples())
 }
 
 // acknowledge removes the job from its queue, and then what was stored for its sake.

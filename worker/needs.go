@@ -110,12 +110,13 @@ func (w *worker) lackOfShares(need *queue.Need) *schema.Error {
 }
 
 func (w *worker) lackOfMemory(need *queue.Need) *schema.Error {
-	if need.Memory <= w.memory.total {
+	limit := w.memory.total + w.engine.ExtraMemoryAlone()
+	if need.Memory <= limit {
 		return nil
 	}
 	return &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
-		"the job needs %s of memory, and --memory leaves %s for jobs; raise it, or use shorter or fewer arrays",
-		humanize.IBytes(uint64(need.Memory)), humanize.IBytes(uint64(w.memory.total)))}
+		"the job needs %s of memory, and --memory leaves %s for a job; raise it, or use shorter or fewer arrays",
+		humanize.IBytes(uint64(need.Memory)), humanize.IBytes(uint64(limit)))}
 }
 
 func (w *worker) meets(need *queue.Need) bool {

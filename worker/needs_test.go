@@ -127,7 +127,7 @@ func TestWorkerDoesNotWadeThroughABatchThatItCannotDo(t *testing.T) {
 
 func TestReferenceInTheInputsOwnRangeIsLoadedOnce(t *testing.T) {
 	t.Parallel()
-	const length = 64 << 20 // one copy fits in the worker's memory, and two do not
+	const length = 120 << 20 // one copy fits in the worker's memory, if the job runs alone, and two do not
 	s := newFixture(t, 0)
 	s.startWorker(worker.Options{Shares: newShare(t, length), MemoryBytes: 256 << 20, Alone: true})
 	job := fileJob("zeros", length)

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -108,6 +109,17 @@ func (e *Engine) Validate(job *schema.Job) (schema.Sizes, error) { return job.Va
 // An error that is a *schema.Error is the job's answer. Any other, which is
 // ctx's or a device.ErrFault, means that the job must be done elsewhere.
 func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.Result, error) {
+	return e.run(ctx, job, buf, false)
+}
+
+// RunAlone is Run for a job that needs ExtraMemoryAlone. No other job may run meanwhile.
+// It frees that memory by clearing the caches, and by running one launch at a time.
+func (e *Engine) RunAlone(ctx context.Context, job *schema.Job, buf []byte) (*schema.Result, error) {
+	e.clearCaches()
+	return e.run(ctx, job, buf, true)
+}
+
+func (e *Engine) run(ctx context.Context, job *schema.Job, buf []byte, isAlone bool) (*schema.Result, error) {
 	sizes, err := e.Validate(job)
 	if err != nil {
 		return nil, err
@@ -116,6 +128,9 @@ func (e *Engine) Run(ctx context.Context, job *schema.Job, buf []byte) (*schema.
 	if sizes.Arrays > 0 && e.memory.spare > 0 {
 		needs = e.estimate(op.TaskOf(sizes))
 		hostmem.MakeRoom(needs.job)
+	}
+	if isAlone {
+		needs.launch = math.MaxInt // so no further launch finds the spare memory
 	}
 	if needs.job > e.memory.plans {
 		defer e.trimCaches()

@@ -18,6 +18,7 @@ type memoryShares struct {
 	constants, plans int // the most that each cache keeps once a job has ended
 	spare            int // for the launches that a job runs beside its first
 	jobs             int
+	lent             int // the shares above that a job may have too, if it runs alone
 }
 
 // divideMemory divides a limit, of which 0 is none.
@@ -29,11 +30,15 @@ func divideMemory(limit int) memoryShares {
 	s := memoryShares{constants: min(limit/16, 1<<30), plans: min(limit/32, 512<<20), spare: limit / 8}
 	garbage := min(limit/16, 512<<20)
 	s.jobs = max(limit-processBytes-garbage-s.constants-s.plans-s.spare, limit/4)
+	s.lent = s.constants + s.plans + s.spare
 	return s
 }
 
 // MemoryForJobs returns what Options.MemoryBytes leaves for the jobs: for their messages and inputs, and for their Memory.
 func (e *Engine) MemoryForJobs() int { return e.memory.jobs }
+
+// ExtraMemoryAlone returns how much more than MemoryForJobs a job may need in RunAlone.
+func (e *Engine) ExtraMemoryAlone() int { return e.memory.lent }
 
 // Memory returns an upper bound on the host memory that Run needs for a job, with its output and without its inputs.
 // It holds on a GPU too, since any array may go to the CPU.
@@ -102,6 +107,14 @@ func (e *Engine) launchBytes(task *op.Task, f *op.Footprint) int {
 		outputs = min(rows*2*asDoubles, moved+2*asDoubles)
 	}
 	return workspace + rows*bytesPerRow + outputs
+}
+
+// clearCaches drops all that earlier jobs have left in the caches.
+func (e *Engine) clearCaches() {
+	e.constants.Trim(0)
+	if e.hostPlans != nil {
+		e.hostPlans.ClearPlans()
+	}
 }
 
 // trimCaches drops what a large job has left in the caches beyond their shares.

@@ -166,6 +166,16 @@ func TestLanesWaitForScratchMemory(t *testing.T) {
 	}
 }
 
+func TestAJobThatRunsAloneTakesNoSpareMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := &crowded{Device: cpu.New()}
+		_, err := engine.New(d, d, engine.Options{MemoryBytes: 1 << 30}).RunAlone(t.Context(), noiseJob(16, 10_007), nil)
+		if err != nil || d.most != 1 {
+			t.Errorf("%d launches overlapped, and the error is %v", d.most, err)
+		}
+	})
+}
+
 func TestAConvolutionIsTheSameWithAnySpareCapacity(t *testing.T) {
 	host := cpu.New()
 	e := engine.New(host, host, engine.Options{})

@@ -63,9 +63,12 @@ func (d *Device) Info() device.Info {
 // TrimPlans drops the newest plan if it is larger than Options.PlanBytes. Until then it stays, for its job's next launch.
 func (d *Device) TrimPlans() { d.plans.Trim(d.planBytes) }
 
+// ClearPlans drops every plan.
+func (d *Device) ClearPlans() { d.plans.Clear() }
+
 // Close implements device.Device.
 func (d *Device) Close() error {
-	d.plans.Clear()
+	d.ClearPlans()
 	return nil
 }
 
