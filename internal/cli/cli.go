@@ -48,9 +48,10 @@ type commands struct {
 	Worker  workerCommand  `cmd:"" help:"Work on a queue with this machine's GPUs, or its CPU."`
 	Server  serverCommand  `cmd:"" help:"Run a NATS server with JetStream."`
 
-	Status statusCommand `cmd:"" help:"Show the queues and their workers."`
-	Doctor doctorCommand `cmd:"" help:"Check this machine's GPUs, the server and a queue, and say what to do about each problem."`
-	Local  localCommand  `cmd:"" hidden:"" help:"Run a private server and this machine's workers, for Python's fftq.local()."`
+	Status    statusCommand    `cmd:"" help:"Show the queues and their workers."`
+	Dashboard dashboardCommand `cmd:"" help:"Serve a live web page that shows the batches, the workers and the queues."`
+	Doctor    doctorCommand    `cmd:"" help:"Check this machine's GPUs, the server and a queue, and say what to do about each problem."`
+	Local     localCommand     `cmd:"" hidden:"" help:"Run a private server and this machine's workers, for Python's fftq.local()."`
 
 	Version  kong.VersionFlag `env:"-" help:"Print the version."`
 	LogLevel string           `enum:",debug,info,warn,error" default:"" placeholder:"LEVEL" help:"debug, info, warn or error (default: info for worker and server, else warn)."`

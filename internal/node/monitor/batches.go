@@ -51,6 +51,8 @@ type BatchList struct {
 	Batches []Batch
 	// Missing says, in a sentence each, what keeps the list from being whole.
 	Missing []string
+	// Attendance is what each queue knows of its workers, by the queue's name.
+	Attendance map[string]queue.Attendance
 }
 
 // BatchLister lists batches. It remembers what cannot change, so keep one to list often. It is for one goroutine at a time.
@@ -75,7 +77,11 @@ func (l *BatchLister) List(ctx context.Context) (*BatchList, error) {
 	if err != nil {
 		return nil, err
 	}
-	list := &BatchList{}
+	return l.listOf(ctx, queues)
+}
+
+func (l *BatchLister) listOf(ctx context.Context, queues []*queue.Queue) (*BatchList, error) {
+	list := &BatchList{Attendance: map[string]queue.Attendance{}}
 	knownOps := l.ops
 	l.ops = map[string]string{}
 	for _, q := range queues {
@@ -84,6 +90,7 @@ func (l *BatchLister) List(ctx context.Context) (*BatchList, error) {
 			return nil, fmt.Errorf("queue %s: %w", q.Name, err)
 		}
 		workers, _ := q.Attend(ctx)
+		list.Attendance[q.Name] = workers
 		list.Missing = append(list.Missing, whatIsMissing(ctx, q, survey.NoRecords, workers)...)
 		for key, traces := range survey.Batches {
 			batch, isListed := describeBatch(ctx, q, key, traces, workers)

@@ -25,6 +25,7 @@ type Options struct {
 // RunFleet runs a fleet until ctx ends. It reports on the fleet until that has drained.
 func RunFleet(ctx context.Context, f *fleet.Fleet, options Options) error {
 	var conn atomic.Pointer[nats.Conn]
+	var farewell farewell
 	if options.HTTP != "" {
 		listener, err := net.Listen("tcp", options.HTTP)
 		if err != nil {
@@ -41,19 +42,21 @@ func RunFleet(ctx context.Context, f *fleet.Fleet, options Options) error {
 		untilDrained, stop := context.WithCancel(context.WithoutCancel(ctx))
 		defer stop()
 		// Nothing waits for this goroutine, since a silent server must not hold up the exit.
-		go connectAndAnnounce(untilDrained, f, &conn)
+		go connectAndAnnounce(untilDrained, f, &conn, &farewell)
 	}
-	return f.Run(ctx)
+	err := f.Run(ctx)
+	farewell.say(err)
+	return err
 }
 
 // connectAndAnnounce opens a connection that lasts until ctx ends, and stores it in current.
-func connectAndAnnounce(ctx context.Context, f *fleet.Fleet, current *atomic.Pointer[nats.Conn]) {
+func connectAndAnnounce(ctx context.Context, f *fleet.Fleet, current *atomic.Pointer[nats.Conn], farewell *farewell) {
 	conn, err := queue.Connect(ctx, f.Config.Server, zap.NewNop())
 	if err != nil {
 		return // the workers connect with the same settings, and report the error
 	}
 	current.Store(conn)
-	if err := announce(conn, f); err != nil {
+	if err := announce(conn, f, farewell); err != nil {
 		f.Log.Warn("`fftq status` will not see this worker", zap.Error(err))
 	}
 	context.AfterFunc(ctx, conn.Close)

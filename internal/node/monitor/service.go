@@ -63,6 +63,11 @@ type Worker struct {
 
 	RecentFailures []child.Incident `json:"recent_failures,omitzero"` // oldest first
 	RecentFlagged  []child.Incident `json:"recent_flagged,omitzero"`
+
+	// Process names the `fftq worker` that runs the device. findWorkers fills it in.
+	Process string `json:"process,omitzero"`
+	// SaysFarewell is set if that process tells a Watcher when it ends.
+	SaysFarewell bool `json:"says_farewell,omitzero"`
 }
 
 // Limits are what one worker may use.
@@ -125,13 +130,14 @@ func workersOf(f *fleet.Fleet) []Worker {
 			Limits:          limitsOf(f, &device),
 			RecentFailures:  device.Counters.Failures,
 			RecentFlagged:   device.Counters.FlaggedJobs,
+			SaysFarewell:    true,
 		})
 	}
 	return workers
 }
 
 // announce registers the fleet as a NATS service, so that findWorkers sees it while conn is open.
-func announce(conn *nats.Conn, f *fleet.Fleet) error {
+func announce(conn *nats.Conn, f *fleet.Fleet, farewell *farewell) error {
 	// A NATS service reports statistics only for its endpoints, so it needs one. The
 	// subject is under the prefix for services, so it needs no further permission.
 	endpoint := &micro.EndpointConfig{
@@ -140,7 +146,7 @@ func announce(conn *nats.Conn, f *fleet.Fleet) error {
 			_ = r.RespondJSON(workersOf(f)) // a client that gets no answer can ask again
 		}),
 	}
-	_, err := micro.AddService(conn, micro.Config{
+	service, err := micro.AddService(conn, micro.Config{
 		Name:         serviceName,
 		Version:      serviceVersion,
 		Description:  "fftq workers",
@@ -150,13 +156,16 @@ func announce(conn *nats.Conn, f *fleet.Fleet) error {
 	if err != nil {
 		return err
 	}
+	if err := farewell.listen(conn, service.Info().ID); err != nil {
+		return err
+	}
 	_ = conn.Flush() // the round trip only gives a denial time to arrive
 	return queue.DenialSince(conn, nil)
 }
 
 // findWorkers returns the workers that answer, also when it returns an error.
-// Their number is not known, so it waits until no more answers come.
-func findWorkers(ctx context.Context, conn *nats.Conn) ([]Worker, error) {
+// Their number is not known, so it waits until no more answers come. It waits longer for the processes of the expected workers.
+func findWorkers(ctx context.Context, conn *nats.Conn, expected ...Worker) ([]Worker, error) {
 	workers := []Worker{} // not nil, so that its JSON is a list
 	earlierErr := conn.LastError()
 	subject, err := micro.ControlSubject(micro.StatsVerb, serviceName, "")
@@ -171,18 +180,31 @@ func findWorkers(ctx context.Context, conn *nats.Conn) ([]Worker, error) {
 	if err := conn.PublishRequest(subject, answers.Subject, nil); err != nil {
 		return workers, err
 	}
+	awaited := map[string]bool{}
+	for _, w := range expected {
+		awaited[w.Process] = true
+	}
 	wait := firstAnswerWait
 	for ctx.Err() == nil {
 		answer, err := answers.NextMsg(wait)
 		if err != nil { // every worker has answered, unless the request was denied
 			return workers, queue.DenialSince(conn, earlierErr)
 		}
-		var stats struct{ Endpoints []struct{ Data []Worker } }
+		var stats struct {
+			ID        string
+			Endpoints []struct{ Data []Worker }
+		}
 		err = json.Unmarshal(answer.Data, &stats)
 		if err == nil && len(stats.Endpoints) > 0 {
-			workers = append(workers, stats.Endpoints[0].Data...)
+			for _, w := range stats.Endpoints[0].Data {
+				w.Process = stats.ID
+				workers = append(workers, w)
+			}
 		}
-		wait = nextAnswerWait
+		delete(awaited, stats.ID)
+		if len(awaited) == 0 {
+			wait = nextAnswerWait
+		}
 	}
 	return workers, context.Cause(ctx)
 }

@@ -36,12 +36,17 @@ func GatherStatus(ctx context.Context, conn *nats.Conn, queueNames []string) (*S
 	if err != nil {
 		status.WorkersError = err.Error()
 	}
+	status.Workers = workersOfQueues(workers, queueNames)
+	return status, nil
+}
+
+// workersOfQueues sorts the workers, and keeps those that serve any of the named queues. With no names, it keeps all.
+func workersOfQueues(workers []Worker, queueNames []string) []Worker {
 	if len(queueNames) > 0 {
 		workers = slices.DeleteFunc(workers, func(w Worker) bool { return !w.servesAny(queueNames) })
 	}
 	slices.SortFunc(workers, func(a, b Worker) int { return cmp.Compare(a.Host+a.Label+a.Name, b.Host+b.Label+b.Name) })
-	status.Workers = workers
-	return status, nil
+	return workers
 }
 
 func (w Worker) servesAny(queueNames []string) bool {

@@ -1,0 +1,123 @@
+package monitor
+
+// An idle worker drains too quickly to be seen draining, so by its silence alone a stopped worker looks like a killed one.
+// A Watcher therefore keeps a request standing, and a worker answers it as it ends. A reply needs no permission of its own.
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+)
+
+const (
+	farewellSubject = micro.APIPrefix + ".FAREWELL." + serviceName
+
+	// maxWatchers is how many watchers a worker answers: those that have asked last.
+	maxWatchers = 32
+	// requestStands is under the two minutes for which a server allows a reply by default.
+	requestStands = time.Minute
+	// farewellWait is the longest that a silent server holds up a worker's exit.
+	farewellWait = 500 * time.Millisecond
+)
+
+// Farewell is the last message of a `fftq worker`.
+type Farewell struct {
+	Process string `json:"process"`
+	Error   string `json:"error,omitzero"` // "" if it has drained
+}
+
+// farewell is a worker's side. Its zero value has nobody to tell.
+type farewell struct {
+	mu      sync.Mutex
+	conn    *nats.Conn
+	process string
+	askedAt *simplelru.LRU[string, time.Time] // by the subject of the reply
+}
+
+func (f *farewell) listen(conn *nats.Conn, process string) error {
+	askedAt, err := simplelru.NewLRU[string, time.Time](maxWatchers, nil)
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.conn = conn
+	f.process = process
+	f.askedAt = askedAt
+	_, err = conn.Subscribe(farewellSubject, f.remember)
+	return err
+}
+
+func (f *farewell) remember(request *nats.Msg) {
+	// The watcher chooses the reply's subject, and the worker may publish where the watcher may not.
+	if request.Reply == "" || strings.HasPrefix(request.Reply, "fft.") || strings.HasPrefix(request.Reply, "$") {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.askedAt.Add(request.Reply, time.Now())
+}
+
+// say tells the watchers that this process ends. cause is nil if it has drained.
+func (f *farewell) say(cause error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.conn == nil || f.askedAt.Len() == 0 {
+		return
+	}
+	message := Farewell{Process: f.process}
+	if cause != nil {
+		message.Error = fmt.Sprintf("%.300s", cause)
+	}
+	data, _ := json.Marshal(message) // strings cannot fail
+	var replies []string
+	for _, reply := range f.askedAt.Keys() {
+		if at, _ := f.askedAt.Peek(reply); time.Since(at) < requestStands {
+			replies = append(replies, reply)
+		}
+	}
+	for _, reply := range replies {
+		_ = f.conn.Publish(reply, data) // a watcher that is not told shows the worker as lost
+	}
+	if len(replies) > 0 {
+		_ = f.conn.FlushTimeout(farewellWait) // likewise
+	}
+}
+
+// farewellInbox is a watcher's side.
+type farewellInbox struct {
+	conn    *nats.Conn
+	answers *nats.Subscription
+}
+
+// ask renews the standing request.
+func (i *farewellInbox) ask() (err error) {
+	if i.answers == nil {
+		if i.answers, err = i.conn.SubscribeSync(i.conn.NewInbox()); err != nil {
+			return err
+		}
+	}
+	return i.conn.PublishRequest(farewellSubject, i.answers.Subject, nil)
+}
+
+// take returns the farewells that have come since the last call.
+func (i *farewellInbox) take() (farewells []Farewell) {
+	if i.answers == nil {
+		return nil
+	}
+	pending, _, _ := i.answers.Pending() // on a closed connection there are none
+	for range pending {
+		answer, err := i.answers.NextMsg(time.Millisecond)
+		var farewell Farewell
+		if err == nil && json.Unmarshal(answer.Data, &farewell) == nil {
+			farewells = append(farewells, farewell)
+		}
+	}
+	return farewells
+}
