@@ -11,6 +11,7 @@ from ._errors import (
     JobError,
     UnsupportedError,
 )
+from ._output_spec import output_spec
 from ._result import Result
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "JobError",
     "Result",
     "UnsupportedError",
+    "output_spec",
 ]
 
 # Tracebacks and pickles then name the package, and not a private module that may be renamed.

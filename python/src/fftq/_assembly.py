@@ -11,6 +11,7 @@ import numpy as np
 from ._axis import Coordinates
 from ._errors import Error, JobError, RefusedJobError
 from ._peak_table import PeakTable
+from ._per_array import LargestErrors
 from ._request import Request
 from ._result import Result
 from ._retry import log
@@ -61,7 +62,7 @@ class Assembly(Generic[T]):
         self._plan = plan
         self._error_names = _ERROR_METRICS if keep_errors else ()
         self._statuses = np.zeros(plan.task.arrays, np.uint8)
-        self._errors: dict[str, Array] = {}
+        self._errors: dict[str, LargestErrors] = {}
         self._peaks = PeakTable(request, plan, self._statuses) if plan.task.peaks else None
         adds_terms = plan.averages_pieces and plan.task.merge is not Merge.MEDIAN
         self._average = Average(plan) if adds_terms else None
@@ -69,6 +70,7 @@ class Assembly(Generic[T]):
         self._spools: dict[int, Spool] = {}  # by array
         self._last_pieces: list[Job] = []  # of the arrays whose medians are due
         self._peak_work: deque[Callable[[], None]] = deque()
+        self._unwritten: deque[tuple[Job, Array]] = deque()  # for a lazy output
         self._catching_up = asyncio.Lock()
 
     def result(self) -> Result[T]:
@@ -95,7 +97,8 @@ class Assembly(Generic[T]):
         return Result(table, self.metrics(), axes, flagged, over_limit)
 
     def metrics(self) -> dict[str, Array]:
-        metrics = {"status": self._statuses, **self._errors}
+        errors = {name: largest.values for name, largest in self._errors.items()}
+        metrics = {"status": self._statuses, **errors}
         return {name: self._request.in_callers_shape(values) for name, values in metrics.items()}
 
     def prepare(self, job: Job, data: memoryview) -> None:
@@ -129,9 +132,10 @@ class Assembly(Generic[T]):
             self._store(job, output)
 
     async def catch_up(self) -> None:
-        """Must follow `add`. It takes medians and finds peaks, which would hold up the event loop.
+        """Must follow `add`. It does the work that would hold up the event loop.
 
-        It does one thing at a time, so that its memory is bounded.
+        That is to take medians, find peaks and write to a lazy output. It does one thing at a time,
+        so that its memory is bounded.
         """
         async with self._catching_up:
             while self._last_pieces:
@@ -140,9 +144,15 @@ class Assembly(Generic[T]):
                 self._spools.pop(job.first_array).close()
             while self._peak_work:
                 await asyncio.to_thread(self._peak_work.popleft())
+            while self._unwritten:
+                assert self._request.lazy
+                write = partial(self._request.write_output, *self._unwritten.popleft())
+                await self._request.lazy.writing.run(write)
 
     def close(self) -> None:
-        """Frees what the pieces of unfinished arrays hold."""
+        """Frees what the request and the pieces of unfinished arrays hold."""
+        self._request.close()
+        self._unwritten.clear()
         for spool in self._spools.values():
             spool.close()
 
@@ -200,14 +210,14 @@ class Assembly(Generic[T]):
 
     def _keep_larger_errors(self, job: Job, name: str, errors: Array) -> None:
         if name not in self._errors:
-            self._errors[name] = np.zeros(self._statuses.size)
-        largest = self._errors[name]
-        largest[job.arrays] = np.maximum(largest[job.arrays], _worst(job, errors))
+            is_lazy = self._request.lazy is not None
+            self._errors[name] = LargestErrors(self._statuses.size, may_use_file=is_lazy)
+        self._errors[name].add(job.arrays, _worst(job, errors))
 
     def _store(self, job: Job, output: Array) -> None:
         target_type = self._request.target.dtype
         if output.dtype == target_type:
-            self._request.write_output(job, output)
+            self._write(job, output)
             return
         with np.errstate(all="ignore"):  # the statuses report NaN and overflow
             if target_type.kind in "biu":
@@ -216,6 +226,12 @@ class Assembly(Generic[T]):
             elif not np.can_cast(output.dtype, target_type):
                 output = output.astype(target_type)
                 self._flag_overflows(job, output)
+            self._write(job, output)
+
+    def _write(self, job: Job, output: Array) -> None:
+        if self._request.writer:
+            self._unwritten.append((job, output))
+        else:
             self._request.write_output(job, output)
 
     def _flag_overflows(self, job: Job, output: Array) -> None:

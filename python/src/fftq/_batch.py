@@ -107,7 +107,7 @@ class Batch:
         while run := unsent.peek():
             turn = way.pause.take_turn(time.monotonic()) if way and not why_stored else None
             if way and turn:
-                bundle = self._direct.bundle_at(run.start)
+                bundle = self._direct.bundle_at(run.start, run.stop)
                 unsent.take(bundle)
                 await self._start_direct(tasks, way, turn, bundle)
             else:

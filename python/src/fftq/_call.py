@@ -25,6 +25,7 @@ def fits_call(sender: Sender) -> bool:
         and not plan.frames_per_piece
         and not sender.uses_blobs
         and not sender.uses_files
+        and not sender.request.lazy
         and max(sender.input_bytes + plan.inline_bytes, sender.result_bytes) <= SMALL_BYTES
         and plan.task.arrays * plan.task.work <= _MAX_WORK
     )

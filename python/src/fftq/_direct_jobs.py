@@ -59,7 +59,8 @@ class DirectJobs:
         kind = (self._request.op, self._request.verify, task.n, task.grid.hop, task.in_type)
         self._size = way.bundle_size((*kind, sender.max_transfer_bytes.bit_length()))
 
-    def bundle_at(self, first: int) -> Job:
+    def bundle_at(self, first: int, end: int) -> Job:
+        """Returns a bundle that ends by the unit `end`."""
         plan = self._plan
         # Towards the end, bundles shrink, so that the workers finish together.
         jobs_left = (plan.units - first) // plan.units_per_job
@@ -67,7 +68,7 @@ class DirectJobs:
         # Each bundle costs the same time here, so those of a long batch shrink only by half.
         fewest_jobs = min(full_jobs // 2, plan.units // plan.units_per_job // 32)
         count = max(1, fewest_jobs, min(full_jobs, jobs_left // 4))
-        return plan.bundle_at(first, count, contiguous=self._sender.uses_files)
+        return plan.bundle_at(first, min(count, end - first), contiguous=self._sender.uses_files)
 
     def bytes_of(self, bundle: Job) -> int:
         """Returns about how many bytes a bundle moves in its busier direction."""
@@ -128,6 +129,8 @@ class DirectJobs:
             return None
         if all(self._request.inputs[i].packed is not None for i in sender.sent_inputs):
             return sender.read_samples(bundle)  # these are views, so nothing is read yet
+        if self._request.lazy:
+            return await self._request.lazy.reading.run(partial(sender.read_samples, bundle))
         return await self._way.in_thread(partial(sender.read_samples, bundle))
 
     def _output_memory(self, bundle: Job, size: int) -> memoryview:
@@ -135,7 +138,7 @@ class DirectJobs:
             return np.empty(size, np.uint8).data
         task = self._plan.task
         start = bundle.first_array * task.out_bytes + bundle.first_row * task.row_bytes
-        return bytes_of(self._request.target)[start : start + size]
+        return bytes_of(np.asarray(self._request.target))[start : start + size]
 
     async def _exchange(self, bundle: Job, transfer: Transfer) -> bool:
         worker = f"the worker at {transfer.offer.address}"
@@ -212,10 +215,14 @@ def _most_jobs_in_bundle(sender: Sender, queue: Queue) -> int:
 def _can_receive_into_target(request: Request[Any], plan: Plan) -> bool:
     """Reports whether the bytes that workers send can go straight into the caller's array."""
     target = request.target
+    if not isinstance(target, np.ndarray):
+        return False
     if plan.averages_pieces or request.peaks or request.convert or not target.flags.c_contiguous:
         return False
     if target.dtype != request.out_type.newbyteorder("<"):
         return False
     # In a transform in place, a transfer that broke would have spoilt the samples to send again.
     source = request.input.values
+    if not isinstance(source, np.ndarray):
+        return True
     return not np.may_share_memory(source, target) and not map_same_file(source, target)

@@ -21,12 +21,16 @@ _REASONS: dict[int, str] = {
 }
 
 
+def check_operation(op: str) -> None:
+    if op not in OPERATIONS:
+        raise ValueError(f"the operation is {op!r}; use one of {', '.join(OPERATIONS)}")
+
+
 def request_by_name(
     op: str, args: tuple[Any, ...], kwargs: Map, verify: Verify, tolerance: float | None
 ) -> Request[Any]:
     """Checks the arguments of `submit`, and returns its request."""
-    if op not in OPERATIONS:
-        raise ValueError(f"the operation is {op!r}; use one of {', '.join(OPERATIONS)}")
+    check_operation(op)
     if verify not in get_args(Verify):
         raise ValueError(f"verify is {verify!r}; use one of {', '.join(get_args(Verify))}")
     if tolerance is not None:

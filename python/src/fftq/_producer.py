@@ -198,7 +198,7 @@ class Producer:
         assert task
         first = next(iter(senders.values()))
         queues = [client.connection.access.queue for client in senders]
-        unsent = Unsent([range(first.plan.units)], is_shared=len(senders) > 1)
+        unsent = Unsent(first.request.runs(first.plan), is_shared=len(senders) > 1)
         batches: list[Batch] = []
         with progress_bar(first.request, self.access.progress) as show:
             progress = Progress(first.request, show, queues)

@@ -1,14 +1,17 @@
 """What one call asks of the workers. An operation's wrapper declares it, and does nothing else."""
 
 import math
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, cast
 
 import numpy as np
 
 from ._axis import Axis
+from ._lazy import LazyView, Reader, Samples, Writer
+from ._lazy_io import LazyIO
+from ._out import Out, lazy_output, output_array
 from ._split import Grid, Job, Merge, PeakRule, Plan, Range, Task, Term
 from ._wire import Array, DType, Map, bytes_of, little_endian, pack_array
 
@@ -26,14 +29,18 @@ def transform_work(points: int) -> float:
 
 @dataclass(frozen=True)
 class Input:
-    values: Array  # a view of the caller's array, with the batch axes first
+    values: Samples  # a view of the caller's array, with the batch axes first
     wire_type: DType
     conjugate: bool = False  # whether to conjugate the values as they are sent
+    check: Callable[[Array], None] | None = None  # sees a lazy input's samples as they are read
+    reader: Reader | None = None  # of a lazy input, once the request is allocated
 
     @cached_property
     def packed(self) -> memoryview | None:
         """Its memory, if that is laid out as on the wire."""
         values = self.values
+        if isinstance(values, LazyView):
+            return None
         is_packed = values.flags.c_contiguous and values.dtype == little_endian(self.wire_type)
         return bytes_of(values) if is_packed and not self.conjugate else None
 
@@ -93,7 +100,7 @@ class Request(Generic[T]):
 
     # For each batch axis and then each of out_shape, its position in the caller's output.
     order: tuple[int, ...]
-    out: Array | None = None  # the caller's array for the output
+    out: Out | None = None  # the caller's array for the output
     callers_type: DType | None = None  # if that is not out_type
     convert: Callable[[Array], Array] | None = None  # changes values before they are stored
     is_reversed: bool = False  # whether they are stored backwards along their last axis
@@ -103,21 +110,49 @@ class Request(Generic[T]):
     verify: Verify = "full"
     tolerance: float | None = None
 
-    values: Array = field(init=False)  # the output array, as the caller has it
-    target: Array = field(init=False)  # a view of it, with the batch axes first
+    values: Array = field(init=False)  # the output array, or the lazy `out` that stands for it
+    target: Samples = field(init=False)  # a view of it, with the batch axes first
+    lazy: LazyIO | None = field(init=False, default=None)  # if an input or the output is lazy
+    writer: Writer | None = field(init=False, default=None)  # if the output is
 
     def allocate(self) -> "Request[T]":
         """Sets `values` and `target`. This comes last, since steps change the output's shape."""
+        shape = self.callers_shape()
+        if self.out is None or isinstance(self.out, np.ndarray):
+            self.values = output_array(self.out, shape, self.callers_dtype())
+            target = np.asarray(self.values).transpose(self.order)
+            self.target = target[..., ::-1] if self.is_reversed else target
+        else:
+            inputs = [source.values for source in self.inputs]
+            self.values = cast(Array, self.out)
+            view = lazy_output(self.out, shape, self.callers_dtype(), inputs)
+            self.target = view.transpose(self.order)
+            self.lazy = LazyIO(self.batch_shape)
+            if view.size:
+                self.writer = self.lazy.add_writer(self.target, is_reversed=self.is_reversed)
+        self.input = self._with_reader(self.input)
+        for name, source in self.paired.items():
+            self.paired[name] = self._with_reader(source)
+        return self
+
+    def close(self) -> None:
+        """Frees what reading and writing hold."""
+        if self.lazy:
+            self.lazy.close()
+
+    def callers_shape(self) -> tuple[int, ...]:
         shape = [0] * len(self.order)
         if not self.peaks:
             for axis, length in zip(self.order, (*self.batch_shape, *self.out_shape), strict=True):
                 shape[axis] = length
-        dtype = self.out_type if self.callers_type is None else self.callers_type
-        self.values = _output_array(self.out, tuple(shape), dtype)
-        self.target = np.asarray(self.values).transpose(self.order)
-        if self.is_reversed:
-            self.target = self.target[..., ::-1]
-        return self
+        return tuple(shape)
+
+    def callers_dtype(self) -> DType:
+        return self.out_type if self.callers_type is None else self.callers_type
+
+    def runs(self, plan: Plan) -> Iterable[range]:
+        """Returns the plan's units in the order in which to send them. No job spans two runs."""
+        return self.lazy.runs(plan) if self.lazy else [range(plan.units)]
 
     def axes(self) -> list[Axis]:
         return self.axes_at(self.fs)
@@ -161,7 +196,7 @@ class Request(Generic[T]):
         settings = repr((self.keys, self.params, self.tolerance))
         arrays = (self.input.values.shape, self.input.wire_type, self.out_shape, self.out_type)
         framing = (self.rank, self.n, self.grid, self.merge)
-        return (self.op, self.verify, self.has_inverse, settings, arrays, framing)
+        return (self.op, self.verify, self.has_inverse, settings, arrays, framing, not self.lazy)
 
     def job_keys(self, plan: Plan, job: Job, array_params: Map) -> Map:
         """Returns the keys that say what a job computes. `array_params` are as on the wire."""
@@ -186,14 +221,22 @@ class Request(Generic[T]):
         }
 
     def read(self, source: Input, part: Range) -> memoryview:
-        """Returns some samples as the wire has them. It copies them only if it must."""
+        """Returns some samples as the wire has them. It copies them only if it must.
+
+        A lazy input must be read in the thread `lazy.reading`.
+        """
         if source.packed is not None:
             start, size = self.locate(source, part)
             return source.packed[start : start + size]
-        arrays = _index_of_arrays(self._batch_shape_of(source), part.first_array, part.shape[0])
-        samples = slice(part.first_sample, part.first_sample + part.shape[1])
-        within_array: tuple[Any, ...] = (..., samples, *[slice(None)] * (self.rank - 1))
-        values = source.values[within_array][arrays]
+        if source.reader:
+            values = source.reader.read(part)
+            if source.check:
+                source.check(values)
+        else:
+            arrays = _index_of_arrays(self._batch_shape_of(source), part.first_array, part.shape[0])
+            samples = slice(part.first_sample, part.first_sample + part.shape[1])
+            within_array: tuple[Any, ...] = (..., samples, *[slice(None)] * (self.rank - 1))
+            values = np.asarray(source.values[within_array][arrays])
         if source.conjugate:
             values = values.conj()
         data: memoryview = pack_array(values, source.wire_type)["data"]
@@ -219,11 +262,18 @@ class Request(Generic[T]):
         return first * element_bytes, math.prod(part.shape) * element_bytes
 
     def write_output(self, job: Job, values: Array) -> None:
-        """Stores the output of a job's arrays, or that of its pieces."""
+        """Stores the output of a job's arrays, or that of its pieces.
+
+        A lazy output must be written in the thread `lazy.writing`.
+        """
         if self.convert:
             values = self.convert(values)
         if job.span:
             values = values.reshape(1, -1, *self.out_shape[1:])  # pieces follow each other
+        if isinstance(self.target, LazyView):
+            assert self.writer
+            self.writer.write(job, values)
+        elif job.span:
             rows = slice(job.first_row, job.first_row + values.shape[1])
             self.target[(*_index_of_arrays(self.batch_shape, job.first_array, 1), rows)] = values
         elif self.target.flags.c_contiguous:
@@ -245,6 +295,18 @@ class Request(Generic[T]):
         axes = sorted(range(len(shape)), key=self.order.__getitem__)
         return np.ravel_multi_index([places[i] for i in axes], [shape[i] for i in axes])
 
+    def _with_reader(self, source: Input) -> Input:
+        view = source.values
+        if not isinstance(view, LazyView) or not view.size:
+            return source
+        wire_type = source.wire_type
+        may_lack_samples = view.store.fill_values or view.store.declares_missing
+        if may_lack_samples and self.callers_dtype().kind in "fc":  # a missing sample goes as NaN
+            wire_type = np.result_type(wire_type, np.float32)
+        self.lazy = self.lazy or LazyIO(self.batch_shape)
+        reader = self.lazy.add_reader(view, self.rank, wire_type, self.grid)
+        return replace(source, wire_type=wire_type, reader=reader)
+
     def _batch_shape_of(self, source: Input) -> tuple[int, ...]:
         return source.values.shape[: -self.rank]
 
@@ -264,19 +326,6 @@ class Request(Generic[T]):
         else:
             errors = 1
         return 1 + 8 * errors
-
-
-def _output_array(out: Array | None, shape: tuple[int, ...], dtype: DType) -> Array:
-    """Returns the caller's `out` after checking it, or else a new array."""
-    if out is None:
-        return np.empty(shape, dtype)
-    if not isinstance(out, np.ndarray) or not np.can_cast(dtype, out.dtype, "same_kind"):
-        raise TypeError(f"out must be an array that can hold {dtype}")
-    if out.shape != shape:
-        raise ValueError(f"out has the shape {out.shape}; the output has {shape}")
-    if not out.flags.writeable:
-        raise ValueError("out is read-only")
-    return out
 
 
 def _index_of_arrays(batch_shape: tuple[int, ...], first: int, count: int) -> tuple[Any, ...]:

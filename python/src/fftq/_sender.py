@@ -97,6 +97,9 @@ class Sender:
 
     async def read_inputs(self, job: Job) -> list[Map]:
         """Returns a job's inputs as arrays of the wire format, in the order of `Job.inputs`."""
+        if self.request.lazy:
+            read = partial(self._inputs_of, job, is_direct=False)
+            return await self.request.lazy.reading.run(read)
         if self.input_bytes > _MAX_BLOCKING_READ_BYTES:
             return await asyncio.to_thread(self._inputs_of, job, is_direct=False)
         return self._inputs_of(job, is_direct=False)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._access import File
+from ._lazy import Samples
 from ._request import Input, Request
 from ._wire import Array, Map
 
@@ -63,7 +64,7 @@ class Shares:
             return None
         return {
             **names,
-            "offset": mapping.offset + source.values.ctypes.data - mapping.ctypes.data,
+            "offset": mapping.offset + np.asarray(source.values).ctypes.data - mapping.ctypes.data,
             "size": status.st_size,
             "modified": status.st_mtime_ns // 1000,
         }
@@ -79,7 +80,7 @@ class Shares:
         return None
 
 
-def map_same_file(first: Array, second: Array) -> bool:
+def map_same_file(first: Samples, second: Samples) -> bool:
     names = [getattr(_mapping_of(array), "filename", None) for array in (first, second)]
     if not names[0] or not names[1]:
         return False
@@ -89,8 +90,10 @@ def map_same_file(first: Array, second: Array) -> bool:
         return bool(names[0] == names[1])
 
 
-def _mapping_of(array: Array) -> "np.memmap[Any, Any] | None":
+def _mapping_of(array: Samples) -> "np.memmap[Any, Any] | None":
     """Returns the whole memory map that an array is a view of."""
+    if not isinstance(array, np.ndarray):
+        return None
     while isinstance(array.base, np.ndarray):
         array = array.base
     return array if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap) else None

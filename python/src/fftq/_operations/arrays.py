@@ -1,6 +1,8 @@
 """Checks the arrays and numbers that a caller passes, and chooses their types."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -9,18 +11,36 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from .._errors import UnsupportedError
+from .._lazy import LazyView, Samples, open_input
+from .._out import Out
+from .._request import Input
 from .._wire import Array, DType, type_name
 
 _NOT_ON_THE_WIRE = {"bool": "uint8", "float16": "float32"}
 
 
-def as_samples(values: ArrayLike) -> Array:
-    array = np.asarray(values)
+def as_samples(values: ArrayLike) -> Samples:
+    """Reads nothing of a lazy array."""
+    array = values if type(values) is np.ndarray else _from_other_type(values)
     if array.dtype.kind not in "biufc":
         raise TypeError(f"the input is of {array.dtype}; use numbers")
     if array.dtype.char in "gG" and np.finfo(array.dtype).bits > 64:
         raise UnsupportedError(f"workers do not compute in {array.dtype}; convert it to double")
     return array
+
+
+def _from_other_type(values: ArrayLike) -> Samples:
+    if isinstance(values, LazyView):
+        return values
+    if isinstance(values, np.ndarray) and np.ma.is_masked(
+        values
+    ):  # what lies under a mask is no sample
+        filled: Array = np.ma.filled(values.astype(float_type(values.dtype)), np.nan)
+        return filled
+    store = None if isinstance(values, np.ndarray) else open_input(values)
+    if not store or not store.shape:
+        return np.asarray(values)
+    return np.empty(store.shape, store.dtype) if 0 in store.shape else LazyView.of(store)
 
 
 @lru_cache
@@ -39,9 +59,9 @@ def float_type(dtype: DType) -> DType:
     return np.result_type(dtype, np.float32 if dtype.kind in "fc" else np.float64)
 
 
-def as_factor(values: Array, out_type: DType) -> Array:
+def as_factor(values: Samples, out_type: DType) -> Array:
     """Returns a copy of a kernel or a matrix, in the output's precision."""
-    return values.astype(out_type if values.dtype.kind == "c" else real_type(out_type))
+    return np.array(values, out_type if values.dtype.kind == "c" else real_type(out_type))
 
 
 def finite_number(name: str, value: Any) -> float:
@@ -68,15 +88,19 @@ def positive_integer(name: str, value: object) -> int:
     return int(number)
 
 
-def copy_if_overlapping(source: Array, out: Array | None) -> Array:
+def copy_if_overlapping(source: Samples, out: Out | None) -> Samples:
     """Returns a source that writing to `out` will not change."""
-    return source.copy() if out is not None and np.may_share_memory(source, out) else source
+    if not isinstance(source, np.ndarray) or not isinstance(out, np.ndarray):
+        return source
+    return source.copy() if np.may_share_memory(source, out) else source
 
 
-def pad_to(signals: Array, length: int) -> Array:
-    """Adds zeros along the last axis. It copies the signals unless they have that length."""
+def pad_to(signals: Samples, length: int) -> Samples:
+    """Adds zeros along the last axis. It copies shorter signals that are in memory."""
     if signals.shape[-1] == length:
         return signals
+    if isinstance(signals, LazyView):
+        return signals.pad_to(length)
     padded = np.zeros((*signals.shape[:-1], length), signals.dtype)
     padded[..., : signals.shape[-1]] = signals
     return padded
@@ -87,10 +111,17 @@ def order_along(axis: int, ndim: int) -> tuple[int, ...]:
     return (*range(axis), *range(axis + 1, ndim), axis)
 
 
-def axis_last(array: Array, axis: int) -> Array:
-    """Returns a plain ndarray's view, so that a subclass such as a matrix is indexed as usual."""
+def axis_last(array: Samples, axis: int) -> Samples:
     order = order_along(normalize_axis_index(axis, array.ndim), array.ndim)
-    return np.asarray(array).transpose(order)  # moveaxis takes several times as long
+    return array.transpose(order)  # moveaxis takes several times as long
+
+
+def check_samples(source: Input, check: Callable[[Array], None]) -> Input:
+    """Checks samples that are in memory at once, and lazy ones as they are read."""
+    if isinstance(source.values, LazyView):
+        return replace(source, check=check)
+    check(source.values)
+    return source
 
 
 def reals_in(dtype: DType) -> int:

@@ -1,6 +1,7 @@
 """scipy.signal's convolve, correlate and fftconvolve."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from .._axis import Axis
 from .._errors import BadChoiceError, UnsupportedError
+from .._lazy import Samples
+from .._out import Out
 from .._request import Input, Request, transform_work
 from .._split import Grid, Merge, divide_up
 from .._wire import Array, DType
@@ -16,6 +19,7 @@ from .arrays import (
     as_factor,
     as_samples,
     axis_last,
+    check_samples,
     copy_if_overlapping,
     float_type,
     order_along,
@@ -36,7 +40,7 @@ def convolve(
     mode: Mode = "full",
     method: Method = "auto",
     *,
-    out: Array | None = None,
+    out: Out | None = None,
 ) -> Request[Array]:
     """Computes `scipy.signal.convolve` on the workers. `in2` may extend along one axis or two."""
     return _typed_request("convolve", as_samples(in1), as_samples(in2), mode, method, out)
@@ -48,7 +52,7 @@ def correlate(
     mode: Mode = "full",
     method: Method = "auto",
     *,
-    out: Array | None = None,
+    out: Out | None = None,
 ) -> Request[Array]:
     """Computes `scipy.signal.correlate` on the workers. `in2` may extend along one axis or two."""
     return _typed_request("correlate", as_samples(in1), as_samples(in2), mode, method, out)
@@ -60,7 +64,7 @@ def fftconvolve(
     mode: Mode = "full",
     axes: int | Sequence[int] | None = None,
     *,
-    out: Array | None = None,
+    out: Out | None = None,
 ) -> Request[Array]:
     """Computes `scipy.signal.fftconvolve` on the workers, with one kernel of one axis or two."""
     in1 = as_samples(in1)
@@ -83,7 +87,7 @@ def fftconvolve(
 
 
 def _typed_request(
-    op: str, in1: Array, in2: Array, mode: Mode, method: Method, out: Array | None
+    op: str, in1: Samples, in2: Samples, mode: Mode, method: Method, out: Out | None
 ) -> Request[Array]:
     """Returns a request whose output has the type of its inputs, even if those are integers."""
     if method not in get_args(Method):
@@ -95,12 +99,15 @@ def _typed_request(
     request = _request(op, in1, in2, mode, float_type(dtype), out)
     request.callers_type = dtype
     if dtype.kind in "biu":
-        _check_exact(request.input.values, request.array_params["kernel"])
+        gain = float(np.abs(request.array_params["kernel"]).sum())
+        largest_of_type = 256.0**request.input.values.itemsize
+        if gain * largest_of_type >= _MAX_EXACT_INTEGER:  # otherwise, save a pass over the signals
+            request.input = check_samples(request.input, partial(_check_exact, gain))
     return request
 
 
 def _request(
-    op: str, in1: Array, in2: Array, mode: Mode, out_type: DType, out: Array | None
+    op: str, in1: Samples, in2: Samples, mode: Mode, out_type: DType, out: Out | None
 ) -> Request[Array]:
     if mode == "valid" and _is_longer_somewhere(in1, in2) and _is_longer_somewhere(in2, in1):
         raise BadChoiceError("for 'valid', one input must be at least as large along every axis")
@@ -109,7 +116,7 @@ def _request(
 
 
 def _signal_request(
-    op: str, in1: Array, in2: Array, mode: Mode, out_type: DType, out: Array | None
+    op: str, in1: Samples, in2: Samples, mode: Mode, out_type: DType, out: Out | None
 ) -> Request[Array]:
     axis = int(np.argmax(in2.shape if in2.size > 1 else in1.shape))
     length = in1.shape[axis]
@@ -155,7 +162,7 @@ def _signal_request(
 
 
 def _image_request(
-    op: str, in1: Array, in2: Array, mode: Mode, out_type: DType, out: Array | None
+    op: str, in1: Samples, in2: Samples, mode: Mode, out_type: DType, out: Out | None
 ) -> Request[Array]:
     axes = _long_axes(in2)
     order = (*[axis for axis in range(in1.ndim) if axis not in axes], *axes)
@@ -186,7 +193,7 @@ def _image_request(
     )
 
 
-def _check_inputs(in1: Array, in2: Array, mode: Mode) -> None:
+def _check_inputs(in1: Samples, in2: Samples, mode: Mode) -> None:
     if in1.ndim != in2.ndim or in1.size == 0 or in2.size == 0:
         raise ValueError(
             f"the shapes are {in1.shape} and {in2.shape}; use as many axes, none of them empty"
@@ -199,11 +206,11 @@ def _check_inputs(in1: Array, in2: Array, mode: Mode) -> None:
         )
 
 
-def _long_axes(array: Array) -> list[int]:
+def _long_axes(array: Samples) -> list[int]:
     return [axis for axis, length in enumerate(array.shape) if length > 1]
 
 
-def _is_longer_somewhere(first: Array, second: Array) -> bool:
+def _is_longer_somewhere(first: Samples, second: Samples) -> bool:
     return bool(np.greater(first.shape, second.shape).any())
 
 
@@ -238,12 +245,8 @@ def _fast_length(least: int) -> int:
     return min(odd << max(1, ((least - 1) // odd).bit_length()) for odd in odd_parts)
 
 
-def _check_exact(signals: Array, kernel: Array) -> None:
+def _check_exact(gain: float, signals: Array) -> None:
     """Refuses integers whose output might be rounded to the wrong integer."""
-    gain = float(np.abs(kernel).sum())
-    largest_of_type = 256.0**signals.itemsize
-    if gain * largest_of_type < _MAX_EXACT_INTEGER:  # this saves a pass over the signals
-        return
     largest = max(float(signals.max()), -float(signals.min()))
     if gain * largest >= _MAX_EXACT_INTEGER:
         raise UnsupportedError("these integers are too large for an exact answer; use floats")

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .._axis import Axis, Bins
 from .._errors import BadChoiceError, UnsupportedError
+from .._lazy import LazyView, Samples
 from .._request import Input
 from .._split import Grid
 from .._wire import Array, DType, Map
@@ -62,7 +63,7 @@ def frame_length(window: Window, nperseg: int | None) -> int:
     return nperseg
 
 
-def has_no_spectrum(x: Array, axis: int, window: Window, nperseg: int | None) -> bool:
+def has_no_spectrum(x: Samples, axis: int, window: Window, nperseg: int | None) -> bool:
     """Reports whether the answer is SciPy's for an empty input, which has the input's shape.
 
     An empty batch of signals that fill a frame has the bins of a full one, as in fftq 0.1.0.
@@ -113,13 +114,18 @@ class Framing:
         self.bins = Bins(self.nfft, self.fs, given.return_onesided and dtype.kind != "c")
         self.frequencies = Axis("frequency", self.bins)
 
-    def input(self, signals: Array) -> Input:
+    def input(self, signals: Samples) -> Input:
         """Workers give both sides of a spectrum only for complex input, so it may be converted."""
         if self.hop > self.grid.length:  # workers leave no gaps between frames, so close them here
-            frames = sliding_window_view(signals, self.grid.length, -1)[..., :: self.hop, :]
-            signals = frames.reshape(*signals.shape[:-1], self.grid.samples)
+            signals = self._close_gaps(signals)
         is_onesided = self.bins.is_onesided
         return Input(signals, wire_type(signals.dtype) if is_onesided else self.complex_type)
+
+    def _close_gaps(self, signals: Samples) -> Samples:
+        if isinstance(signals, LazyView):
+            return signals.close_gaps(self.grid.length, self.hop, self.grid.samples)
+        frames = sliding_window_view(signals, self.grid.length, -1)[..., :: self.hop, :]
+        return frames.reshape(*signals.shape[:-1], self.grid.samples)
 
 
 def _fit_frame(op: str, window: Window, nperseg: int, samples: int) -> int:

@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from .._axis import Axis
+from .._out import Out
 from .._request import Input, Request
 from .._wire import Array
 from .arrays import as_samples, axis_last, copy_if_overlapping, order_along, pad_to, wire_type
@@ -14,7 +15,7 @@ from .outputs import only_values
 
 
 def hilbert(
-    x: ArrayLike, N: int | None = None, axis: int = -1, *, out: Array | None = None
+    x: ArrayLike, N: int | None = None, axis: int = -1, *, out: Out | None = None
 ) -> Request[Array]:
     """Computes `scipy.signal.hilbert` on the workers: the analytic signal of `x`."""
     x = as_samples(x)

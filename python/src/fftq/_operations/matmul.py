@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._axis import Axis
+from .._out import Out
 from .._request import Input, Request
 from .._wire import Array
 from .arrays import as_factor, as_samples, copy_if_overlapping, float_type, reals_in, wire_type
 from .outputs import only_values
 
 
-def matmul(x: ArrayLike, matrix: ArrayLike, *, out: Array | None = None) -> Request[Array]:
+def matmul(x: ArrayLike, matrix: ArrayLike, *, out: Out | None = None) -> Request[Array]:
     """Computes `x @ matrix` on the workers, in floating point."""
     x = as_samples(x)
     matrix = as_samples(matrix)
@@ -18,7 +19,7 @@ def matmul(x: ArrayLike, matrix: ArrayLike, *, out: Array | None = None) -> Requ
         shapes = f"the shapes are {x.shape} and {matrix.shape}"
         raise ValueError(f"{shapes}; use [..., length] and [length, columns], with neither 0")
     columns = matrix.shape[1]
-    out_type = float_type(np.result_type(x, matrix))
+    out_type = float_type(np.result_type(x.dtype, matrix.dtype))
     return Request(
         op="matmul",
         array_params={"matrix": as_factor(matrix, out_type)},

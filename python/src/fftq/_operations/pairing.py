@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._wire import Array
+from .._lazy import LazyView, Samples
 from .arrays import as_samples, pad_to
 
 
@@ -18,29 +18,35 @@ from .arrays import as_samples, pad_to
 class Pair:
     # For each batch axis of `signals`, its position among the caller's.
     batch_order: tuple[int, ...]
-    signals: Array
-    references: Array  # without the batch axes along which they are repeated
+    signals: Samples
+    references: Samples  # without the batch axes along which they are repeated
 
 
-def pair_signals(references: Array, signals: Array) -> Pair:
+def pair_signals(references: Samples, signals: Samples) -> Pair:
     """Both have their samples along the last axis. The shorter are padded with zeros."""
     batch_shape = broadcast_batches(references, signals)
     length = max(references.shape[-1], signals.shape[-1])
-    signals = np.broadcast_to(pad_to(signals, length), (*batch_shape, length))
-    new_axes = tuple(range(signals.ndim - references.ndim))
-    references = np.expand_dims(pad_to(references, length), new_axes)
+    signals = _broadcast_to(pad_to(signals, length), (*batch_shape, length))
+    new_axes = (np.newaxis,) * (signals.ndim - references.ndim)
+    references = pad_to(references[new_axes], length)
 
     batch_axes = range(len(batch_shape))
     repeated = tuple(axis for axis in batch_axes if references.shape[axis] == 1)
     others = tuple(axis for axis in batch_axes if axis not in repeated)
     return Pair(
         batch_order=repeated + others,
-        signals=signals.transpose(*repeated, *others, -1),
+        signals=signals.transpose((*repeated, *others, -1)),
         references=references.squeeze(repeated),
     )
 
 
-def broadcast_batches(references: Array, signals: Array) -> tuple[int, ...]:
+def _broadcast_to(signals: Samples, shape: tuple[int, ...]) -> Samples:
+    if isinstance(signals, LazyView):
+        return signals.broadcast_to(shape)
+    return np.broadcast_to(signals, shape)
+
+
+def broadcast_batches(references: Samples, signals: Samples) -> tuple[int, ...]:
     try:
         return np.broadcast_shapes(references.shape[:-1], signals.shape[:-1])
     except ValueError:
@@ -48,15 +54,15 @@ def broadcast_batches(references: Array, signals: Array) -> tuple[int, ...]:
         raise ValueError(f"x and y cannot be broadcast: their other axes are {shapes}") from None
 
 
-def pair_channels(channels: ArrayLike, reference: Any) -> tuple[Array, Array]:
+def pair_channels(channels: ArrayLike, reference: Any) -> tuple[Samples, Samples]:
     """Returns x and y for the command's `reference`: a channel from 1, "all", or an array."""
     channels = as_samples(channels)
     if np.ndim(reference) > 0:
-        return as_samples(reference), channels.view()  # for csd, one object twice means welch
-    by_channel = np.atleast_2d(channels)
+        return as_samples(reference), channels[...]  # for csd, one object twice means welch
+    by_channel = channels[(np.newaxis,) * (2 - channels.ndim)]
     if reference == "all":
         return by_channel[:, np.newaxis], by_channel
-    if reference not in range(1, len(by_channel) + 1):
-        choices = f"a channel from 1 to {len(by_channel)}, 'all' or an array"
+    if reference not in range(1, by_channel.shape[0] + 1):
+        choices = f"a channel from 1 to {by_channel.shape[0]}, 'all' or an array"
         raise ValueError(f"reference is {reference!r}; use {choices}")
     return by_channel[int(reference) - 1], channels

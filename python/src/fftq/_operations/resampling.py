@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 
 from .._axis import Axis
 from .._errors import UnsupportedError
+from .._out import Out
 from .._request import Input, Request
 from .._split import Grid, Merge, divide_up
 from .._wire import Array, Map
 from .arrays import (
     as_samples,
     axis_last,
+    check_samples,
     copy_if_overlapping,
     finite_number,
     float_type,
@@ -39,7 +41,7 @@ def resample_poly(
     padtype: str = "constant",
     cval: float | None = None,
     *,
-    out: Array | None = None,
+    out: Out | None = None,
 ) -> Request[Array]:
     """Computes `scipy.signal.resample_poly` on the workers. The signal is 0 beyond its ends."""
     if padtype != "constant" or cval:
@@ -51,11 +53,16 @@ def resample_poly(
 
     # SciPy returns a copy, which has the input's type.
     if x.size == 0:
-        return Answered("resample", x.copy())
-    if x.dtype.kind in "iu" and max(int(x.max()), -int(x.min())) > _MAX_EXACT_INTEGER:
-        raise UnsupportedError("these integers are too large for an exact answer; use floats")
+        return Answered("resample", np.empty(x.shape, x.dtype))
+    if x.dtype.kind in "iu":
+        request.input = check_samples(request.input, _check_exact)
     request.callers_type = x.dtype
     return request
+
+
+def _check_exact(integers: Array) -> None:
+    if max(int(integers.max()), -int(integers.min())) > _MAX_EXACT_INTEGER:
+        raise UnsupportedError("these integers are too large for an exact answer; use floats")
 
 
 def resample(
@@ -69,7 +76,7 @@ def resample(
     tune: float | None = None,
     window: Window = ("kaiser", 5.0),
     axis: int = -1,
-    out: Array | None = None,
+    out: Out | None = None,
 ) -> Request[Array]:
     """Moves the frequency `tune` to zero, and changes the rate to `rate`, or by `up` / `down`."""
     x = as_samples(x)
@@ -89,7 +96,7 @@ def resample(
     else:
         array_params["window_values"] = taps
         filter_length = taps.size
-        dtype = float_type(np.result_type(x, np.asarray(window)))
+        dtype = float_type(np.result_type(x.dtype, np.asarray(window)))
     if tune is not None:
         tune = finite_number("tune", tune)
         fc = finite_number("fc", fc)

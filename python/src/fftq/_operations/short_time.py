@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._axis import Axis, Bins
 from .._errors import BadChoiceError
+from .._out import Out
 from .._request import Averaging, Input, Quantity, Request
 from .._split import Grid, Merge, Term, divide_up
 from .._wire import Array
@@ -46,7 +47,7 @@ def spectrogram(
     axis: int = -1,
     mode: Mode = "psd",
     *,
-    out: Array | None = None,
+    out: Out | None = None,
 ) -> Request[tuple[Array, Array, Array]]:
     """Computes `scipy.signal.spectrogram` on the workers, and returns `(f, t, Sxx)`."""
     if mode not in get_args(Mode):
@@ -136,7 +137,7 @@ def stft(
     noverlap: int | None = None,
     nfft: int | None = None,
     center: bool = False,
-    out: Array | None = None,
+    out: Out | None = None,
 ) -> Request[Array]:
     """Returns the unscaled transform of each windowed frame of `x`, as `[..., frames, bins]`.
 
@@ -188,7 +189,7 @@ def istft(
     noverlap: int | None = None,
     nfft: int | None = None,
     center: bool = False,
-    out: Array | None = None,
+    out: Out | None = None,
 ) -> Request[Array]:
     """Inverts `stft`, given the same keywords. The signal is real if there are nfft/2 + 1 bins.
 

@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from .._axis import Bins
 from .._errors import BadChoiceError, UnsupportedError
+from .._lazy import Samples
+from .._out import Out
 from .._request import Averaging, Quantity, Request
 from .._split import Merge, Term
 from .._wire import Array, DType
-from .arrays import as_samples, axis_last, order_along, real_type
+from .arrays import as_samples, axis_last, copy_if_overlapping, order_along, real_type
 from .framing import Arguments, Detrend, Framing, Scaling, has_no_spectrum
 from .outputs import Answered, with_frequencies
 from .pairing import broadcast_batches, pair_signals
@@ -41,6 +43,8 @@ def welch(
     scaling: Scaling | Literal["amplitude"] = "density",
     axis: int = -1,
     average: Literal["mean", "median", "max"] = "mean",
+    *,
+    out: Out | None = None,
 ) -> Spectrum:
     """Computes `scipy.signal.welch` on the workers, and returns `(f, Pxx)`.
 
@@ -55,7 +59,9 @@ def welch(
     given = Arguments(fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling)
     framing = Framing("psd", x.shape[axis], x.dtype, given)
     out_type = real_type(framing.complex_type)
-    request = _averaged("psd", axis_last(x, axis), framing, out_type, average)
+    signals = axis_last(copy_if_overlapping(x, out), axis)
+    request = _averaged("psd", signals, framing, out_type, average)
+    request.out = out
     request.order = order_along(axis, x.ndim)
     request.quantity = Quantity(value="power", is_power=True)
     if scaling == "amplitude":
@@ -97,6 +103,8 @@ def csd(
     scaling: Scaling = "density",
     axis: int = -1,
     average: Literal["mean", "median"] = "mean",
+    *,
+    out: Out | None = None,
 ) -> Spectrum:
     """Computes `scipy.signal.csd` on the workers, and returns `(f, Pxy)`.
 
@@ -106,8 +114,8 @@ def csd(
         raise BadChoiceError(f"average is {average!r}; use 'mean' or 'median'")
     given = Arguments(fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling)
     if y is x:  # SciPy then returns the power, which is real
-        return welch(x, axis=axis, average=average, **given._asdict())
-    return _compare("csd", as_samples(x), as_samples(y), axis, given, average)
+        return welch(x, axis=axis, average=average, out=out, **given._asdict())
+    return _compare("csd", as_samples(x), as_samples(y), axis, given, out, average)
 
 
 def coherence(
@@ -120,10 +128,12 @@ def coherence(
     nfft: int | None = None,
     detrend: Detrend = "constant",
     axis: int = -1,
+    *,
+    out: Out | None = None,
 ) -> Spectrum:
     """Computes `scipy.signal.coherence` on the workers, and returns `(f, Cxy)`."""
     given = Arguments(fs, window, nperseg, noverlap, nfft, detrend)
-    return _compare("coherence", as_samples(x), as_samples(y), axis, given)
+    return _compare("coherence", as_samples(x), as_samples(y), axis, given, out)
 
 
 def transfer(
@@ -136,18 +146,26 @@ def transfer(
     nfft: int | None = None,
     detrend: Detrend = "constant",
     axis: int = -1,
+    *,
+    out: Out | None = None,
 ) -> Spectrum:
     """Returns `(f, H)`, the transfer function from `x` to `y`: `csd(x, y)` over `welch(x)`."""
     given = Arguments(fs, window, nperseg, noverlap, nfft, detrend)
-    return _compare("transfer", as_samples(x), as_samples(y), axis, given)
+    return _compare("transfer", as_samples(x), as_samples(y), axis, given, out)
 
 
 def _compare(
-    op: str, x: Array, y: Array, axis: int, given: Arguments, average: str = "mean"
+    op: str,
+    x: Samples,
+    y: Samples,
+    axis: int,
+    given: Arguments,
+    out: Out | None,
+    average: str = "mean",
 ) -> Spectrum:
     """Returns the request of an operation that compares `y` with the reference `x`."""
-    x = axis_last(x, axis)
-    y = axis_last(y, axis)
+    x = axis_last(copy_if_overlapping(x, out), axis)
+    y = axis_last(copy_if_overlapping(y, out), axis)
     lengths = (x.shape[-1], y.shape[-1])
     if x.size == 0 or y.size == 0:
         empty = np.moveaxis(np.empty((*broadcast_batches(x, y), min(lengths))), -1, axis)
@@ -157,10 +175,11 @@ def _compare(
         raise UnsupportedError(f"{text}; {op} needs as many in each")
 
     pair = pair_signals(x, y)
-    framing = Framing(op, max(lengths), np.result_type(x, y), given)
+    framing = Framing(op, max(lengths), np.result_type(x.dtype, y.dtype), given)
     out_type = real_type(framing.complex_type) if op == "coherence" else framing.complex_type
     request = _averaged(op, pair.signals, framing, out_type, average)
     request.paired = {"reference": framing.input(pair.references)}
+    request.out = out
     request.transforms *= 2
     order = order_along(normalize_axis_index(axis, pair.signals.ndim), pair.signals.ndim)
     request.order = tuple(order[place] for place in (*pair.batch_order, -1))
@@ -171,7 +190,9 @@ def _compare(
     return request
 
 
-def _averaged(op: str, signals: Array, framing: Framing, out_type: DType, average: str) -> Spectrum:
+def _averaged(
+    op: str, signals: Samples, framing: Framing, out_type: DType, average: str
+) -> Spectrum:
     bins = len(framing.bins)
     term = Term(bins, np.result_type(out_type, _DOUBLE))
     interim_bytes = 0

@@ -152,7 +152,7 @@ class _Steps:
     def apply_filters(self) -> None:
         if "filters" not in self._given:
             return
-        bank = as_samples(self._given["filters"])
+        bank = np.asarray(as_samples(self._given["filters"]))
         bins = self._request.out_shape[-1]
         if bank.shape[1:] != (bins,) or not bank.size or bank.dtype.kind == "c":
             found = f"filters is {bank.shape} of {bank.dtype}"

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from .._axis import Axis, Bins
 from .._errors import UnsupportedError
+from .._lazy import Samples
+from .._out import Out
 from .._request import Input, Request
 from .._wire import Array, DType
 from .arrays import as_samples, real_type, wire_type
@@ -37,7 +39,7 @@ class OneAxis(Protocol):
         n: int | None = ...,
         axis: int = ...,
         norm: Norm = ...,
-        out: Array | None = ...,
+        out: Out | None = ...,
     ) -> Request[Array]: ...
 
 
@@ -48,7 +50,7 @@ class ManyAxes(Protocol):
         s: Sequence[int] | None = ...,
         axes: Sequence[int] | None = ...,
         norm: Norm = ...,
-        out: Array | None = ...,
+        out: Out | None = ...,
     ) -> Request[Array]: ...
 
 
@@ -58,7 +60,7 @@ def _one_axis(op: str) -> OneAxis:
         n: int | None = None,
         axis: int = -1,
         norm: Norm = None,
-        out: Array | None = None,
+        out: Out | None = None,
     ) -> Request[Array]:
         if n is not None and n < 1:
             raise ValueError(f"n is {n}; a transform needs at least 1 point")
@@ -75,7 +77,7 @@ def _many_axes(op: str, suffix: str, default_axes: tuple[int, ...] | None) -> Ma
         s: Sequence[int] | None = None,
         axes: Sequence[int] | None = default_axes,
         norm: Norm = None,
-        out: Array | None = None,
+        out: Out | None = None,
     ) -> Request[Array]:
         x = as_samples(a)
         if axes is None:
@@ -158,7 +160,7 @@ def _layout(
 
 
 def _request(
-    name: str, x: Array, s: Sequence[int] | None, axes: Sequence[int], norm: Norm, out: Array | None
+    name: str, x: Samples, s: Sequence[int] | None, axes: Sequence[int], norm: Norm, out: Out | None
 ) -> Request[Array]:
     op = _HERMITIAN.get(name, name)
     axes = [normalize_axis_index(axis, x.ndim) for axis in axes]
@@ -173,10 +175,11 @@ def _request(
     lengths = None if s is None else tuple(map(_as_length, s))
     layout = _layout(op, x.shape, x.dtype, lengths, tuple(axes))
     source = x.transpose(layout.order)[layout.needed]
-    if isinstance(out, np.ndarray) and np.may_share_memory(source, out):
+    if isinstance(out, np.ndarray) and isinstance(source, np.ndarray):
         # A transform in place needs no copy: each array is read before its own output is written.
         target = out.transpose(layout.order) if out.ndim == x.ndim else out
-        if source.__array_interface__ != target.__array_interface__:
+        overlaps = np.may_share_memory(source, out)
+        if overlaps and source.__array_interface__ != target.__array_interface__:
             source = source.copy()
     return Request(
         op=op,

@@ -52,7 +52,7 @@ def window_values(window: Window) -> Array | None:
     if isinstance(window, str | tuple):
         return None
     try:
-        values = as_samples(window)
+        values = np.asarray(as_samples(window))
     except (TypeError, ValueError):
         raise BadChoiceError(f"the window is {window!r:.40}; use a name or numbers") from None
     if values.ndim == 0:

@@ -1,0 +1,179 @@
+"""Computes a Dask array a few chunks at a time, or makes one stand for an output on disk."""
+
+import bisect
+import itertools
+import math
+import os
+import shutil
+import sys
+import tempfile
+import uuid
+import weakref
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._wire import Array
+from .store import Box, Store, shape_of
+
+_KEPT_BYTES = 64 << 20  # of the values of tasks that later chunks need
+_MIN_KEPT_VALUES = 4  # however large they are
+
+
+class DaskStore(Store):
+    """It takes the libraries' lock, since a graph may read a netCDF file."""
+
+    def __init__(self, array: Any, open_store: Callable[[Any], Store | None]) -> None:
+        if any(math.isnan(length) for length in array.shape):
+            raise ValueError("the Dask array's shape is unknown; call its compute_chunk_sizes()")
+        super().__init__(array)
+        self.chunks = array.chunks
+        self.declares_missing = isinstance(array._meta, np.ma.MaskedArray)
+        self._open_store = open_store
+        self._edges = [[0, *itertools.accumulate(sizes)] for sizes in array.chunks]
+        self._graph: _Graph | None = None
+        self._files: _ChunkFiles | None = None
+
+    def identities(self) -> set[Hashable]:
+        """Includes those of the arrays that `from_array` and `from_zarr` have wrapped."""
+        found: set[Hashable] = {id(self.array)}
+        for name, layer in self.array.dask.layers.items():
+            if str(name).startswith("original-"):
+                for store in filter(None, map(self._open_store, layer.values())):
+                    found |= store.identities()
+        return found
+
+    def write(self, box: Box, values: Array) -> None:
+        """The box must be of whole chunks."""
+        self._files = self._files or _ChunkFiles()
+        for index, _, in_box in self._chunks_in(box):
+            self._files.save(index, values[in_box])
+
+    def finish(self) -> None:
+        """Replaces the array's graph, as Dask's own functions do with their `out`."""
+        dask_array = sys.modules["dask.array"]
+        assert self._files
+        output = dask_array.map_blocks(
+            self._files.load,
+            name=f"fftq-{uuid.uuid4().hex}",
+            chunks=self.chunks,
+            dtype=self.dtype,
+            meta=np.empty((0,) * len(self.shape), self.dtype),
+        )
+        dask_array.core.handle_out(self.array, output)
+
+    def _read(self, box: Box) -> Array:
+        self._graph = self._graph or _Graph(self.array)
+        places = list(self._chunks_in(box))
+        chunks = self._graph.compute([index for index, _, _ in places])
+        if len(chunks) == 1:
+            _, in_chunk, _ = places[0]
+            part: Array = chunks[0][in_chunk]
+            return part
+        is_masked = any(np.ma.is_masked(chunk) for chunk in chunks)
+        values: Array = (np.ma if is_masked else np).empty(shape_of(box), self.dtype)
+        for chunk, (_, in_chunk, in_box) in zip(chunks, places, strict=True):
+            values[in_box] = chunk[in_chunk]
+        return values
+
+    def _chunks_in(self, box: Box) -> Iterator[tuple[tuple[int, ...], Box, Box]]:
+        """Yields each chunk's index, and where their overlap lies in the chunk and in the box."""
+        axes = []
+        for edges, part in zip(self._edges, box, strict=True):
+            overlaps = []
+            for i in range(
+                bisect.bisect(edges, part.start) - 1, bisect.bisect_left(edges, part.stop)
+            ):
+                start = max(edges[i], part.start)
+                stop = min(edges[i + 1], part.stop)
+                in_chunk = slice(start - edges[i], stop - edges[i])
+                overlaps.append((i, in_chunk, slice(start - part.start, stop - part.start)))
+            axes.append(overlaps)
+        for place in itertools.product(*axes):
+            index, in_chunks, in_boxes = zip(*place, strict=True)
+            yield index, in_chunks, in_boxes
+
+
+class _Graph:
+    """Runs an array's graph in parts, with the caller's scheduler.
+
+    Calling `compute` on each slice would repeat every task that slices share, such as the mean in
+    `x - x.mean()`. So this keeps the values that tasks yet to run depend on.
+    """
+
+    def __init__(self, array: Any) -> None:
+        dask = sys.modules["dask"]
+        self._name = array.name
+        self._schedule = dask.base.get_scheduler(collections=[array])
+        self._tasks = dict(array.__dask_optimize__(array.__dask_graph__(), array.__dask_keys__()))
+        # For each task: those that it needs, and those that need it and have not run.
+        self._needs, self._waiting = dask.core.get_deps(self._tasks)
+        self._kept: dict[Hashable, Any] = {}
+        chunk_bytes = max(1, math.prod(array.chunksize) * array.dtype.itemsize)
+        self._most_new_values = max(_MIN_KEPT_VALUES, _KEPT_BYTES // chunk_bytes)
+
+    def compute(self, indexes: list[tuple[int, ...]]) -> list[Any]:
+        keys = [(self._name, *index) for index in indexes]
+        tasks = self._tasks_for(keys)
+        for key in tasks:
+            for needed in self._needs[key]:
+                self._waiting[needed].discard(key)
+        shared = [key for key in tasks if self._waiting[key] and key not in self._kept]
+        shared = sorted(shared, key=self._demand, reverse=True)[: self._most_new_values]
+        values = self._schedule(tasks, [*keys, *shared])
+        self._keep(dict(zip(shared, values[len(keys) :], strict=True)))
+        return list(values[: len(keys)])
+
+    def _tasks_for(self, keys: list[Any]) -> dict[Hashable, Any]:
+        tasks = {}
+        due = list(keys)
+        while due:
+            key = due.pop()
+            if key in self._kept:
+                tasks[key] = self._kept[key]
+            elif key not in tasks and key in self._tasks:
+                tasks[key] = self._tasks[key]
+                due.extend(self._needs[key])
+        return tasks
+
+    def _keep(self, new: dict[Hashable, Any]) -> None:
+        """Keeps the values that most tasks wait for. Of those that tie, it keeps the newest."""
+        values = new | self._kept
+        self._kept = {}
+        kept_bytes = 0
+        for key in sorted(filter(self._demand, values), key=self._demand, reverse=True):
+            value = values[key]
+            if not isinstance(value, np.ndarray | np.generic):  # a graph takes a tuple for a task
+                continue
+            kept_bytes += value.nbytes
+            if kept_bytes > _KEPT_BYTES and len(self._kept) >= _MIN_KEPT_VALUES:
+                return
+            self._kept[key] = value
+
+    def _demand(self, key: Hashable) -> int:
+        return len(self._waiting[key])
+
+
+class _ChunkFiles:
+    """A temporary folder with a file for each chunk. It lasts as long as a graph refers to it."""
+
+    def __init__(self) -> None:
+        self._folder = tempfile.mkdtemp(prefix="fftq-")
+        weakref.finalize(self, _remove_folder, self._folder, os.getpid())
+
+    def save(self, index: tuple[int, ...], values: Array) -> None:
+        np.save(self._path(index), values)
+
+    def load(self, block_id: tuple[int, ...]) -> Array:
+        """Dask passes a chunk's index to a parameter of this name."""
+        values: Array = np.load(self._path(block_id))
+        return values
+
+    def _path(self, index: tuple[int, ...]) -> str:
+        return os.path.join(self._folder, ".".join(map(str, index)) + ".npy")
+
+
+def _remove_folder(folder: str, owner_pid: int) -> None:
+    if os.getpid() == owner_pid:  # a forked child leaves it to its parent
+        shutil.rmtree(folder, ignore_errors=True)
