@@ -48,7 +48,7 @@ func onGPU(t testing.TB, e *engine.Engine, job *schema.Job) []float64 {
 		t.Fatal(err)
 	}
 	if result.Status != schema.OK || result.Run.Engine != "cuda" {
-		t.Fatalf("status %s on %s", result.Status, result.Run.Engine)
+		t.Fatalf("a job of shape %v has the status %s on %s", job.Input.Shape, result.Status, result.Run.Engine)
 	}
 	return device.View[float64](result.Output.Data)
 }

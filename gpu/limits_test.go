@@ -70,7 +70,7 @@ func (w *gauged) Run(l *device.Launch) (time.Duration, error) {
 
 func TestMemoryLimit(t *testing.T) {
 	const limit = 64 << 20
-	jobs := []*schema.Job{noise(8192, 1024), noise(400, 10_007), noise(8, 1<<19), noise(20, 40_009)}
+	jobs := []*schema.Job{noise(8192, 1024), noise(400, 10_007), noise(32, 1<<17), noise(20, 40_009)} // each array fits the limit alone
 	// usedBy returns the most that the driver saw a new device use. The observer keeps the context, with cuFFT's code.
 	observer := openCard(t)
 	usedBy := func(name string, limit int) (used int) {
