@@ -58,6 +58,19 @@ class Access:
         access.queue = queue
         return access
 
+    def variables(self) -> dict[str, str]:
+        """Returns the environment that gives a command the same server and credentials."""
+        options: Map = dict(self._options)
+        names = ["creds", "user", "password", "token", "tls_ca", "tls_cert", "tls_key"]
+        names += ["inbox_prefix", "domain"]
+        variables = {f"FFTQ_{name.upper()}": options[name] for name in names if options.get(name)}
+        variables["FFTQ_SERVER"] = ",".join(self.servers)
+        if self.tls_first:
+            variables["FFTQ_TLS_FIRST"] = "true"
+        if self.names_queues:
+            variables["FFTQ_QUEUE"] = ",".join(self.queues)
+        return variables
+
     def keywords(self) -> Map:
         """Returns the arguments of nats.connect for the servers, the credentials and TLS."""
         options = self._options
@@ -79,12 +92,16 @@ class Access:
         }
 
 
+def is_queue_name(name: object) -> bool:
+    return isinstance(name, str) and bool(re.fullmatch(r"[a-z0-9_-]{1,64}", name))
+
+
 def _queue_names(given: str | Sequence[str]) -> list[str]:
     names = given.split(",") if isinstance(given, str) else list(given)
     if not names:
         raise ValueError("queue is empty; give a name, or several")
     for name in names:
-        if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9_-]{1,64}", name):
+        if not is_queue_name(name):
             raise ValueError(f"the queue is {name!r}; use 1 to 64 of a-z, 0-9, _ and -")
         if names.count(name) > 1:
             raise ValueError(f"the queue {name} is given twice")

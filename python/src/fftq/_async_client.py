@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from . import _methods
+from . import _actions, _methods
 from ._base_client import BaseClient
+from ._detached import Detachable
+from ._detached.description import WEEK_SECONDS
+from ._fleet import BatchInfo
 from ._futures import BatchTask
 from ._operations import convolutions, hilbert, resampling, short_time, spectra, transforms
 from ._producer import Producer
 from ._request import Request, Verify
+from ._result import Result
 from ._settings import Options, Settings
 from ._thread import ProducerThread
 
@@ -92,12 +96,61 @@ class AsyncClient(BaseClient):
         call = _run_in(thread, producer.run(request, key)) if thread else producer.run(request, key)
         return BatchTask(call, key.id)
 
+    async def detach(
+        self,
+        op: str,
+        /,
+        *args: Any,
+        keep: float = WEEK_SECONDS,
+        verify: Verify = "full",
+        tolerance: float | None = None,
+        **kwargs: Any,
+    ) -> str:
+        """Like `Client.detach`."""
+        batch = Detachable.of_call(op, args, kwargs, verify, tolerance, keep)
+        return await self._do(_actions.detach(batch))
+
+    async def collect(
+        self,
+        batch_id: str,
+        *,
+        partial: bool = False,
+        timeout: float | None = None,
+        remove: bool = True,
+        out: Any = None,
+    ) -> Result[Any]:
+        """Like `Client.collect`."""
+        return await self._do(_actions.collect(batch_id, partial, timeout, remove, out))
+
+    async def collect_folder(
+        self,
+        batch_id: str,
+        *,
+        partial: bool = False,
+        timeout: float | None = None,
+        remove: bool = True,
+    ) -> dict[str, Result[Any]]:
+        """Like `Client.collect_folder`."""
+        return await self._do(_actions.collect_folder(batch_id, partial, timeout, remove))
+
+    async def batches(self) -> list[BatchInfo]:
+        """Like `Client.batches`."""
+        return await self._do(_actions.batches())
+
+    async def cancel(self, batch_id: str) -> None:
+        """Like `Client.cancel`."""
+        await self._do(_actions.cancel(batch_id))
+
     async def close(self) -> None:
         """Fails the calls under way, and removes what this client has on the server."""
         if not self._is_copy:
             await self._producer.close()
         self._is_closed = True
         self._release_belongings()
+
+    async def _do(self, action: _actions.Action[T]) -> T:
+        producer, thread = self._place()
+        return await _run_in(thread, producer.do(action))
 
     def _place(self) -> tuple[Producer, ProducerThread | None]:
         """Returns where a call runs. A copy's runs in the thread that all the copies share."""

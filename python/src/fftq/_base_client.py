@@ -5,14 +5,19 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any
 
-from . import _copies
+from . import _copies, _fleet, _notebook, _program
 from ._access import Access
-from ._errors import Error
+from ._errors import DeniedError, Error
+from ._producer import Producer
 from ._settings import Settings
 from ._thread import ProducerThread
+from ._wire import Map
+
+_SHOW_SECONDS = 1.0  # the longest that a notebook waits for the workers' answers
 
 
 class Belongings:
@@ -21,13 +26,15 @@ class Belongings:
     def __init__(self) -> None:
         self.pid = os.getpid()
         self.lock = threading.RLock()
+        self.dashboard: _program.Child | None = None
         self.callbacks = contextlib.ExitStack()
         self.close_first: Callable[[], None] = lambda: None  # the connection, before its server
 
     def release(self) -> None:
         if os.getpid() == self.pid:
-            with self.callbacks:
-                self.close_first()
+            self.close_first()
+            with self.lock:  # a dashboard may be starting
+                self.callbacks.close()
 
 
 class BaseClient:
@@ -67,6 +74,26 @@ class BaseClient:
         if self._belongings:
             self._belongings.release()
 
+    def dashboard(self) -> str:
+        """Starts `fftq dashboard` on this machine, unless it has done so, and returns its address.
+
+        The page shows what this client's credentials may see. It ends with the client.
+        """
+        belongings = self._own_belongings()
+        with belongings.lock:
+            if self._is_closed:
+                raise Error("the client is closed")
+            if not (belongings.dashboard and belongings.dashboard.is_running):
+                environment = _program.environment_without_settings() | self._access.variables()
+                flags = ["--http", "127.0.0.1:0"]
+                belongings.dashboard = _program.Child("dashboard", flags, environment)
+                self._at_close(belongings.dashboard.stop)
+            return belongings.dashboard.greeting.strip()
+
+    def _thread(self) -> ProducerThread:
+        """Returns a thread that any other may wait for."""
+        return self._shared_thread()
+
     def _shared_thread(self) -> ProducerThread:
         if self._is_closed:
             raise Error("the client is closed")
@@ -84,3 +111,31 @@ class BaseClient:
         text = f"fftq.{type(self).__name__} of {queues} {', '.join(access.queues)}"
         note = f": {self._note}" if self._note else ""
         return f"<{text} at {access.address}{note}>"
+
+    def _repr_html_(self) -> str:
+        access = self._access
+        queues = "queue" if len(access.queues) == 1 else "queues"
+        facts = [access.address, f"{queues} {', '.join(access.queues)}"]
+        facts += [self._note] if self._note else []
+        own = self._belongings
+        dashboard = own.dashboard if own and own.pid == os.getpid() else None
+        address = dashboard.greeting.strip() if dashboard and dashboard.is_running else None
+        return _notebook.render(f"fftq.{type(self).__name__}", facts, self._workers(), address)
+
+    def _workers(self) -> list[Map] | str:
+        """Returns a sentence if they cannot be asked."""
+
+        async def ask(producer: Producer) -> list[Map]:
+            return await _fleet.find_workers(producer.first_queue.connection)
+
+        if self._is_closed:
+            return "The client is closed."
+        try:
+            thread = self._thread()
+            return thread.start(thread.producer.do(ask)).result(_SHOW_SECONDS)
+        except DeniedError:
+            return "This user may not list the workers."
+        except (CancelledError, TimeoutError):
+            return "The workers have not answered in time."
+        except (Error, ValueError) as error:
+            return f"The workers cannot be asked: {error}."

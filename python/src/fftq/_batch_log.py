@@ -13,6 +13,7 @@ from ._stream import Stream
 from ._wire import Map
 
 _NOT_FOUND = "404"
+_CANCELLED_SECONDS = 7 * 86400  # how long a suspended producer can still learn of it
 _STREAM_SETTINGS = {
     "discard": "old",
     "max_bytes": 2 << 20,
@@ -32,9 +33,9 @@ class Cancellation:
 class BatchLog:
     """Each method tries once. It raises DeniedError if the user's permissions are too old."""
 
-    def __init__(self, connection: Connection, template: Stream) -> None:
+    def __init__(self, connection: Connection, template: Stream, queue: str = "") -> None:
         self._connection = connection
-        self._stream = Stream(connection, "batches", template, _STREAM_SETTINGS)
+        self._stream = Stream(connection, "batches", template, _STREAM_SETTINGS, queue=queue)
         self._reading = OptionalRequest()
         self._writing = OptionalRequest()
         self._creating = OptionalRequest()
@@ -42,9 +43,15 @@ class BatchLog:
 
     async def write_record(self, batch: BatchKey, record: Map, seconds: int) -> None:
         """Stores or replaces a record, for so long. It creates the stream if that is missing."""
-        subject = self._stream.prefix + _record_subject(batch)
+        await self._write(_record_subject(batch), record, seconds)
+
+    async def write_cancellation(self, batch: BatchKey, cancellation: Map) -> None:
+        await self._write(f"{batch.group}.cancel.{batch.call}", cancellation, _CANCELLED_SECONDS)
+
+    async def _write(self, subject: str, entry: Map, seconds: int) -> None:
+        subject = self._stream.prefix + subject
         headers = {"Nats-TTL": f"{seconds}s"}
-        publish = partial(self._connection.request, subject, json.dumps(record).encode(), headers)
+        publish = partial(self._connection.request, subject, json.dumps(entry).encode(), headers)
 
         try:
             reply = await self._writing(publish)

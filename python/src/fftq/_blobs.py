@@ -45,6 +45,11 @@ class Blobs:
             attempt = partial(self._try_write, tag, contents, keep, other_bytes)
             return await self._connection.retry(attempt)
 
+    async def prepare(self, size: int) -> Stream:
+        """Returns the stream, once it exists and could hold a blob of this size. It tries once."""
+        await self._ensure_capacity(self.stored_bytes(size))
+        return self._stream
+
     async def read(self, tag: str, blob: Map) -> bytearray:
         stream = self._stream
         data = bytearray(blob["bytes"])
@@ -81,8 +86,8 @@ class Blobs:
     ) -> list[Map]:
         stream = self._stream
         no_space = js.StreamFullError(f"stream {stream.name} has no space for a blob")
-        stored_bytes = sum(self._stored_bytes(len(data)) for data in contents)
-        await self._ensure_capacity(stored_bytes + self._stored_bytes(other_bytes))
+        stored_bytes = sum(self.stored_bytes(len(data)) for data in contents)
+        await self._ensure_capacity(stored_bytes + self.stored_bytes(other_bytes))
         if stored_bytes > stream.max_bytes - stream.used_bytes:
             raise no_space
 
@@ -111,7 +116,7 @@ class Blobs:
         except js.StreamFullError:
             raise _StreamFullError from None
 
-    def _stored_bytes(self, size: int) -> int:
+    def stored_bytes(self, size: int) -> int:
         return size + math.ceil(size / self._chunk_bytes) * _CHUNK_OVERHEAD_BYTES
 
     async def _ensure_capacity(self, needed: int) -> None:

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from . import _backend, _methods
+from . import _actions, _backend, _methods
 from ._base_client import BaseClient
 from ._batch_key import BatchKey
+from ._detached import Detachable
+from ._detached.description import WEEK_SECONDS
 from ._errors import JobError
+from ._fleet import BatchInfo
 from ._futures import BatchFuture
 from ._operations import convolutions, hilbert, resampling, short_time, spectra, transforms
 from ._producer import Producer
@@ -108,6 +111,63 @@ class Client(BaseClient):
         thread.start(self._run_submitted(thread.producer, request, key), future)
         return future
 
+    def detach(
+        self,
+        op: str,
+        /,
+        *args: Any,
+        keep: float = WEEK_SECONDS,
+        verify: Verify = "full",
+        tolerance: float | None = None,
+        **kwargs: Any,
+    ) -> str:
+        """Stores a batch on the server, and returns its id for `collect`. It needs no worker.
+
+        It takes what `submit` takes. Results are kept for `keep` seconds. A batch that would take
+        a stream past half full raises JobError, with the code "too_large".
+        """
+        batch = Detachable.of_call(op, args, kwargs, verify, tolerance, keep)
+        return self._do(_actions.detach(batch))
+
+    def collect(
+        self,
+        batch_id: str,
+        *,
+        partial: bool = False,
+        timeout: float | None = None,
+        remove: bool = True,
+        out: Any = None,
+    ) -> Result[Any]:
+        """Waits for a detached batch, and returns what `submit` would have given.
+
+        A batch that is whole is then removed from the server, unless `remove` is false.
+        With `partial`, what has failed or is missing is NaN, and its arrays have the status 4.
+        If jobs are still queued after `timeout` seconds, it raises TimeoutError, unless `partial`.
+        """
+        return self._do(_actions.collect(batch_id, partial, timeout, remove, out))
+
+    def collect_folder(
+        self,
+        batch_id: str,
+        *,
+        partial: bool = False,
+        timeout: float | None = None,
+        remove: bool = True,
+    ) -> dict[str, Result[Any]]:
+        """Like `collect`, for a folder that `fftq submit` has detached. The keys name its files."""
+        return self._do(_actions.collect_folder(batch_id, partial, timeout, remove))
+
+    def batches(self) -> list[BatchInfo]:
+        """Returns the running and the detached batches, oldest first, as `fftq batches --json`.
+
+        If the client was given no queue, it lists those of all queues.
+        """
+        return self._do(_actions.batches())
+
+    def cancel(self, batch_id: str) -> None:
+        """Cancels a batch of any client, as `fftq cancel` does."""
+        self._do(_actions.cancel(batch_id))
+
     def close(self) -> None:
         """Fails the calls under way, and removes what this client has on the server.
 
@@ -118,6 +178,10 @@ class Client(BaseClient):
 
     def _thread(self) -> ProducerThread:
         return self._shared_thread() if self._is_copy else self._own_thread
+
+    def _do(self, action: _actions.Action[T]) -> T:
+        thread = self._thread()
+        return thread.wait(thread.producer.do(action))
 
     def _run(self, request: Request[T]) -> Result[T]:
         thread = self._thread()

@@ -57,6 +57,7 @@ class Connection:
         self._inbox = f"{access.inbox_prefix}.{uuid.uuid4().hex}"
         self._numbers = itertools.count()
         self._waiting: dict[str, _Request] = {}  # by reply subject
+        self._gathered: dict[str, list[Msg]] = {}  # likewise, if several may reply
         self._pongs: set[asyncio.Future[bool]] = set()
         self._denied_subscriptions: set[str] = set()  # optional subjects, in lower case
         self._uploading = link_window()
@@ -180,7 +181,30 @@ class Connection:
     ) -> Msg:
         """Without `wants_headers`, the reply has its headers only if they hold a status."""
         kind = "entry" if wants_headers else "reply"
-        reply = f"{self._inbox}.{kind}.{next(self._numbers)}"
+        return await self._request(self._new_inbox(kind), subject, data, headers)
+
+    async def request_all(self, subject: str, quiet_seconds: float, seconds: float) -> list[Msg]:
+        """Gathers replies until none has come for a while, or for so long after the first."""
+        reply = self._new_inbox("reply")
+        replies: list[Msg] = []
+        self._gathered[reply] = replies
+        try:
+            await self._request(reply, subject, b"", None)
+            for _ in range(round(seconds / quiet_seconds)):
+                count = len(replies)
+                await asyncio.sleep(quiet_seconds)
+                if len(replies) == count:
+                    break
+        finally:
+            del self._gathered[reply]
+        return replies
+
+    def _new_inbox(self, kind: str) -> str:
+        return f"{self._inbox}.{kind}.{next(self._numbers)}"
+
+    async def _request(
+        self, reply: str, subject: str, data: bytes, headers: dict[str, str] | None
+    ) -> Msg:
         await self.send(subject, data, reply, headers)  # this does not yield, so no reply is missed
         answer: asyncio.Future[Msg | Error] = asyncio.get_running_loop().create_future()
         give_up = partial(self._give_up, reply, subject)
@@ -276,6 +300,8 @@ class Connection:
                     future.set_result(answer)
 
     async def _on_reply(self, message: Msg) -> None:
+        if message.subject in self._gathered:
+            self._gathered[message.subject].append(message)
         self._answer(message.subject, message)
 
     async def _on_error(self, error: Exception) -> None:

@@ -83,8 +83,8 @@ class Sender:
 
         job = plan.first_job
         self.result_bytes = plan.max_result_bytes(job) + job.units * plan.task.metric_bytes
-        self.output_is_blob = self.result_bytes + overhead_bytes > result_limit
-        self.uses_blobs = bool(self._blob_inputs or plan.large_params or self.output_is_blob)
+        output_is_blob = self.result_bytes + overhead_bytes > result_limit
+        self.uses_blobs = bool(self._blob_inputs or plan.large_params or output_is_blob)
         self.uses_files = bool(files)
         self.overhead_bytes = overhead_bytes + description_bytes
         # The most that one job or its result sends over the link.
@@ -136,11 +136,13 @@ class Sender:
                 await self._queue.inputs.remove(self.tag, blob)
 
     async def publish(
-        self, job: Job, meta: Map, inputs: list[Map], params: Map, keep: int
+        self, job: Job, meta: Map, inputs: list[Map], params: Map, keep: int, blob_keep: int = 0
     ) -> list[Map]:
         """Stores the inputs that need blobs, and then the job. Returns those blobs."""
         contents = [inputs[i]["data"] for i in self._blob_inputs]
-        blobs = await self._queue.inputs.write(self.tag, contents, keep, self.plan.large_bytes)
+        blobs = await self._queue.inputs.write(
+            self.tag, contents, blob_keep or keep, self.plan.large_bytes
+        )
         placed = list(inputs)
         for i, blob in zip(self._blob_inputs, blobs, strict=True):
             placed[i] = with_blob(inputs[i], blob)
