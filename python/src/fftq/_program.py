@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, cast
 
@@ -52,6 +52,11 @@ def environment_without_settings() -> dict[str, str]:
     }
 
 
+def package_folders() -> str:
+    """Returns a PYTHONPATH with which the program finds NVIDIA's wheels where Python would."""
+    return os.pathsep.join(str(folder) for folder in sys.path if os.path.isabs(folder))
+
+
 class Child:
     """A running command of fftq. It stops when its input closes, or when this process dies."""
 
@@ -62,6 +67,9 @@ class Child:
         self._owner = os.getpid()
         self._last_lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self._has_greeted = False
+        self._is_stopping = False
+        # Another thread calls it with the exit status, if the command ends without being asked.
+        self.on_failure: Callable[[int], None] = lambda status: None
         self._process = _start([self._program, command, "--exit-with-parent", *flags], environment)
         self._log_reader = threading.Thread(target=self._read_log, name="fftq-log", daemon=True)
         self._log_reader.start()
@@ -85,6 +93,7 @@ class Child:
         """Returns when the command has ended. In a forked process it does nothing."""
         if os.getpid() != self._owner:
             return
+        self._is_stopping = True
         lifeline = cast(IO[bytes], self._process.stdin)
         # Closing alone would go unnoticed while a forked process has the pipe open too.
         with contextlib.suppress(OSError, ValueError), lifeline:
@@ -103,14 +112,19 @@ class Child:
                 # Until the greeting, the caller reports what matters.
                 report = log.warning if self._has_greeted else log.debug
                 report("fftq %s: %s", self._command, text)
+        status = self._process.wait()
+        if not self._is_stopping:
+            self.on_failure(status)
 
-    def _failure(self) -> Error:
+    def _failure(self) -> Exception:
         self._log_reader.join(_STOP_SECONDS)
         status = self._process.returncode
         lines = [line for line in self._last_lines if not line.startswith("See `fftq")]
         said = "\n".join(line.removeprefix("fftq: ") for line in lines)
         if status == _USAGE_STATUS and said.startswith(("unexpected argument", "unknown flag")):
             return Error(f"{self._program} is too old for this package ({said}); {_REMEDY}")
+        if status == _USAGE_STATUS and said.startswith(("--", self._command)):
+            return ValueError(said.removeprefix(f"{self._command}: "))
         return Error(said or f"{self._program} ended with status {status} before it was ready")
 
 
