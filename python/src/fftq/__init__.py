@@ -11,6 +11,7 @@ from ._errors import (
     JobError,
     UnsupportedError,
 )
+from ._local import local
 from ._output_spec import output_spec
 from ._result import Result
 
@@ -25,6 +26,7 @@ __all__ = [
     "JobError",
     "Result",
     "UnsupportedError",
+    "local",
     "output_spec",
 ]
 
