@@ -72,7 +72,7 @@ def test_ends_with_the_block_and_says_why_it_is_on_the_cpu(temporary, capsys):
     with fftq.local() as client:
         check_works(client)
         assert programs(temporary)
-        assert "using the CPU" in repr(client)
+        assert "-core CPU" in repr(client)
     assert not programs(temporary)
     assert not list(temporary.iterdir())
     assert "because there is no fftq-cuda" in capsys.readouterr().err
@@ -86,7 +86,7 @@ def test_ends_when_the_client_is_collected(temporary):
 
 def test_needs_its_token_and_keeps_it_to_itself(temporary):
     with fftq.local() as client:
-        access = client._producer.access
+        access = client._access
         assert access.address.startswith("nats://127.0.0.1:")
         with pytest.raises(fftq.ConnectError):
             fftq.Client(access.address)
@@ -114,7 +114,7 @@ def test_settings_reach_the_workers(tmp_path, temporary, told, capsys):
     settings = {"engine": "cpu", "threads": 1, "duty": 0.9, "memory": 1e9, "launch_budget": 0.05}
     with fftq.local(**settings, queue="lab", shares={"data": folder}, progress=False) as client:
         spectra = client.rfft(np.load(folder / "x.npy", mmap_mode="r"))
-        assert "share" in told()
+        assert "by reference" in told()
         (pid,) = programs(temporary)
         flags = set(Path(f"/proc/{pid}/cmdline").read_text().split("\0"))
     np.testing.assert_allclose(spectra, np.fft.rfft(x), atol=1e-9)

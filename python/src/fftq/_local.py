@@ -144,13 +144,13 @@ def _environment() -> dict[str, str]:
 
 
 def _describe(greeting: Mapping[str, Any]) -> str:
-    device = greeting["device"]
+    device = greeting["device"]  # such as "16-core CPU (AVX2)"
     if greeting["cause"]:
-        return f"using the CPU ({device}), because {greeting['cause']}"
+        return f"using the {device}, because {greeting['cause']}"
     if greeting["gpus"] == 0:
-        return f"using the CPU ({device}), as asked"
+        return f"using the {device}, as asked"
     if greeting["gpus"] == 1:
-        return f"using the GPU ({device})"
+        return f"using the GPU {device}"
     return f"using {greeting['gpus']} GPUs (the first to be ready is {device})"
 
 
