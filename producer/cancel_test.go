@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fftq/fftq/internal/node/monitor"
 	"github.com/fftq/fftq/internal/testing/natstest"
@@ -105,5 +106,26 @@ func TestBadOwnerAndPriorityAreRefused(t *testing.T) {
 		if _, err := producer.New(t.Context(), conn, o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestRecordOfAnUnfinishedDetachLastsAsLongAsItsJobs(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t, producer.Options{Owner: "bea"})
+	job := batchOfJobs(1)
+	var lifetime time.Duration
+	_, err := s.DetachAll(t.Context(), job.Op, 2, func(number int) (*schema.Job, io.Reader, error) {
+		if number == 1 {
+			id := s.awaitListed(1)[0].ID
+			record, err := s.Server.Stream("FFT_BATCHES_default").GetLastMsgForSubject(t.Context(), "fft.batches.default.detached."+id+".record.all")
+			natstest.Must(t, err)
+			lifetime, err = time.ParseDuration(record.Header.Get("Nats-TTL"))
+			natstest.Must(t, err)
+		}
+		return job, strings.NewReader(string(job.Input.Data)), nil
+	})
+	natstest.Must(t, err)
+	if b := s.awaitListed(1)[0]; lifetime < schema.DefaultKeep || b.State != monitor.Waiting {
+		t.Errorf("while it was stored, its record had %v; it is now %+v", lifetime, b)
 	}
 }

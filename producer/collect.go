@@ -63,8 +63,12 @@ func (c *collection) explain(ctx context.Context, id string, err error) error {
 	switch {
 	case !hasStopped && ctx.Err() == nil:
 		return err
+	case c.delivered == nil && c.failure != nil:
+		return c.failure
+	case c.delivered == nil && isGone && id != c.batch.ID():
+		return fmt.Errorf("queue %s holds nothing of member %s; its results have expired or were removed, or it was never stored", c.queue.Name, id)
 	case c.delivered == nil && isGone:
-		return fmt.Errorf("queue %s holds no batch %s; it was collected, has expired, or is on another queue or server", c.queue.Name, id)
+		return fmt.Errorf("queue %s holds no batch %s; it was collected, has expired, was not detached, or is on another queue or server", c.queue.Name, id)
 	case c.delivered == nil:
 		return fmt.Errorf("%w: all of the batch's arrays are missing", err)
 	case c.failure != nil && isGone:
@@ -157,7 +161,7 @@ func (c *collection) run(ctx context.Context) error {
 		next = c.startScan(ctx)
 		for _, result := range found.results {
 			err := c.accept(ctx, result.Data)
-			if err != nil || c.delivered.whole() {
+			if err != nil || c.delivered != nil && c.delivered.whole() {
 				cancel()
 				<-next
 				return err
@@ -235,7 +239,7 @@ func (c *collection) mayHaveMore(ctx context.Context) bool {
 func (c *collection) accept(ctx context.Context, message []byte) error {
 	result, meta, err := decodeResult(message)
 	if err != nil {
-		return err
+		return c.passOver(err) // the result of a job that has crashed too many workers has no meta
 	}
 	if c.plan == nil {
 		if err := c.start(meta); err != nil {
@@ -255,16 +259,20 @@ func (c *collection) accept(ctx context.Context, message []byte) error {
 		return nil
 	}
 	if err != nil {
-		err = fmt.Errorf("the job from array %d on: %w", planned.FirstArray, err)
-		if c.isPartial && isJobFailure(err) {
-			c.failure = cmp.Or(c.failure, err)
-			return nil
-		}
-		return err
+		return c.passOver(fmt.Errorf("the job from array %d on: %w", planned.FirstArray, err))
 	}
 	part.Way = wayStored
 	part.WhyStored = whyDetached
 	return c.delivered.add(&planned, part, c.deliver)
+}
+
+// passOver returns nil for the error of a failed job that CollectPartial can do without. It returns any other error as it is.
+func (c *collection) passOver(err error) error {
+	if !c.isPartial || !isJobFailure(err) {
+		return err
+	}
+	c.failure = cmp.Or(c.failure, err)
+	return nil
 }
 
 // start rebuilds the batch's plan from the description in a result's meta, and calls begin.

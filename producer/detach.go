@@ -65,18 +65,30 @@ func (p *Producer) detach(ctx context.Context, op schema.Op, members int, open f
 	}
 	d.listing.stop()
 	if err == nil {
-		record := d.listing.record()
-		record.Jobs = int(d.jobs.Load())
-		// Results are kept from when they are made, and the jobs may first wait for a worker.
-		d.listing.write(ctx, record, d.sender.plan.job.Keep+schema.DefaultKeep)
+		d.recordAsStored(ctx)
 	}
-	if err = p.orCancelled(batch, err); err == nil {
+	err = p.orCancelled(batch, err)
+	if err == nil {
 		return d.id, nil
 	}
 	if err := p.queue.RemoveBatch(ctx, batch, p.queue.SharesResults()); err != nil {
 		p.log.Warn("could not withdraw the batch's jobs; their results will expire", zap.Error(err))
 	}
 	return "", err
+}
+
+// recordAsStored writes the batch's last record. Without it, an earlier one would show the batch as abandoned.
+func (d *detachment) recordAsStored(ctx context.Context) {
+	l := d.listing
+	record := l.record()
+	record.Jobs = int(d.jobs.Load())
+	if !l.hasRecords {
+		l.write(ctx, record)
+		return
+	}
+	if err := d.producer.queue.CorrectRecord(ctx, l.batch, record, l.lifetime); err != nil {
+		d.producer.log.Warn("the batch is stored, but `fftq batches` may show it as abandoned or incomplete", zap.Error(err))
+	}
 }
 
 func (d *detachment) storeMembers(ctx context.Context, fail func(error), batch queue.BatchKey, open func(int) (*schema.Job, io.Reader, error)) error {
@@ -90,6 +102,9 @@ func (d *detachment) storeMembers(ctx context.Context, fail func(error), batch q
 		}
 		if number == 0 {
 			d.listing = d.producer.newListing(batch, d.sender.routes, Summary{Op: d.op})
+			// Results are kept from when they are made, and the jobs may first wait for a worker.
+			// If this producer is killed, only its record shows that the batch is not whole.
+			d.listing.lifetime = d.sender.plan.job.Keep + schema.DefaultKeep
 			d.listing.start(fail)
 		}
 		d.storeJobs(ctx, fail, input)

@@ -2,6 +2,7 @@ package producer_test
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/producer"
@@ -93,6 +95,29 @@ func TestCollectDropsRepeatsAndNamesWhatIsGone(t *testing.T) {
 	natstest.Must(t, s.Server.Stream(natstest.Jobs).Purge(t.Context()))
 	if _, err := s.collect(id); err == nil || !strings.Contains(err.Error(), "1 of 3 arrays are missing, the first being array 1") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPartialCollectGoesPastAResultWithNoMeta(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t, producer.Options{})
+	w := s.manualWorker()
+	id, err := s.detach(batchOfJobs(3))
+	natstest.Must(t, err)
+	tag, _ := w.take()
+	w.answer(tag, &schema.Result{Status: schema.Failed, Error: &schema.Error{Code: schema.Poisoned, Message: "it was not even decoded"}})
+	for range 2 {
+		w.answer(w.take())
+	}
+	natstest.Must(t, s.Server.Stream(natstest.Jobs).Purge(t.Context()))
+
+	parts := 0
+	err = s.CollectPartial(natstest.Context(t), id, time.Time{}, func(*schema.Job) error { return nil }, func(producer.Part) error {
+		parts++
+		return nil
+	})
+	if !errors.Is(err, producer.ErrIncomplete) || !strings.Contains(err.Error(), "not even decoded") || parts != 2 {
+		t.Errorf("got %d parts, and %v", parts, err)
 	}
 }
 

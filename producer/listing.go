@@ -25,7 +25,7 @@ const (
 	listAfter = 250 * time.Millisecond
 	// lookInterval is how often a batch looks for its cancellation. It writes its record half as often.
 	lookInterval = 500 * time.Millisecond
-	// recordLifetime is how long a record outlasts a producer that was killed.
+	// recordLifetime is how long the record of an attached batch outlasts a producer that was killed.
 	recordLifetime = 10 * time.Second
 	// maxListedCalls bounds the records of one producer. Its other calls can still be cancelled all together.
 	maxListedCalls = 64
@@ -65,6 +65,7 @@ type listing struct {
 	routes   []*route
 	summary  Summary
 	began    time.Time
+	lifetime time.Duration // of its record
 
 	bytesDone, flagged, failed atomic.Int64
 
@@ -80,7 +81,7 @@ type listing struct {
 }
 
 func (p *Producer) newListing(batch queue.BatchKey, routes []*route, summary Summary) *listing {
-	return &listing{producer: p, batch: batch, routes: routes, summary: summary, began: time.Now()}
+	return &listing{producer: p, batch: batch, routes: routes, summary: summary, began: time.Now(), lifetime: recordLifetime}
 }
 
 // start has the batch listed once it has lasted listAfter. fail gets the error of a cancellation.
@@ -110,7 +111,7 @@ func (l *listing) run(fail func(error)) {
 			return
 		}
 		if isListed && turn%2 == 0 && ctx.Err() == nil {
-			l.write(ctx, l.record(), recordLifetime)
+			l.write(ctx, l.record())
 		}
 		select {
 		case <-ctx.Done():
@@ -158,14 +159,14 @@ func (l *listing) remove() {
 }
 
 // write stores the record on each route. The batch does not need it, so a failure is ignored.
-func (l *listing) write(ctx context.Context, record queue.Record, lifetime time.Duration) {
+func (l *listing) write(ctx context.Context, record queue.Record) {
 	// A purge could overtake a record that is on its way, so wait a little for the answer even after ctx has ended.
 	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lastLookTime, cancel) })
 	defer stop()
 	for _, r := range l.routes {
-		if r.queue.WriteRecord(waiting, l.batch, record, lifetime) == nil {
+		if r.queue.WriteRecord(waiting, l.batch, record, l.lifetime) == nil {
 			l.hasRecords = true
 		}
 	}

@@ -90,7 +90,7 @@ func (c *purgeCommand) describeContents(p *program, q *queue.Queue, tag string) 
 		jobs, results = traces.Jobs, traces.Results
 	}
 	if jobs+results == 0 {
-		return "", fmt.Errorf("queue %s holds no batch %s", q.Name, c.ID)
+		return "", fmt.Errorf("queue %s holds no batch %s; `fftq cancel` also finds one that is not detached, or is in another queue", q.Name, c.ID)
 	}
 	return fmt.Sprintf("%d jobs and %d results of batch %s", jobs, results, c.ID), nil
 }

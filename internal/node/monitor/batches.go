@@ -61,11 +61,12 @@ type BatchLister struct {
 	names  []string
 	queues map[string]*queue.Queue
 	ops    map[string]string // of the batches with no record, by id
+	roster roster
 }
 
 // NewBatchLister returns a lister of the named queues. With no names, it lists all queues that the user can find.
 func NewBatchLister(conn *nats.Conn, queueNames []string) *BatchLister {
-	return &BatchLister{conn: conn, names: queueNames, queues: map[string]*queue.Queue{}}
+	return &BatchLister{conn: conn, names: queueNames, queues: map[string]*queue.Queue{}, roster: roster{conn: conn}}
 }
 
 // recordIsFresh is the age up to which a record shows that its producer is alive. It writes one each second.
@@ -89,16 +90,17 @@ func (l *BatchLister) listOf(ctx context.Context, queues []*queue.Queue) (*Batch
 		if err != nil {
 			return nil, fmt.Errorf("queue %s: %w", q.Name, err)
 		}
-		workers, _ := q.Attend(ctx)
+		workers, missing := l.roster.attend(ctx, q, survey.NoRecords)
+		list.Missing = append(list.Missing, missing...)
 		list.Attendance[q.Name] = workers
-		list.Missing = append(list.Missing, whatIsMissing(ctx, q, survey.NoRecords, workers)...)
 		for key, traces := range survey.Batches {
 			batch, isListed := describeBatch(ctx, q, key, traces, workers)
 			if !isListed {
 				continue
 			}
 			if traces.Record == nil {
-				if batch.Op = knownOps[batch.ID]; batch.Op == "" {
+				batch.Op = knownOps[batch.ID]
+				if batch.Op == "" {
 					batch.Op = peekOp(ctx, q, traces)
 				}
 				l.ops[batch.ID] = batch.Op
@@ -278,35 +280,15 @@ func opOfJob(message []byte) string {
 	return string(cmp.Or(job.Op, schema.FFT))
 }
 
-// whatIsMissing names the permission, the stream or the workers that a queue lacks for sharing.
-func whatIsMissing(ctx context.Context, q *queue.Queue, noRecords error, workers queue.Attendance) []string {
-	if errors.Is(noRecords, queue.ErrDenied) {
-		return []string{fmt.Sprintf("queue %s: this user lacks the permissions for FFT_BATCHES_%[1]s, so batches show only what their jobs tell, "+
-			"and one whose producer waits cannot be cancelled; the files in deploy/nats show how to allow it", q.Name)}
-	}
-	var missing []string
-	hasOldWorkers := workers == queue.AskingWorkers || workers == queue.SilentWorkers
-	switch {
-	case hasOldWorkers && errors.Is(q.MayCallRoll(ctx), queue.ErrDenied):
-		missing = append(missing, fmt.Sprintf("queue %s: this user lacks the permission to publish to fft.workers.%[1]s, so it cannot tell whether the workers take turns", q.Name))
-	case hasOldWorkers:
-		missing = append(missing, fmt.Sprintf("queue %s: its workers are too old, or lack the permissions in deploy/nats/users.conf, so they take jobs in order of arrival, "+
-			"may finish a cancelled job, and count no flagged or failed parts; upgrade them", q.Name))
-	}
-	if noRecords != nil && workers != queue.NoWorker {
-		missing = append(missing, fmt.Sprintf("queue %s has no stream FFT_BATCHES_%[1]s, so batches show only what their jobs tell; an upgraded worker creates it, if the server has space", q.Name))
-	}
-	return missing
-}
-
 // findQueues returns the named queues, or all of the server's. A user who may not list them gets those of the usual names.
 func (l *BatchLister) findQueues(ctx context.Context) ([]*queue.Queue, error) {
 	names := l.names
 	if len(names) == 0 {
-		var err error
-		if names, err = l.findNames(ctx); err != nil {
+		found, err := l.findNames(ctx)
+		if err != nil {
 			return nil, err
 		}
+		names = found
 	}
 	var queues []*queue.Queue
 	for _, name := range names {

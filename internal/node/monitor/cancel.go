@@ -41,14 +41,15 @@ func CancelBatch(ctx context.Context, conn *nats.Conn, queueNames []string, id, 
 	if err != nil {
 		return nil, err
 	}
-	found, err := NewBatchLister(conn, queueNames).findBatch(ctx, keys)
+	lister := NewBatchLister(conn, queueNames)
+	found, err := lister.findBatch(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
 
 	done := &Cancellation{}
 	for _, f := range found {
-		if err := f.storeCancellation(ctx, by, done); err != nil {
+		if err := f.storeCancellation(ctx, by, &lister.roster, done); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +76,7 @@ func removeBatch(ctx context.Context, found []*foundBatch) error {
 }
 
 // storeCancellation fails if the batch would go on after its jobs were removed.
-func (f *foundBatch) storeCancellation(ctx context.Context, by string, done *Cancellation) error {
+func (f *foundBatch) storeCancellation(ctx context.Context, by string, roster *roster, done *Cancellation) error {
 	q := f.queue
 	isWaitedFor := !f.key.IsDetached() && f.producer == queue.ProducerAlive
 	mayBeOld := !f.key.IsDetached() && !f.hasRecord && f.producer != queue.ProducerGone
@@ -89,10 +90,10 @@ func (f *foundBatch) storeCancellation(ctx context.Context, by string, done *Can
 		return fmt.Errorf("storing the cancellation in queue %s: %w", q.Name, err)
 	}
 
-	workers, _ := q.Attend(ctx)
+	workers, missing := roster.attend(ctx, q, err)
 	done.Queues = append(done.Queues, q.Name)
 	done.Jobs += f.jobs
-	done.Missing = append(done.Missing, whatIsMissing(ctx, q, err, workers)...)
+	done.Missing = append(done.Missing, missing...)
 	if mayBeOld && f.jobs > 0 && err == nil && workers != queue.AnsweringWorkers {
 		done.Missing = append(done.Missing, "the batch has no record, so its producer may be too old to see a cancellation, and no upgraded worker is up to refuse its jobs; "+
 			"if it sends them again, stop that program")

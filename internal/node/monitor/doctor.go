@@ -105,7 +105,11 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 	}
 	jobsErr, resultsErr := q.Probe(ctx)
 	findings = append(findings, judgePermissions(q, jobsErr, resultsErr))
-	if q.Unattended(ctx, 0) {
+	workers, missing := checkSharing(ctx, conn, q)
+	if isWorkersUser := jobsErr != nil && resultsErr == nil; !isWorkersUser { // it needs none of a client's permissions
+		findings = append(findings, missing...)
+	}
+	if workers == queue.NoWorker {
 		return append(findings, findingf(Warning, "workers",
 			"none is taking jobs from queue %s, which holds %d; `fftq worker --queue %s` starts one", name, survey.Backlog, name))
 	}
@@ -115,6 +119,17 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 		return findings
 	}
 	return append(findings, checkWays(ctx, conn, q, survey)...)
+}
+
+// checkSharing finds out whether a queue has workers, and warns of what keeps batches from taking turns, or from being listed and cancelled.
+func checkSharing(ctx context.Context, conn *nats.Conn, q *queue.Queue) (queue.Attendance, []Finding) {
+	roster := roster{conn: conn}
+	workers, missing := roster.attend(ctx, q, q.CheckRecords(ctx))
+	var findings []Finding
+	for _, sentence := range missing {
+		findings = append(findings, findingf(Warning, "sharing", "%s", sentence))
+	}
+	return workers, findings
 }
 
 // judgePermissions says what kind of user this is, from the errors of publishing a job and a result.

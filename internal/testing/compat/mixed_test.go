@@ -183,6 +183,7 @@ var mayBeDenied = regexp.MustCompile(strings.Join([]string{
 	`CONSUMER\.INFO\.FFT_RESULTS_\w+\.results_`, // a worker looks for killed producers
 	`STREAM\.MSG\.DELETE\.FFT_JOBS_`,            // a worker learns whether it may take jobs out of order
 	`CONSUMER\.CREATE\.FFT_MARKS_`,              // the check of the disk has the server write a file
+	`\$SRV\.STATS\.fftq`,                        // `fftq doctor` learns whether its user may ask the workers for their reports
 	`FFT_BATCHES_|fft\.batches\.|fft\.workers\.`,
 }, "|"))
 

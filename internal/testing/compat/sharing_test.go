@@ -2,6 +2,7 @@ package compat
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -68,6 +69,18 @@ func TestBatchesWithReleasedWorkers(t *testing.T) {
 		_, notes := user.awaitOneBatch()
 		wantText(t, notes, "workers are too old")
 		wantText(t, user.expect(0, user.program(), "cancel", id).stderr, "workers are too old")
+		wantText(t, user.fftq("doctor"), "workers are too old")
+
+		// An upgraded worker answers the roll call, and must not hide the old one.
+		s.as("worker").startWorker("--queue", smallQueue)
+		operator := s.as("operator")
+		eventually(t, func() error {
+			notes := operator.expect(0, operator.program(), "batches", "--queue", smallQueue).stderr
+			if !regexp.MustCompile("the workers on .* are too old").MatchString(notes) {
+				return fmt.Errorf("`fftq batches` notes %q", notes)
+			}
+			return nil
+		})
 	})
 }
 

@@ -154,6 +154,37 @@ func TestKilledProducerIsNotListedAsRunning(t *testing.T) {
 	}
 }
 
+func TestKilledWorkerIsNotTakenForAnOldOne(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.serve()
+	m.write("in.npy", noise("<f4", 4, 256).npy())
+	m.fakeGPUs("good")
+	m.holdLaunches()
+	worker := m.worker("--engine", "cuda")
+	id := m.detach("in.npy")
+	worker.says(held).signal(os.Kill).wait(-1)
+	m.awaitState(id, monitor.Waiting)
+	m.run(0, "doctor").prints("none is taking jobs")
+	if notes := m.run(0, "cancel", id).stderr.String(); notes != "" {
+		t.Errorf("got %s", notes)
+	}
+}
+
+func TestWorkersThatGiveNoTurnsAreNamed(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	_, url := m.stockServer("", `
+		jetstream { store_dir: STORE }
+		authorization { users: [{ user: u, password: p, permissions: { publish: { deny: "$JS.API.STREAM.MSG.DELETE.>" } } }] }`)
+	m.setenv("NATS_URL="+url, "FFTQ_USER=u", "FFTQ_PASSWORD=p")
+	m.worker("--engine", "cpu")
+	const note = "queue default: the workers on .* take jobs in order of arrival"
+	natstest.Await(t, "the worker's report", func() bool { return strings.Contains(m.run(0, "status").stdout.String(), "gives no turns") })
+	m.run(0, "batches").says(note)
+	m.run(0, "doctor").prints("warning +sharing +" + note)
+}
+
 func TestWaitingClientTellsBusyWorkersFromNone(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

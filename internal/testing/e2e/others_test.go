@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/fftq/fftq/internal/testing/natstest"
@@ -48,12 +49,15 @@ func (m *machine) leafNode(hubConfig, leafConfig string) string {
 	if strings.Contains(hubConfig, "domain: hub") {
 		subject = "$JS.hub.API.STREAM.NAMES"
 	}
-	conn := connect(m.t, url)
-	natstest.Await(m.t, "the leaf node to reach its hub", func() bool {
+	awaitJetStream(m.t, connect(m.t, url), subject)
+	return url
+}
+
+func awaitJetStream(t *testing.T, conn *nats.Conn, subject string) {
+	natstest.Await(t, "the leaf node to reach its hub", func() bool {
 		_, err := conn.Request(subject, nil, time.Second)
 		return err == nil
 	})
-	return url
 }
 
 // useEverything runs each command that connects, and sends samples by each way that needs no share.

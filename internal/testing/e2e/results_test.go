@@ -38,8 +38,8 @@ func (p *process) results(count int) map[string]resultLine {
 	return byTag
 }
 
-func connect(t *testing.T, url string) *nats.Conn {
-	conn, err := nats.Connect(url)
+func connect(t *testing.T, url string, options ...nats.Option) *nats.Conn {
+	conn, err := nats.Connect(url, options...)
 	must(t, err)
 	t.Cleanup(conn.Close)
 	return conn

@@ -60,39 +60,53 @@ func (s *ResultScanner) getOne(ctx context.Context, from jetstream.Stream, posit
 	return []StoredResult{{Data: m.Data, Position: m.Sequence}}, nil
 }
 
-// getMany makes a batched direct get, which the client has no call for.
 func (s *ResultScanner) getMany(ctx context.Context, position uint64) ([]StoredResult, error) {
+	const maxResults = 1024
+	stream := s.queue.results
+	messages, err := s.queue.getBatched(ctx, s.queue.apiSubject("DIRECT.GET."+stream.name), map[string]any{
+		"seq": position + 1, "next_by_subj": stream.prefix + s.tag, "batch": maxResults, "max_bytes": max(1, s.gauge.Limit),
+	})
+	var results []StoredResult
+	for _, m := range messages {
+		results = append(results, StoredResult{Data: m.Data, Position: sequenceOf(m)})
+	}
+	return results, err
+}
+
+// sequenceOf returns the position in its stream of a message from a direct get, or 0 if it is only a status.
+func sequenceOf(m *nats.Msg) uint64 {
+	sequence, _ := strconv.ParseUint(m.Header.Get(jetstream.SequenceHeader), 10, 64)
+	return sequence
+}
+
+// getBatched makes a batched direct get, which the client has no call for.
+func (q *Queue) getBatched(ctx context.Context, subject string, request map[string]any) ([]*nats.Msg, error) {
 	const (
-		maxResults       = 1024
 		statusEndOfBatch = "204"
 		statusNotFound   = "404"
 	)
-	conn, stream := s.queue.conn, s.queue.results
-	inbox, err := conn.SubscribeSync(conn.NewInbox())
+	inbox, err := q.conn.SubscribeSync(q.conn.NewInbox())
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = inbox.Unsubscribe() }() // it fails only on a closed connection
 
-	request, _ := json.Marshal(map[string]any{ // plain values always encode
-		"seq": position + 1, "next_by_subj": stream.prefix + s.tag, "batch": maxResults, "max_bytes": max(1, s.gauge.Limit),
-	})
-	if err := conn.PublishRequest(s.queue.apiSubject("DIRECT.GET."+stream.name), inbox.Subject, request); err != nil {
+	encoded, _ := json.Marshal(request) // plain values always encode
+	if err := q.conn.PublishRequest(subject, inbox.Subject, encoded); err != nil {
 		return nil, err
 	}
-	var results []StoredResult
+	var messages []*nats.Msg
 	for {
 		m, err := inbox.NextMsgWithContext(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if status := m.Header.Get("Status"); status == statusEndOfBatch || status == statusNotFound {
-			return results, nil
+			return messages, nil
 		}
-		sequence, err := strconv.ParseUint(m.Header.Get(jetstream.SequenceHeader), 10, 64)
-		if err != nil { // some other status, such as that the server is too busy
+		if sequenceOf(m) == 0 { // some other status, such as that the server is too busy
 			return nil, fmt.Errorf("%w: %s", nats.ErrTimeout, m.Header.Get("Description"))
 		}
-		results = append(results, StoredResult{Data: m.Data, Position: sequence})
+		messages = append(messages, m)
 	}
 }

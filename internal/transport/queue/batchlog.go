@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -18,8 +17,8 @@ import (
 )
 
 const (
-	// BatchStreamBytes is the size of the stream of batches. When it is full, its oldest entries go.
-	BatchStreamBytes = 2 << 20
+	// batchStreamBytes is the size of the stream of batches. When it is full, its oldest entries go.
+	batchStreamBytes = 2 << 20
 	maxEntryBytes    = 8 << 10
 
 	batchesPrefix = "fft.batches."
@@ -86,16 +85,16 @@ func isAboutBatches(subject string) bool {
 func batchStreamConfig(config jetstream.StreamConfig) jetstream.StreamConfig {
 	config.Retention = jetstream.LimitsPolicy
 	config.Discard = jetstream.DiscardOld
-	config.MaxBytes = BatchStreamBytes
+	config.MaxBytes = batchStreamBytes
 	config.MaxMsgSize = maxEntryBytes
 	config.MaxMsgsPerSubject = 1
 	config.MaxConsumers = -1
 	return config
 }
 
-// mayRequest returns nil if this user may send requests to a subject. A request that is denied would only time out.
+// MayPublish returns nil if this user may send requests to a subject. A request that is denied would only time out.
 // It finds out by an empty request, so it is not for a subject where that does something: it would purge a whole stream.
-func (q *Queue) mayRequest(ctx context.Context, subject string) error {
+func (q *Queue) MayPublish(ctx context.Context, subject string) error {
 	if !q.conn.IsConnected() {
 		return nats.ErrDisconnected
 	}
@@ -119,7 +118,7 @@ func (q *Queue) entryAPI(subject string) string {
 
 // mayGetEntries returns nil if this user may read entries one by one.
 func (q *Queue) mayGetEntries(ctx context.Context) error {
-	return q.mayRequest(ctx, q.entryAPI("probe"))
+	return q.MayPublish(ctx, q.entryAPI("probe"))
 }
 
 // createBatchStream creates the stream if it is missing. It repeats its last answer if it has tried lately.
@@ -130,7 +129,7 @@ func (q *Queue) createBatchStream(ctx context.Context) error {
 	if log.createError != nil && time.Since(log.lastCreate) < createPause {
 		return log.createError
 	}
-	err := q.mayRequest(ctx, q.batchAPI("STREAM.CREATE"))
+	err := q.MayPublish(ctx, q.batchAPI("STREAM.CREATE"))
 	if err == nil {
 		_, err = q.findOrCreate(ctx, log.stream)
 	}
@@ -187,7 +186,7 @@ func (q *Queue) removeEntries(ctx context.Context, pattern string) {
 // readEntries returns the entries that match a pattern and lie beyond a position, oldest first. Any replica may answer.
 func (q *Queue) readEntries(ctx context.Context, pattern string, position uint64) ([]entry, error) {
 	subject := q.batchAPI("DIRECT.GET")
-	if err := q.mayRequest(ctx, subject); err != nil {
+	if err := q.MayPublish(ctx, subject); err != nil {
 		return nil, err
 	}
 	const pageSize = 1000
@@ -207,7 +206,7 @@ func (q *Queue) readEntries(ctx context.Context, pattern string, position uint64
 			return nil, err
 		}
 		for _, m := range page {
-			position, _ = strconv.ParseUint(m.Header.Get(jetstream.SequenceHeader), 10, 64) // getBatched has seen that it is there
+			position = sequenceOf(m)
 			if e, ok := q.parseEntry(m); ok {
 				e.position = position
 				entries = append(entries, e)
@@ -216,38 +215,6 @@ func (q *Queue) readEntries(ctx context.Context, pattern string, position uint64
 		if len(page) < pageSize {
 			return entries, nil
 		}
-	}
-}
-
-// getBatched makes a batched direct get, and returns its messages.
-func (q *Queue) getBatched(ctx context.Context, subject string, request map[string]any) ([]*nats.Msg, error) {
-	inbox, err := q.conn.SubscribeSync(q.conn.NewInbox())
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = inbox.Unsubscribe() }() // it fails only on a closed connection
-
-	encoded, _ := json.Marshal(request) // plain values always encode
-	if err := q.conn.PublishRequest(subject, inbox.Subject, encoded); err != nil {
-		return nil, err
-	}
-	const (
-		statusEndOfBatch = "204"
-		statusNotFound   = "404"
-	)
-	var messages []*nats.Msg
-	for {
-		m, err := inbox.NextMsgWithContext(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if status := m.Header.Get("Status"); status == statusEndOfBatch || status == statusNotFound {
-			return messages, nil
-		}
-		if m.Header.Get(jetstream.SequenceHeader) == "" { // some other status, such as that the server is too busy
-			return nil, fmt.Errorf("%w: %s", nats.ErrTimeout, m.Header.Get("Description"))
-		}
-		messages = append(messages, m)
 	}
 }
 

@@ -73,6 +73,15 @@ func (q *Queue) SurveyBatches(ctx context.Context, group string) (*BatchSurvey, 
 	return survey, nil
 }
 
+// CheckRecords returns what a survey would have as NoRecords.
+func (q *Queue) CheckRecords(ctx context.Context) error {
+	_, _, err := q.currentEntries(ctx, attachedPrefix+"probe")
+	if errors.Is(err, ErrDenied) || errors.Is(err, ErrNoBatchStream) {
+		return err
+	}
+	return nil
+}
+
 // tracesOf returns the batch that a tag's messages count for. It returns nil for a quick call of a client that lists its slow ones.
 func (s *BatchSurvey) tracesOf(tag string, recordedGroups map[string]bool) *BatchTraces {
 	batch, ok := BatchOfTag(tag)
@@ -195,7 +204,7 @@ func (q *Queue) PeekResult(ctx context.Context, tag string) ([]byte, error) {
 }
 
 func (q *Queue) peek(ctx context.Context, s *stream, tag string) ([]byte, error) {
-	if err := q.mayRequest(ctx, q.apiSubject("DIRECT.GET."+s.name+"."+s.prefix+"probe")); err != nil {
+	if err := q.MayPublish(ctx, q.apiSubject("DIRECT.GET."+s.name+"."+s.prefix+"probe")); err != nil {
 		return nil, err
 	}
 	return dataOf(q.lastMessage(ctx, s, tag))
@@ -239,7 +248,7 @@ func (q *Queue) ProducerOf(ctx context.Context, group string) (ProducerState, er
 
 // MayList reports whether this user may call Names. It does not wait for a time-out, as Names would.
 func (q *Queue) MayList(ctx context.Context) bool {
-	return !errors.Is(q.mayRequest(ctx, q.apiSubject("STREAM.NAMES")), ErrDenied)
+	return !errors.Is(q.MayPublish(ctx, q.apiSubject("STREAM.NAMES")), ErrDenied)
 }
 
 // IsVisible reports whether the queue exists, and this user may look at it.

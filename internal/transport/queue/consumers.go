@@ -137,17 +137,6 @@ func (r *Reader) Release() {
 	})
 }
 
-// Unattended reports whether the queue seems to have no worker.
-// silence is how long the caller has gone without a result.
-func (q *Queue) Unattended(ctx context.Context, silence time.Duration) bool {
-	info, err := q.consumerInfo(ctx, q.jobs, workersConsumer)
-	if err != nil {
-		return errors.Is(err, jetstream.ErrConsumerNotFound)
-	}
-	// A dead worker's jobs count as held until another worker asks for them.
-	return info.NumWaiting == 0 && (info.NumAckPending == 0 || silence > info.Config.AckWait)
-}
-
 func (q *Queue) consumerInfo(ctx context.Context, s *stream, name string) (info *jetstream.ConsumerInfo, err error) {
 	err = q.request(ctx, func(ctx context.Context) error {
 		c, err := q.js.Consumer(ctx, s.name, name)

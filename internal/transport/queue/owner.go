@@ -12,8 +12,8 @@ import (
 
 // CheckOwner refuses an owner's name that is too long for a record.
 func CheckOwner(owner string) error {
-	if len(owner) > MaxTextBytes {
-		return fmt.Errorf("the owner's name has %d bytes; at most %d are allowed", len(owner), MaxTextBytes)
+	if len(owner) > maxTextBytes {
+		return fmt.Errorf("the owner's name has %d bytes; at most %d are allowed", len(owner), maxTextBytes)
 	}
 	return nil
 }

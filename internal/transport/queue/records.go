@@ -72,13 +72,13 @@ func (c Cancellation) ByWhom() string {
 const (
 	// cancellationLifetime is how long a suspended producer can still learn that its batch was cancelled.
 	cancellationLifetime = 7 * 24 * time.Hour
-	// MaxTextBytes bounds an owner, an input's name and a cause.
-	MaxTextBytes = 256
+	// maxTextBytes bounds an owner, an input's name and a cause.
+	maxTextBytes = 256
 )
 
-// shorten cuts a text to MaxTextBytes, between two characters.
+// shorten cuts a text to maxTextBytes, between two characters.
 func shorten(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), MaxTextBytes)], "")
+	return strings.ToValidUTF8(text[:min(len(text), maxTextBytes)], "")
 }
 
 // WriteRecord stores or replaces a batch's record. It tries once. The error may be ErrDenied or ErrNoBatchStream.
@@ -88,6 +88,13 @@ func (q *Queue) WriteRecord(ctx context.Context, batch BatchKey, r Record, lifet
 	r.Input = shorten(r.Input)
 	r.Queues = r.Queues[:min(len(r.Queues), maxQueues)]
 	return q.writeEntry(ctx, batch.subject(recordKind), r, lifetime)
+}
+
+// CorrectRecord is like WriteRecord, for when the earlier record would mislead. It tries for as long as the election of a leader takes.
+func (q *Queue) CorrectRecord(ctx context.Context, batch BatchKey, r Record, lifetime time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
+	defer cancel()
+	return q.retry(ctx, func() error { return q.WriteRecord(ctx, batch, r, lifetime) })
 }
 
 // RemoveRecord removes a batch's record, and the workers' notes if it is a whole group. It tries once, also after ctx has ended.

@@ -13,9 +13,9 @@ import (
 // A roll call asks whether a queue has a worker. Its consumer cannot say: a busy worker asks for no jobs, like a dead one.
 const rollCallPrefix = "fft.workers."
 
-// CallRoll returns nil if a worker answers. The error is ErrNobodyListens, ErrDenied, or why no answer came.
+// callRoll returns nil if a worker answers. The error is ErrNobodyListens, ErrDenied, or why no answer came.
 // Workers of 0.1.0 do not listen.
-func (q *Queue) CallRoll(ctx context.Context) error {
+func (q *Queue) callRoll(ctx context.Context) error {
 	if err := q.MayCallRoll(ctx); err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (q *Queue) CallRoll(ctx context.Context) error {
 
 // MayCallRoll returns nil if this user may call the roll. The error may be ErrDenied.
 func (q *Queue) MayCallRoll(ctx context.Context) error {
-	return q.mayRequest(ctx, rollCallPrefix+q.Name)
+	return q.MayPublish(ctx, rollCallPrefix+q.Name)
 }
 
 // Attendance is what is known of a queue's workers.
@@ -49,7 +49,7 @@ const (
 
 // Attend finds out whether the queue has workers. It also returns their --ack-wait, if it had to look at their consumer.
 func (q *Queue) Attend(ctx context.Context) (Attendance, time.Duration) {
-	if q.CallRoll(ctx) == nil {
+	if q.callRoll(ctx) == nil {
 		return AnsweringWorkers, 0
 	}
 	info, err := q.consumerInfo(ctx, q.jobs, workersConsumer)
