@@ -57,6 +57,14 @@ func streamsOn(t *testing.T, url string) jetstream.JetStream {
 	return js
 }
 
+// awaitBatchStream is for a worker that has just started. It creates that stream while it already takes jobs.
+func awaitBatchStream(t *testing.T, js jetstream.JetStream, queue string) {
+	natstest.Await(t, "the stream of batches", func() bool {
+		_, err := js.Stream(t.Context(), "FFT_BATCHES_"+queue)
+		return err == nil
+	})
+}
+
 // subjectsOn returns the subjects of all the messages on a server, but for cancellations.
 func subjectsOn(t *testing.T, js jetstream.JetStream) (subjects []string) {
 	names := js.StreamNames(t.Context())
@@ -219,6 +227,10 @@ func TestUsersSeeAndCancelOnlyTheirOwnBatches(t *testing.T) {
 	t.Parallel()
 	d := deploy(t, 1)
 	worker := d.startWorker()
+	js, err := jetstream.New(d.dial("operator"))
+	must(t, err)
+	awaitBatchStream(t, js, "alice")
+	awaitBatchStream(t, js, "bob")
 	alice, bob, operator := d.as("alice", "alice"), d.as("bob", "bob"), d.as("operator", "")
 	withNaN := noise("<f4", 4, 64)
 	withNaN.values[0] = complex(math.NaN(), 0)

@@ -148,6 +148,7 @@ func TestDoctorTriesBothWaysAndLeavesNothing(t *testing.T) {
 		}
 		return count
 	}
+	awaitBatchStream(t, s.js, "default")
 	before := streams()
 	doctor := s.run(0, "doctor")
 	doctor.await(doctor.stdout, "ok +calls +worker .* answered")

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 )
 
@@ -166,6 +167,7 @@ func (f *Follower) Run(ctx context.Context) {
 	if err == nil {
 		defer stop()
 	}
+	_ = f.queue.createBatchStream(ctx) // read reports a lasting failure
 	f.read(ctx)
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
@@ -196,9 +198,11 @@ func (f *Follower) read(ctx context.Context) {
 	}
 	isWhole := f.position == 0
 	entries, err := f.queue.readEntries(ctx, ">", f.position)
-	if errors.Is(err, ErrNoBatchStream) {
+	// Through a leaf node, a request to a stream that is missing only times out.
+	if errors.Is(err, ErrNoBatchStream) || errors.Is(err, nats.ErrTimeout) {
 		f.position = 0
-		err = f.queue.createBatchStream(ctx)
+		f.warnOnce(ctx, f.queue.createBatchStream(ctx))
+		return
 	}
 	if err != nil {
 		f.warnOnce(ctx, err)
