@@ -74,6 +74,9 @@ func findWaitCause(ctx context.Context, q *queue.Queue, batch queue.BatchKey, si
 	if workers == queue.UnknownWorkers || silence < sharedWaitAfter {
 		return waitCause{}
 	}
+	if lack := q.WhatWorkersLack(ctx, batch.Tag()); lack != "" {
+		return waitCause{kind: "unable", message: "waiting for a worker that can do the job", details: []zap.Field{zap.String("why", lack)}}
+	}
 	return busyCause(workers, q.OtherGroups(ctx, batch.Tag()), silence)
 }
 

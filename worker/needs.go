@@ -142,6 +142,17 @@ func (w *worker) noteLack(r *route, lack *lackError) *schema.Error {
 	return w.nameLacking(r, lack)
 }
 
+// lackOf returns why no worker can do some job of a group, or "" if none is known to be so.
+func (r *route) lackOf(group string) string {
+	v := r.view.Load()
+	for _, need := range v.unmet {
+		if need.Group == group && !v.Marks.IsMet(&need.Need) {
+			return need.Cause
+		}
+	}
+	return ""
+}
+
 // maxNamed bounds the workers that a refusal names, so that it fits in a result.
 const maxNamed = 3
 

@@ -28,7 +28,7 @@ func (w *worker) serve(o *Options, drainTimeout time.Duration) error {
 		fetchers.Go(func() { w.removeAbandoned(r) })
 		reporters.Go(func() { w.admission.reportProgress(reporting, r) })
 		reporters.Go(func() { w.watch(reporting, r) })
-		reporters.Go(func() { r.batches.Run(reporting) })
+		reporters.Go(func() { r.batches.Run(reporting, r.lackOf) })
 	}
 	for _, r := range w.routes {
 		serveRoute(r)

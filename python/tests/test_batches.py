@@ -137,6 +137,16 @@ def test_the_default_owner(new_fleet, authorization, credentials, owner):
     assert (record["owner"], record["priority"]) == (owner, "normal")
 
 
+def test_a_waiting_client_says_what_the_workers_lack(idle_server, wait_for_log):
+    idle_server.start_worker("--max-job-bytes", "16KiB", "--ack-wait", "5m")
+    x = np.arange(4096.0)
+    with fftq.Client(idle_server.url) as client:
+        future = client.submit("fft", x)
+        wait_for_log("waiting for a worker that can do the job")
+        idle_server.start_worker()
+        assert_same(future.result(TIMEOUT).output, np.fft.fft(x))
+
+
 def test_a_call_lasts_and_loses_its_job_under_the_released_permissions(new_fleet, wait_for_log):
     fleet = fleet_with_users(
         new_fleet, [*LEAST_PRIVILEGE, "$JS.API.CONSUMER.INFO.FFT_JOBS_default.workers"]

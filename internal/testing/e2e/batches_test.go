@@ -210,6 +210,24 @@ func TestWaitingClientTellsBusyWorkersFromNone(t *testing.T) {
 	}
 }
 
+func TestWaitingClientSaysWhatTheWorkersLack(t *testing.T) {
+	t.Parallel()
+	m, in := newMachine(t), noise("<f8", 1, 4096)
+	m.serve()
+	m.write("in.npy", in.npy())
+	m.worker("--engine", "cpu", "--max-job-bytes", "16KiB", "--ack-wait", "5m")
+	const line = "waiting for a worker that can do the job.*16"
+	submit := m.start("submit", "in.npy", "-o", "sent.npy")
+	collect := m.start("collect", m.detach("in.npy"), "-o", "collected.npy")
+	submit.says(line)
+	collect.says(line)
+
+	m.worker("--engine", "cpu")
+	submit.wait(0)
+	collect.wait(0)
+	m.checkOutput("sent.npy", "<c16", oracle(in, "fft", "", 4096))
+}
+
 func TestReadingCommandsCreateNoQueue(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

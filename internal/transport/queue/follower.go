@@ -162,8 +162,9 @@ func (f *Follower) Note(tag string, o Outcome) {
 
 // Run creates the stream if it may, answers roll calls, reads new entries and writes the notes, until ctx ends.
 // It then writes the last notes, so end ctx after the last job, and close the connection after Run has returned.
-func (f *Follower) Run(ctx context.Context) {
-	stop, err := f.queue.answerRollCalls(ctx)
+// lackOf returns why no worker can do some job of a group, or "".
+func (f *Follower) Run(ctx context.Context, lackOf func(group string) string) {
+	stop, err := f.queue.answerRollCalls(ctx, lackOf)
 	if err == nil {
 		defer stop()
 	}

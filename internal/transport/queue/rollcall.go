@@ -13,16 +13,26 @@ import (
 // A roll call asks whether a queue has a worker. Its consumer cannot say: a busy worker asks for no jobs, like a dead one.
 const rollCallPrefix = "fft.workers."
 
-// callRoll returns nil if a worker answers. The error is ErrNobodyListens, ErrDenied, or why no answer came.
+// callRoll returns the first worker's answer about a tag, which may be "". The error is ErrNobodyListens, ErrDenied, or why no answer came.
 // Workers of 0.1.0 do not listen.
-func (q *Queue) callRoll(ctx context.Context) error {
+func (q *Queue) callRoll(ctx context.Context, tag string) (lack string, err error) {
 	if err := q.MayCallRoll(ctx); err != nil {
-		return err
+		return "", err
 	}
-	return q.request(ctx, func(ctx context.Context) error {
-		_, err := q.conn.RequestWithContext(ctx, rollCallPrefix+q.Name, nil)
+	err = q.request(ctx, func(ctx context.Context) error {
+		answer, err := q.conn.RequestWithContext(ctx, rollCallPrefix+q.Name, []byte(tag))
+		if err == nil {
+			lack = string(answer.Data)
+		}
 		return err
 	})
+	return lack, err
+}
+
+// WhatWorkersLack returns why no worker can do some job of a tag's group. It returns "" if no worker says so.
+func (q *Queue) WhatWorkersLack(ctx context.Context, tag string) string {
+	lack, _ := q.callRoll(ctx, tag)
+	return lack
 }
 
 // MayCallRoll returns nil if this user may call the roll. The error may be ErrDenied.
@@ -49,7 +59,7 @@ const (
 
 // Attend finds out whether the queue has workers. It also returns their --ack-wait, if it had to look at their consumer.
 func (q *Queue) Attend(ctx context.Context) (Attendance, time.Duration) {
-	if q.callRoll(ctx) == nil {
+	if _, err := q.callRoll(ctx, ""); err == nil {
 		return AnsweringWorkers, 0
 	}
 	info, err := q.consumerInfo(ctx, q.jobs, workersConsumer)
@@ -67,12 +77,12 @@ func (q *Queue) Attend(ctx context.Context) (Attendance, time.Duration) {
 }
 
 // answerRollCalls answers until stop is called. Every worker does, so that a frozen one cannot hide the others.
-func (q *Queue) answerRollCalls(ctx context.Context) (stop func(), err error) {
+func (q *Queue) answerRollCalls(ctx context.Context, lackOf func(group string) string) (stop func(), err error) {
 	return q.subscribe(ctx, rollCallPrefix+q.Name, "", func(m *nats.Msg) {
 		// The caller chooses the reply's subject, and the worker may publish where the caller may not.
 		isOurs := strings.HasPrefix(m.Reply, "fft.") || strings.HasPrefix(m.Reply, "$")
 		if m.Reply != "" && !isOurs {
-			_ = m.Respond(nil) // the caller will ask again
+			_ = m.Respond([]byte(lackOf(GroupOf(string(m.Data))))) // the caller will ask again
 		}
 	})
 }

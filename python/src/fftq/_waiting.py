@@ -19,6 +19,7 @@ _SHARED_SECONDS = 2
 _ALONE_SECONDS = 10
 
 _NO_WORKER = "waiting for a worker; `fftq worker` starts one"
+_UNABLE = "waiting for a worker that can do the job: %s"
 _NO_ROOM = (
     "waiting for room: results that nobody has collected fill %s; "
     "a larger --stream-bytes makes more"
@@ -77,7 +78,8 @@ class WaitExplainer:
         except CannotWriteError as error:
             return (f"{error.headline}: %s", error)
 
-        is_answered = await self._call_roll()
+        lack = await self._call_roll()
+        is_answered = lack is not None
         consumer = None if is_answered or has_worker else await self._workers_consumer()
         asks_for_nothing = consumer is not None and not consumer.get("num_waiting")
         if consumer is not None and asks_for_nothing and not consumer.get("num_ack_pending"):
@@ -90,6 +92,8 @@ class WaitExplainer:
 
         if has_worker or silence < _SHARED_SECONDS:
             return None
+        if lack:
+            return (_UNABLE, lack)
         if not is_answered and consumer is None:
             return (_UNKNOWN,) if silence >= _ALONE_SECONDS else None
         others = await self._count_other_groups()
@@ -98,15 +102,19 @@ class WaitExplainer:
             return (_TAKING_TURNS if is_answered else _IN_ORDER, batches)
         return (_OWN_JOBS,) if silence >= _ALONE_SECONDS else None
 
-    async def _call_roll(self) -> bool:
-        """Reports whether a worker answers. Those of 0.1.0 do not."""
+    async def _call_roll(self) -> str | None:
+        """Returns why no worker can do one of the client's jobs, which is usually "".
+
+        Returns None if no worker answers. Those of 0.1.0 do not.
+        """
+        ask = partial(self._connection.request, f"fft.workers.{self._name}", self._group.encode())
         try:
-            await self._roll_call(partial(self._connection.request, f"fft.workers.{self._name}"))
+            answer = await self._roll_call(ask)
         except Error:
             if not self._connection.is_connected:
                 raise
-            return False
-        return True
+            return None
+        return answer.data.decode(errors="replace")
 
     async def _workers_consumer(self) -> Map | None:
         """Returns its state, which is empty if it is missing, or None if the user may not ask."""
