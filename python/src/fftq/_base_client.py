@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any
 
-from . import _copies, _fleet, _notebook, _program
+from . import _copies, _dashboard, _fleet, _notebook, _program
 from ._access import Access
 from ._errors import DeniedError, Error
 from ._producer import Producer
@@ -84,9 +84,7 @@ class BaseClient:
             if self._is_closed:
                 raise Error("the client is closed")
             if not (belongings.dashboard and belongings.dashboard.is_running):
-                environment = _program.environment_without_settings() | self._access.variables()
-                flags = ["--http", "127.0.0.1:0"]
-                belongings.dashboard = _program.Child("dashboard", flags, environment)
+                belongings.dashboard = _dashboard.start(self._access)
                 self._at_close(belongings.dashboard.stop)
             return belongings.dashboard.greeting.strip()
 
