@@ -37,11 +37,16 @@ type farewell struct {
 	mu      sync.Mutex
 	conn    *nats.Conn
 	process string
-	askedAt *simplelru.LRU[string, time.Time] // by the subject of the reply
+	asked   *simplelru.LRU[string, standingRequest] // the last request of each watcher, by its inbox
+}
+
+type standingRequest struct {
+	reply string
+	at    time.Time
 }
 
 func (f *farewell) listen(conn *nats.Conn, process string) error {
-	askedAt, err := simplelru.NewLRU[string, time.Time](maxWatchers, nil)
+	asked, err := simplelru.NewLRU[string, standingRequest](maxWatchers, nil)
 	if err != nil {
 		return err
 	}
@@ -49,26 +54,30 @@ func (f *farewell) listen(conn *nats.Conn, process string) error {
 	defer f.mu.Unlock()
 	f.conn = conn
 	f.process = process
-	f.askedAt = askedAt
+	f.asked = asked
 	_, err = conn.Subscribe(farewellSubject, f.remember)
 	return err
 }
 
 func (f *farewell) remember(request *nats.Msg) {
 	// The watcher chooses the reply's subject, and the worker may publish where the watcher may not.
-	if request.Reply == "" || strings.HasPrefix(request.Reply, "fft.") || strings.HasPrefix(request.Reply, "$") {
+	if strings.HasPrefix(request.Reply, "fft.") || strings.HasPrefix(request.Reply, "$") {
+		return
+	}
+	lastDot := strings.LastIndex(request.Reply, ".")
+	if lastDot < 0 {
 		return
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.askedAt.Add(request.Reply, time.Now())
+	f.asked.Add(request.Reply[:lastDot], standingRequest{reply: request.Reply, at: time.Now()})
 }
 
 // say tells the watchers that this process ends. cause is nil if it has drained.
 func (f *farewell) say(cause error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.conn == nil || f.askedAt.Len() == 0 {
+	if f.conn == nil {
 		return
 	}
 	message := Farewell{Process: f.process}
@@ -77,9 +86,9 @@ func (f *farewell) say(cause error) {
 	}
 	data, _ := json.Marshal(message) // strings cannot fail
 	var replies []string
-	for _, reply := range f.askedAt.Keys() {
-		if at, _ := f.askedAt.Peek(reply); time.Since(at) < requestStands {
-			replies = append(replies, reply)
+	for _, request := range f.asked.Values() {
+		if time.Since(request.at) < requestStands {
+			replies = append(replies, request.reply)
 		}
 	}
 	for _, reply := range replies {
@@ -93,17 +102,22 @@ func (f *farewell) say(cause error) {
 // farewellInbox is a watcher's side.
 type farewellInbox struct {
 	conn    *nats.Conn
+	inbox   string
+	asks    int
 	answers *nats.Subscription
 }
 
-// ask renews the standing request.
+// ask renews the standing request. Each has a subject of its own for the reply,
+// because the server counts a second request with the same one as the worker's one allowed reply.
 func (i *farewellInbox) ask() (err error) {
 	if i.answers == nil {
-		if i.answers, err = i.conn.SubscribeSync(i.conn.NewInbox()); err != nil {
+		i.inbox = i.conn.NewInbox()
+		if i.answers, err = i.conn.SubscribeSync(i.inbox + ".*"); err != nil {
 			return err
 		}
 	}
-	return i.conn.PublishRequest(farewellSubject, i.answers.Subject, nil)
+	i.asks++
+	return i.conn.PublishRequest(farewellSubject, fmt.Sprintf("%s.%d", i.inbox, i.asks), nil)
 }
 
 // take returns the farewells that have come since the last call.
