@@ -73,11 +73,7 @@ func (m *memory) judge(status *Status, report *monitor.Report, now time.Time) He
 	for _, q := range status.Queues {
 		problems = append(problems, judgeQueue(&q, report.Attendance, now.Sub(m.queues[q.Name].movedAt))...)
 	}
-	for _, w := range status.Workers {
-		if w.Level != Well {
-			problems = append(problems, Problem{w.Level, fmt.Sprintf("%s %s %s", w.Host, w.Label, w.Why)})
-		}
-	}
+	problems = append(problems, problemsOf(status.Workers)...)
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(severity(b.Level), severity(a.Level)) })
 
 	health := Health{Level: Unknown, Problems: problems}
@@ -99,6 +95,34 @@ func (m *memory) judge(status *Status, report *monitor.Report, now time.Time) He
 		health.Summary = "No worker takes jobs"
 	}
 	return health
+}
+
+// problemsOf counts the devices of a machine that have the same fault as one problem.
+func problemsOf(workers []Worker) (problems []Problem) {
+	type fault struct {
+		level     Level
+		host, why string
+	}
+	var faults []fault
+	labels := map[fault][]string{}
+	for _, w := range workers {
+		if w.Level == Well {
+			continue
+		}
+		f := fault{w.Level, w.Host, w.Why}
+		if labels[f] == nil {
+			faults = append(faults, f)
+		}
+		labels[f] = append(labels[f], w.Label)
+	}
+	for _, f := range faults {
+		devices := labels[f][0]
+		if count := len(labels[f]); count > 1 {
+			devices = fmt.Sprintf("(%d devices)", count)
+		}
+		problems = append(problems, Problem{f.level, f.host + " " + devices + " " + f.why})
+	}
+	return problems
 }
 
 // judgeQueue takes the time for which the queue has had jobs, and its workers have finished none.
