@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import fftq
 import numpy as np
 import pytest
-from compare import assert_same
+from compare import assert_repeated, assert_same
 from fftq._thread import ProducerThread
 from fleet import TIMEOUT, make_certificate, wait_until
 from relay import Relay
@@ -69,7 +69,7 @@ def test_calls_that_look_alike_get_their_own_answers(client, stored_client, nois
         ]
         for name, args, keywords in calls:
             expected = getattr(stored_client, name)(*args, **keywords)
-            np.testing.assert_equal(getattr(client, name)(*args, **keywords), expected)
+            assert_repeated(getattr(client, name)(*args, **keywords), expected)
 
 
 def test_threads_get_their_own_answers(client, noise):

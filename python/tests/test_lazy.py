@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import fftq
 import numpy as np
 import pytest
-from compare import assert_identical, assert_same
+from compare import assert_identical, assert_repeated, assert_same
 from fleet import ROOT, TIMEOUT
 from lazy_arrays import Files, Uses, dask_array, h5py, netCDF4, zarr
 from scipy import signal
@@ -161,7 +161,7 @@ def test_peaks_of_channels_that_take_turns(small_client, files, noise):
     x = noise(LONG)
     keys = {"in2": KERNEL[:, None], "peaks": 4, "distance": 9}
     got = small_client.submit("correlate", files.h5py(x, (500, 3)), **keys).result()
-    assert np.array_equal(got.output, small_client.submit("correlate", x, **keys).result().output)
+    assert_repeated(got.output, small_client.submit("correlate", x, **keys).result().output)
 
 
 def test_channels_that_share_chunks_need_no_temporary_file(

@@ -4,7 +4,7 @@ import inspect
 import fftq
 import numpy as np
 import pytest
-from compare import assert_same
+from compare import assert_repeated, assert_same
 from scipy import signal
 
 SPECTRA = ["welch", "spectrogram"]
@@ -204,7 +204,8 @@ def test_scipys_aliases_are_accepted(client, noise):
 def test_a_long_average_has_the_same_bits_every_time(small_client, noise):
     x = noise(200_000)
     futures = [small_client.submit("welch", x, nperseg=16) for _ in range(4)]
-    assert len({future.result().output[1].tobytes() for future in futures}) == 1
+    for future in futures[1:]:
+        assert_repeated(future.result().output, futures[0].result().output)
 
 
 @pytest.mark.parametrize("length", [1000, 100_000])
