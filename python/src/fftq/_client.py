@@ -154,7 +154,7 @@ class Client(BaseClient):
         timeout: float | None = None,
         remove: bool = True,
     ) -> dict[str, Result[Any]]:
-        """Like `collect`, for a folder that `fftq submit` has detached. The keys name its files."""
+        """Like `collect`, for a folder that `fftq submit` has detached. The keys are its paths."""
         return self._do(_actions.collect_folder(batch_id, partial, timeout, remove))
 
     def batches(self) -> list[BatchInfo]:

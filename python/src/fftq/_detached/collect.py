@@ -151,6 +151,7 @@ class _Reader:
         self._connection = queue.connection
         self._collection = collection
         self._tag = tag
+        self._view = _view(queue)
         self._explainer = WaitExplainer(queue, collection.key.group)
         self._cleanup = contextlib.ExitStack()
         self._gathering: Gathering | None = None  # None until the first result
@@ -272,7 +273,7 @@ class _Reader:
             return _TIME_IS_UP
         if not collection.is_partial or time.monotonic() - collection.began < _WORKER_START_SECONDS:
             return ""
-        workers, ack_wait = await _view(self._queue).attendance()
+        workers, ack_wait = await self._view.attendance()
         # The jobs of a worker that has died count as held until another worker asks for them.
         is_dead = workers is Attendance.SILENT and silence > ack_wait
         return _UNATTENDED if workers is Attendance.NONE or is_dead else ""

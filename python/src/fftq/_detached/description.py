@@ -85,6 +85,16 @@ def _shapes(request: Request[Any]) -> tuple[object, ...]:
     return task.arrays, task.out_shape, task.out_type, task.grid, request.order
 
 
+def _suits_the_command(request: Request[Any]) -> bool:
+    """Reports whether `fftq collect` would write the right values, with no axes swapped."""
+    if request.convert or "span" in request.params or isinstance(request, Answered):
+        return False
+    batch_axes = list(request.order[: len(request.batch_shape)])
+    own_axes = list(request.order[len(request.batch_shape) :])
+    has_swapped_own_axes = request.rank > 1 and own_axes != sorted(own_axes)
+    return batch_axes == sorted(batch_axes) and not has_swapped_own_axes
+
+
 def _describe(request: Request[Any], labels: Map) -> bytes:
     # Whoever collects an average takes the steps that its pieces could not.
     deferred = request.averaging.deferred if request.averaging else frozenset()
@@ -104,7 +114,7 @@ def _describe(request: Request[Any], labels: Map) -> bytes:
     job |= {"id": "detached", "meta": labels, "input": main_input}
     if paired:
         job["inputs"] = dict(zip(request.paired, paired, strict=True))
-    if request.convert or "span" in request.params or isinstance(request, Answered):
+    if not _suits_the_command(request):
         job[_PYTHON_ONLY] = True
 
     description = encode_job(job)
