@@ -11,6 +11,7 @@ from ._errors import (
     JobError,
     UnsupportedError,
 )
+from ._fleet import BatchInfo
 from ._local import local
 from ._output_spec import output_spec
 from ._result import Result
@@ -18,6 +19,7 @@ from ._result import Result
 __all__ = [
     "AsyncClient",
     "BatchCancelledError",
+    "BatchInfo",
     "Client",
     "ConnectError",
     "DeniedError",

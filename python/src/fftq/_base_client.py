@@ -124,7 +124,7 @@ class BaseClient:
         """Returns a sentence if they cannot be asked."""
 
         async def ask(producer: Producer) -> list[Map]:
-            return await _fleet.find_workers(producer.first_queue.connection)
+            return await _fleet.find_workers(producer.first_queue.connection, self._access.queues)
 
         if self._is_closed:
             return "The client is closed."

@@ -11,11 +11,17 @@ from .._batch_key import WHOLE_GROUP, BatchKey
 from .._batch_log import BatchLog
 from .._connection import Connection
 from .._errors import DeniedError, Error
-from .entries import read_entries
-from .view import ProducerState, QueueView, visible_queues
+from .._retry import log
+from .entries import Entries, read_entries
+from .notes import attend
+from .view import Attendance, ProducerState, QueueView, visible_queues
 
 # How long a producer and the workers may take to learn of a cancellation, and so go on storing.
 _SETTLE_SECONDS = 0.75
+_MAY_GO_ON = (
+    "the batch has no record, so its producer may be too old to see a cancellation, and no "
+    "upgraded worker is up to refuse its jobs; if it sends them again, stop that program"
+)
 
 
 @dataclass
@@ -110,3 +116,9 @@ async def _store_cancellation(batch: _Found) -> None:
                 f"batch {batch.key.id} was not cancelled, because its producer would send the "
                 f"jobs again; cancel its future, or stop that program instead: {error}"
             ) from None
+        is_denied = isinstance(error, DeniedError)
+        await attend(view, Entries(is_denied=is_denied, has_no_stream=not is_denied))
+        return
+    workers = await attend(view, Entries())
+    if may_be_old and batch.jobs and workers is not Attendance.ANSWERING:
+        log.warning(_MAY_GO_ON)

@@ -32,6 +32,7 @@ class Entries:
     notes: dict[BatchKey, list[Entry]] = field(default_factory=lambda: defaultdict(list))
     cancelled: set[BatchKey] = field(default_factory=set)
     is_denied: bool = False
+    has_no_stream: bool = False
 
     def is_cancelled(self, key: BatchKey) -> bool:
         return key in self.cancelled or key.whole in self.cancelled
@@ -43,7 +44,7 @@ async def read_entries(view: QueueView, pattern: str = ">") -> Entries:
     try:
         info = await view.batches.info({"subjects_filter": view.batches.prefix + pattern})
         if not info:
-            return entries
+            return Entries(has_no_stream=True)
 
         async def load(subject: str, key: BatchKey, kind: str) -> None:
             async with slots:

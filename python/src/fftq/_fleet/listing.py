@@ -9,8 +9,8 @@ import msgpack
 from .._batch_key import BatchKey, key_of_tag
 from .._connection import Connection
 from .._errors import DeniedError
-from .._retry import log
 from .entries import Entries, Entry, read_entries
+from .notes import attend
 from .view import Attendance, ProducerState, QueueView, visible_queues
 
 _FRESH_SECONDS = 3  # a record up to this age shows that its producer is alive
@@ -78,13 +78,8 @@ def _join(first: BatchInfo, other: BatchInfo) -> None:
 
 async def _list_queue(view: QueueView) -> list[BatchInfo]:
     entries = await read_entries(view)
-    if entries.is_denied:
-        text = "queue %s: this user may not read %s, so batches show only what their jobs tell"
-        log.warning(text, view.name, view.batches.name)
     found = await _find_traces(view, entries)
-    if not found:
-        return []
-    workers, _ = await view.attendance()
+    workers = await attend(view, entries)
 
     batches = []
     for key, traces in found.items():

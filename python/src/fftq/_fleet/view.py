@@ -23,7 +23,8 @@ class Attendance(enum.Enum):
 
     NONE = enum.auto()
     SILENT = enum.auto()  # they hold jobs and ask for no more, so they are busy or dead
-    PRESENT = enum.auto()
+    ASKING = enum.auto()  # they ask for jobs, but answer no roll call, as those of 0.1.0
+    ANSWERING = enum.auto()
     UNKNOWN = enum.auto()
 
 
@@ -56,6 +57,7 @@ class QueueView:
     def __init__(self, connection: Connection, name: str) -> None:
         self.connection = connection
         self.name = name
+        self.may_call_roll = True  # as far as is known
         self.jobs = Stream(connection, "jobs", queue=name)
         self.results = Stream(connection, "results", queue=name)
         self.batches = Stream(connection, "batches", queue=name)
@@ -74,19 +76,29 @@ class QueueView:
 
     async def attendance(self) -> tuple[Attendance, float]:
         """Also returns the workers' --ack-wait in seconds, if they are silent."""
-        with contextlib.suppress(Error):  # workers of 0.1.0 answer no roll call
-            await self.connection.request(f"fft.workers.{self.name}")
-            return Attendance.PRESENT, 0
+        if await self._call_roll():
+            return Attendance.ANSWERING, 0
         try:
             endpoint = f"CONSUMER.INFO.{self.jobs.name}.workers"
             info = await js.call_if_exists(self.connection, endpoint) or {}
         except Error:
             return Attendance.UNKNOWN, 0
         if info.get("num_waiting"):
-            return Attendance.PRESENT, 0
+            return Attendance.ASKING, 0
         if info.get("num_ack_pending"):
             return Attendance.SILENT, info["config"]["ack_wait"] / 1e9
         return Attendance.NONE, 0
+
+    async def _call_roll(self) -> bool:
+        """Reports whether a worker has answered. A denial is not tried again."""
+        if not self.may_call_roll:
+            return False
+        try:
+            await self.connection.request(f"fft.workers.{self.name}")
+        except Error as error:
+            self.may_call_roll = not isinstance(error, DeniedError)
+            return False
+        return True
 
     async def producer_state(self, key: BatchKey) -> ProducerState:
         """Goes by an attached batch's consumer. If the user may not see it, it counts as alive."""
