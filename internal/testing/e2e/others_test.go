@@ -167,6 +167,7 @@ func TestWrongAccessFlagsAreNamed(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.run(2, "status", "--domain", "a.b").says("must be one word")
+	m.run(2, "status", "--domain", strings.Repeat("a", 256)).says("up to 255 characters")
 	m.setenv("NATS_URL=" + m.leafNode(`jetstream { store_dir: STORE, domain: hub }`, ""))
 	m.run(1, "status", "--tls-first").says("leave out --tls-first")
 	m.run(1, "worker").says("give its hub's --domain")

@@ -26,6 +26,23 @@ func TestDemo(t *testing.T) {
 	}
 }
 
+// A short command spends much of its time starting, and a package's variables can add to that unnoticed.
+func TestPackagesAllocateLittleAtTheStart(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.setenv("GODEBUG=inittrace=1")
+	trace := m.run(0, "--version").stderr.String()
+	packages := regexp.MustCompile(`init (github.com/fftq/\S+) .* (\d+) bytes`).FindAllStringSubmatch(trace, -1)
+	if len(packages) == 0 {
+		t.Fatalf("no package of ours is in %s", trace)
+	}
+	for _, p := range packages {
+		if bytes, _ := strconv.Atoi(p[2]); bytes > 1<<20 {
+			t.Errorf("%s allocates %d bytes", p[1], bytes)
+		}
+	}
+}
+
 func TestTransforms(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

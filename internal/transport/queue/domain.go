@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"unicode/utf8"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-var validDomain = regexp.MustCompile(`^[^.*>\s\pC]{0,255}$`)
+// A count in this pattern would copy its large class of characters that many times, at every start of the program.
+var validDomain = regexp.MustCompile(`^[^.*>\s\pC]*$`)
 
 // CheckDomain refuses a domain's name that would mean something else in a subject. "" means no domain.
 func CheckDomain(domain string) error {
-	if !validDomain.MatchString(domain) {
+	if utf8.RuneCountInString(domain) > 255 || !validDomain.MatchString(domain) {
 		return fmt.Errorf("the JetStream domain %.64q must be one word of up to 255 characters, with no dot, space, * or >", domain)
 	}
 	return nil
