@@ -62,7 +62,7 @@ func healthWithoutServer(cause error, wasConnected bool) Health {
 	if wasConnected {
 		summary = "The NATS server is lost"
 	}
-	return Health{Level: Trouble, Summary: summary, Problems: []Problem{{Trouble, "No figures come, because " + cause.Error()}}}
+	return Health{Level: Trouble, Summary: summary, Problems: []Problem{{Trouble, "No figures come: " + cause.Error()}}}
 }
 
 func (m *memory) judge(status *Status, report *monitor.Report, now time.Time) Health {
@@ -151,11 +151,6 @@ func judgeQueue(q *Queue, attendance map[string]queue.Attendance, stalledFor tim
 // isUnserved asks the queue too, since a worker inside another program is not among those that report.
 func isUnserved(q *Queue, attendance map[string]queue.Attendance) bool {
 	workers, isKnown := attendance[q.Name]
-	switch {
-	case !isKnown:
-		return false
-	case q.Workers == nil:
-		return workers == queue.NoWorker
-	}
-	return *q.Workers == 0 && (workers == queue.NoWorker || workers == queue.SilentWorkers)
+	noneReports := q.Workers == nil || *q.Workers == 0
+	return isKnown && workers == queue.NoWorker && noneReports
 }

@@ -3,7 +3,6 @@ package dashboard
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"sync"
 	"time"
 
@@ -102,7 +101,7 @@ func (p *poller) look(ctx context.Context) *Status {
 	}
 	report, err := p.watcher.Look(ctx)
 	if err != nil {
-		return p.memory.loseServer(fmt.Errorf("the server at %s: %w", p.server, err), time.Now())
+		return p.memory.loseServer(err, time.Now())
 	}
 	return p.memory.update(report, time.Now())
 }

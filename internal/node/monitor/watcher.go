@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -46,7 +47,7 @@ const (
 	denialInterval     = time.Minute
 
 	pingLimit = 3 * time.Second
-	// queuesLimit leaves time to ask for the workers of a server whose JetStream is silent.
+	// queuesLimit lets the workers be reported even if the server's JetStream is silent.
 	queuesLimit = 10 * time.Second
 )
 
@@ -68,8 +69,8 @@ func (w *Watcher) Look(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	report := &Report{}
-	w.addQueuesAndBatches(ctx, report)
 	w.addWorkers(ctx, report)
+	w.addQueuesAndBatches(ctx, report)
 	// If the server has gone meanwhile, the workers' silence says nothing about them.
 	if err := w.ping(ctx); err != nil {
 		return nil, err
@@ -86,7 +87,7 @@ func (w *Watcher) ping(ctx context.Context) error {
 	defer cancel()
 	err := w.conn.FlushWithContext(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("it has not answered within %s", pingLimit)
+		return fmt.Errorf("the server has not answered within %s", pingLimit)
 	}
 	return err
 }
@@ -117,6 +118,8 @@ func (w *Watcher) addWorkers(ctx context.Context, report *Report) {
 		w.workers = workersOfQueues(found, w.names)
 		return w.farewells.ask()
 	})
+	// The lister then need not ask the workers again.
+	w.lister.roster = roster{conn: w.conn, workers: w.workers, isKnown: err == nil, asked: time.Now()}
 	if err != nil {
 		report.WorkersError = err.Error()
 		return
@@ -133,6 +136,7 @@ func (w *Watcher) addQueuesAndBatches(ctx context.Context, report *Report) {
 		report.BatchesError = err.Error()
 		return
 	}
+	w.forgetAllBut(names)
 	var visible []*queue.Queue
 	for _, name := range names {
 		q, survey, err := w.survey(ctx, name)
@@ -156,6 +160,16 @@ func (w *Watcher) addQueuesAndBatches(ctx context.Context, report *Report) {
 	}
 	list.Missing = append(report.Missing, list.Missing...)
 	report.BatchList = *list
+}
+
+// forgetAllBut drops what is kept of the queues that have been deleted.
+func (w *Watcher) forgetAllBut(names []string) {
+	for name := range w.stores {
+		if !slices.Contains(names, name) {
+			delete(w.stores, name)
+			delete(w.lister.queues, name)
+		}
+	}
 }
 
 func (w *Watcher) findNames(ctx context.Context, report *Report) ([]string, error) {
