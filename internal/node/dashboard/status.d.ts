@@ -7,7 +7,7 @@ export interface Status {
   version: string;
   server: string;
   connected: boolean;
-  gathered?: string;
+  gathered: string; // it is missing until the server has answered, and then no section is drawn
   health: Health;
   batches: Batch[];
   workers: Worker[];

@@ -16,6 +16,10 @@ async function shows(page, selector, hasText) {
   return found;
 }
 
+function fitsItsWidth(page) {
+  return page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+}
+
 describe("the dashboard's page", { concurrency: true }, () => {
   let browser;
   before(async () => {
@@ -83,7 +87,32 @@ describe("the dashboard's page", { concurrency: true }, () => {
     await shows(page, "#batches td.what", "<img src=x onerror=alert(2)>");
     await shows(page, "#incidents li", /1 array flagged.*NaN or Inf in the input/);
     assert.equal(await page.locator("main script, main img").count(), 0);
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "the page scrolls sideways");
+    assert.ok(await fitsItsWidth(page));
+    assert.deepEqual(complaints, []);
+  });
+
+  test("200 workers fit a phone, and one can be found", async (t) => {
+    const machine = new Machine(t);
+    await machine.serve();
+    await machine.worker();
+    const { url } = await machine.dashboard();
+    const { page, complaints } = await openPage(t, browser, url, { viewport: { width: 360, height: 740 }, colorScheme: "dark" });
+    await shows(page, "#workers-count", "1 idle");
+
+    // So many real workers would take too long to start, so the real one is copied.
+    const status = await (await fetch(`${url}api/status`)).json();
+    status.workers = Array.from({ length: 200 }, (_, i) => ({ ...status.workers[0], id: `id${i}`, host: `node-${i}` }));
+    await page.route("**/api/status", (route) => route.fulfill({ json: status }));
+    await shows(page, "#totals", /200\s*workers on 200 machines/);
+    const rows = page.locator("#workers tbody tr");
+    assert.equal(await page.locator("#workers-map span").count(), 200);
+    assert.equal(await rows.count(), 12);
+
+    await page.getByRole("button", { name: "Show all 200" }).click();
+    assert.equal(await rows.count(), 200);
+    assert.ok(await fitsItsWidth(page));
+    await page.locator("#filter").fill("node-137");
+    assert.match(await rows.innerText(), /node-137/);
     assert.deepEqual(complaints, []);
   });
 

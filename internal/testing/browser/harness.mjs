@@ -17,7 +17,7 @@ function variable(name) {
 }
 
 export function launchBrowser() {
-  const { chromium } = createRequire(variable("FFTQ_TEST_NODE_MODULES") + "/")("playwright-core");
+  const { chromium } = createRequire(`${variable("FFTQ_TEST_NODE_MODULES")}/`)("playwright-core");
   return chromium.launch({
     executablePath: variable("FFTQ_TEST_CHROMIUM"),
     args: ["--disable-gpu", "--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],

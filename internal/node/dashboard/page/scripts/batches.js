@@ -48,7 +48,7 @@ export function showBatches(status, unfolded) {
 
 /**
  * @param {Batch} batch
- * @param {string | undefined} now
+ * @param {string} now
  */
 function rowsOf(batch, now) {
   const tone = tones[batch.state] ?? "over";
@@ -58,7 +58,7 @@ function rowsOf(batch, now) {
     [line("strong", batch.owner || nothing), tag("div.cut.small", tag("code.id", batch.id))],
     [line("", [batch.op, batch.input].filter(Boolean).join(" · ") || nothing), line("small", how.filter(Boolean).join(" · "))],
     progressOf(batch, tone, now),
-    timeLeftOf(batch),
+    timeLeftOf(batch, now),
   ]);
   const faults = [batch.failed > 0 && `${plural(batch.failed, "part")} failed`, batch.flagged > 0 && `${plural(batch.flagged, "part")} flagged`];
   const counts = faults.filter(Boolean).join(", ");
@@ -68,7 +68,7 @@ function rowsOf(batch, now) {
 /**
  * @param {Batch} batch
  * @param {Tone} tone
- * @param {string | undefined} now
+ * @param {string} now
  */
 function progressOf(batch, tone, now) {
   if (batch.ended) {
@@ -79,12 +79,15 @@ function progressOf(batch, tone, now) {
   return [batch.progress !== null && bar(tone, batch.progress, "Progress"), line("small", words.filter(Boolean).join(" · "))];
 }
 
-/** @param {Batch} batch */
-function timeLeftOf(batch) {
+/**
+ * @param {Batch} batch
+ * @param {string} now
+ */
+function timeLeftOf(batch, now) {
   if (batch.state !== "running" || batch.seconds_left === null) {
-    return [tag("div.quiet", nothing)];
+    return [];
   }
   const isThisWeek = batch.seconds_left < 6 * 24 * 3600;
-  const end = new Date(Date.now() + 1000 * batch.seconds_left);
+  const end = new Date(Date.parse(now) + 1000 * batch.seconds_left);
   return [tag("div", duration(Math.ceil(batch.seconds_left))), isThisWeek && tag("div.small", `at ${clock(end)}`)];
 }

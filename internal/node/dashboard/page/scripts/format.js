@@ -62,10 +62,10 @@ export function duration(seconds) {
 /**
  * Both times are the dashboard's, since the browser's clock may differ.
  * @param {string} time
- * @param {string | undefined} now
+ * @param {string} now
  */
 export function ago(time, now) {
-  const seconds = (Date.parse(now ?? time) - Date.parse(time)) / 1000;
+  const seconds = (Date.parse(now) - Date.parse(time)) / 1000;
   return `${duration(seconds < 60 ? seconds : seconds - (seconds % 60))} ago`;
 }
 

@@ -6,6 +6,9 @@ import { empty, fold, icon } from "./widgets.js";
 
 /** @import { Incident, Status } from "../../status.js" */
 
+// A worker reports only its last few incidents, so a count this high may have missed some.
+const reportedAtOnce = 5;
+
 /**
  * @param {Status} status
  * @param {Set<string>} unfolded
@@ -22,7 +25,7 @@ export function showIncidents(status, unfolded) {
 
 /**
  * @param {Incident} incident
- * @param {string | undefined} now
+ * @param {string} now
  */
 function itemOf(incident, now) {
   const where = `${incident.host} ${incident.label}`;
@@ -34,15 +37,16 @@ function itemOf(incident, now) {
 
 /** @param {Incident} incident */
 function titleOf({ code, count, arrays }) {
+  const atLeast = count >= reportedAtOnce ? "At least " : "";
   const times = count > 1 ? ` ${count} times` : "";
   switch (code) {
     case "flagged":
-      return `${plural(arrays ?? 0, "array")} flagged`;
+      return `${atLeast}${plural(arrays ?? 0, "array")} flagged`;
     case "worker_lost":
       return `Worker lost${times}`;
     case "worker_ended":
       return `Worker ended${times}`;
     default:
-      return `${plural(count, "job")} failed as ${code}`;
+      return `${atLeast}${plural(count, "job")} failed as ${code}`;
   }
 }

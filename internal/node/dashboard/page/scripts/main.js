@@ -4,7 +4,7 @@ import { showBatches } from "./batches.js";
 import { byID, show } from "./dom.js";
 import { clock } from "./format.js";
 import { showIncidents } from "./incidents.js";
-import { overviewOf, showHealth, showSpeed } from "./overview.js";
+import { showHealth, showSpeed, showTotals } from "./overview.js";
 import { showQueues } from "./queues.js";
 import { badge } from "./widgets.js";
 import { showWorkers } from "./workers.js";
@@ -31,20 +31,22 @@ function isFresh() {
 }
 
 function draw() {
-  const isLive = isFresh() && status !== null && status.connected;
+  const isLive = isFresh() && status?.connected === true;
   const asOf = status?.gathered && clock(new Date(status.gathered));
   const oldFigures = asOf ? `The figures below are from ${asOf}. This page keeps trying.` : "This page keeps trying.";
   document.body.classList.toggle("stale", !isLive);
   show(byID("freshness"), isLive ? badge("active", "live") : badge("waiting", asOf ? `as of ${asOf}` : "not live"));
+  show(byID("staleness"), !isLive && oldFigures);
 
   if (failure) {
-    showHealth({ level: "trouble", summary: "The dashboard does not answer", problems: [{ level: "trouble", text: failure }] }, oldFigures, []);
+    const problem = { level: /** @type {const} */ ("trouble"), text: failure };
+    showHealth({ level: "trouble", summary: "The dashboard does not answer", problems: [problem] }, [], unfolded);
   } else if (!status || !isFresh()) {
-    showHealth({ level: "unknown", summary: "Waiting for new figures", problems: [] }, oldFigures, []);
+    showHealth({ level: "unknown", summary: "Waiting for new figures", problems: [] }, [], unfolded);
   } else if (!status.connected) {
-    showHealth(status.health, oldFigures, status.gathered ? [] : ["`fftq server` starts one"]);
+    showHealth(status.health, status.gathered ? [] : ["`fftq server` starts one"], unfolded);
   } else {
-    showHealth(status.health, overviewOf(status), status.notes);
+    showHealth(status.health, status.notes, unfolded);
   }
   if (!status) return;
 
@@ -52,6 +54,7 @@ function draw() {
   show(byID("version"), `fftq ${status.version}`);
   showSpeed(status, isLive);
   if (!status.gathered) return;
+  showTotals(status);
   showBatches(status, unfolded);
   showWorkers(status, unfolded, filter.value);
   showQueues(status, unfolded);

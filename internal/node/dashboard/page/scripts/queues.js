@@ -20,7 +20,7 @@ const columns = [
 export function showQueues(status, unfolded) {
   const list = byID("queues-list");
   if (status.queues.length === 0) {
-    show(list, empty("No queue is to be seen.", "The first worker creates its own."));
+    show(list, empty("None.", "A queue's first worker creates it."));
     return;
   }
   const [shown, button] = fold(status.queues, 6, "queues", unfolded);

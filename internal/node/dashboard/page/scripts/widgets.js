@@ -82,11 +82,11 @@ export function line(classes, text) {
 }
 
 /**
- * A sentence in which commands stand between backticks.
+ * A sentence in which fftq's commands stand between backticks.
  * @param {string} text
  */
 export function sentence(text) {
-  return tag("p", ...text.split("`").map((piece, i) => (i % 2 === 1 ? tag("code", piece) : piece)));
+  return tag("p", ...text.split(/`(fftq [^`]*)`/).map((piece, i) => (i % 2 === 1 ? tag("code", piece) : piece)));
 }
 
 /** @param {string[]} sentences */
@@ -123,7 +123,7 @@ export function row(columns, { key, isPast }, cells) {
  * @param {string} text
  */
 export function whyRow(columns, key, tone, text) {
-  return element(`tr.why.${tone}`, { "data-key": `why ${key}` }, element("td", { colspan: columns.length }, text));
+  return element(`tr.why.${tone}`, { "data-key": `why ${key}` }, tag("td.indent"), element("td", { colspan: columns.length - 1 }, text));
 }
 
 /**

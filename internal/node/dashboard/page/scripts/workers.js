@@ -1,6 +1,6 @@
 // Each device: its speed, its launches, and what is wrong with it.
 
-import { byID, show, tag } from "./dom.js";
+import { byID, element, show, tag } from "./dom.js";
 import { ago, capitalised, count, countStates, milliseconds, nothing, percent, speed } from "./format.js";
 import { badge, bar, chart, empty, fold, line, peakOf, row, table, whyRow } from "./widgets.js";
 
@@ -30,6 +30,7 @@ const tones = { working: "active", idle: "resting", stopped: "over" };
 export function showWorkers(status, unfolded, filter) {
   show(byID("workers-count"), countStates(status.workers));
   byID("filter").hidden = status.workers.length <= rowLimit && filter === "";
+  show(byID("workers-map"), ...(status.workers.length > rowLimit ? status.workers.map(squareOf) : []));
 
   const list = byID("workers-list");
   if (status.workers_error) {
@@ -48,6 +49,19 @@ export function showWorkers(status, unfolded, filter) {
   const peaks = peaksByDevice(status.workers);
   const [shown, button] = fold(matching, rowLimit, "workers", unfolded);
   show(list, table(columns, shown.flatMap((w) => rowsOf(w, peaks.get(w.device) ?? 0, status.gathered))), button);
+}
+
+/** @param {Worker} worker */
+function toneOf(worker) {
+  return worker.level === "well" ? (tones[worker.state] ?? "waiting") : worker.level;
+}
+
+/**
+ * A fleet that is too large for the table is also shown whole, as a square for each worker.
+ * @param {Worker} worker
+ */
+function squareOf(worker) {
+  return element(`span.${toneOf(worker)}`, { "data-key": worker.id, title: `${worker.host} ${worker.label}: ${worker.state}` });
 }
 
 /**
@@ -75,15 +89,15 @@ function peaksByDevice(workers) {
 /**
  * @param {Worker} worker
  * @param {number} peak
- * @param {string | undefined} now
+ * @param {string} now
  */
 function rowsOf(worker, peak, now) {
-  const tone = worker.level === "well" ? (tones[worker.state] ?? "waiting") : worker.level;
+  const tone = toneOf(worker);
   const hasFigures = worker.present && worker.state !== "broken";
   const about = [worker.device, worker.queues.join(", ")].filter(Boolean).join(" · ");
   const main = row(columns, { key: worker.id, isPast: !worker.present }, [
     [badge(tone, worker.state), !worker.present && tag("div.small", `seen ${ago(worker.seen, now)}`)],
-    [line("strong", `${worker.host} ${worker.label}`), line("small", about)],
+    [tag("div.pair", line("strong", worker.host), tag("span.quiet", worker.label)), line("small", about)],
     [chart(worker.speed_history, peak, "Speed over time")],
     hasFigures ? [tag("div", speed(worker.bytes_per_second)), tag("div.small", `${percent(worker.busy_share)} busy`)] : [nothing],
     hasFigures ? launchOf(worker) : [nothing],
