@@ -2,7 +2,7 @@
 #
 #   docker compose up --scale worker=3                   three CPU workers
 #   docker compose --profile gpu up --scale worker=0     one worker for all GPUs
-#   docker compose --profile monitoring up               with Prometheus on 127.0.0.1:9090
+#   docker compose --profile monitoring up               with the dashboard on 127.0.0.1:8787, and Prometheus on 127.0.0.1:9090
 #
 # The gpu profile needs the NVIDIA Container Toolkit.
 name: fftq
@@ -73,6 +73,20 @@ services:
             - driver: nvidia
               count: all
               capabilities: [gpu]
+
+  dashboard:
+    profiles: [monitoring]
+    build:
+      context: .
+      dockerfile: deploy/Dockerfile
+      target: cpu
+    # A published port needs a listener beyond the container's loopback. Only this machine can reach it.
+    command: [dashboard, --http, ":8787", --insecure]
+    ports:
+      - 127.0.0.1:8787:8787
+    environment:
+      FFTQ_SERVER: nats://nats:4222
+    restart: unless-stopped
 
   prometheus:
     profiles: [monitoring]
