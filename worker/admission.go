@@ -108,6 +108,17 @@ func (a *admission) pickable(r *route, name string) int {
 	return a.extraFor(g, a.count(r, func(t *task) bool { return t.group == g }))
 }
 
+// otherPlainGroups counts the plain tags, but for one, that have jobs here which were taken out of a route's order.
+func (a *admission) otherPlainGroups(r *route, name string) int {
+	tags := map[string]bool{}
+	for _, t := range a.heldFrom(r) {
+		if m := t.message; m.IsOutOfOrder() && m.Tag != name && !queue.IsBatch(m.Tag) {
+			tags[m.Tag] = true
+		}
+	}
+	return len(tags)
+}
+
 // extraFor returns how many more jobs a group's allowance has space for. g is nil for a group that has had no job lately.
 func (a *admission) extraFor(g *group, own heldCount) int {
 	allowance := 1

@@ -109,6 +109,7 @@ func (a *admission) reviewGroups(r *route, backlog *queue.Backlog, now time.Time
 			s.isUnderServed = g.isUnderServed
 			s.isDelivered = delivered[g] || now.Sub(g.lastDelivered) < watchInterval
 			s.isFirst = g == r.lastDelivered
+			s.isHeld = g.held > 0
 		}
 		standings = append(standings, s)
 	}

@@ -48,15 +48,13 @@ type standing struct {
 	isUnderServed bool    // that is clearly less than another group's
 	isDelivered   bool    // the consumer is delivering its jobs
 	isFirst       bool    // the consumer's last job was its own
+	isHeld        bool    // the worker holds some of its jobs
 
 	onlyLoose bool // passedOver has chosen it only for its loose jobs
 }
 
 // fairShare is the part of the best served group's usage that counts as the same.
 const fairShare = 0.85
-
-// maxTurns is the most groups of one queue whose jobs a worker takes out of order at one time.
-const maxTurns = 32
 
 // isServedInOrder reports whether the consumer gives the group its share, if it is one of so many.
 func (s standing) isServedInOrder(groups int) bool {
@@ -73,17 +71,10 @@ func passedOver(standings []standing) []standing {
 			passed = append(passed, s)
 		}
 	}
-	// A plain client may give each job a tag of its own. A batch must not be lost among thousands of those.
-	rank := func(s standing) int {
-		if queue.IsProducers(s.Name) {
-			return 0
-		}
-		return 1
-	}
 	slices.SortFunc(passed, func(a, b standing) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.served, b.served), cmp.Compare(a.Jobs, b.Jobs), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.served, b.served), cmp.Compare(a.Jobs, b.Jobs), cmp.Compare(a.Name, b.Name))
 	})
-	return passed[:min(len(passed), maxTurns)]
+	return passed
 }
 
 const (
@@ -93,6 +84,13 @@ const (
 	turnOutlasts = time.Second
 	// firstPause is the time after a try that found no job. It doubles up to watchInterval.
 	firstPause = 5 * time.Millisecond
+	// restTime is how long a turn rests once all its group's jobs are with other workers, unless their number changes.
+	restTime = 5 * time.Second
+
+	// These are the most groups of one queue whose jobs a worker takes out of order at one time.
+	// A plain client may give each job a tag of its own. A slow worker that gave them all a turn would take the whole queue from faster ones.
+	maxBatchTurns = 32
+	maxPlainTurns = 4
 )
 
 // turn is a group whose jobs the worker takes out of order.
@@ -102,34 +100,71 @@ type turn struct {
 	announced time.Time
 	nextTry   time.Time
 	pause     time.Duration
+	restEnds  time.Time // zero unless it rests
 }
 
 // turns are those of one queue, by their groups' names.
 type turns map[string]*turn
 
-// update gives a turn to each group that is passed over, and ends the others' turns.
+// update gives turns to the neediest groups that are passed over, and ends the others' turns.
 func (ts turns) update(passed []standing, backlog *queue.Backlog, now time.Time) {
+	freeBatchTurns, freePlainTurns := maxBatchTurns, maxPlainTurns
 	for _, s := range passed {
-		if ts[s.Name] == nil {
-			ts[s.Name] = &turn{nextTry: now.Add(announceTime)}
+		t := ts[s.Name]
+		if t != nil && t.restsOn(s, now) {
+			t.lastSeen = now
+			continue
 		}
-		ts[s.Name].standing = s
-		ts[s.Name].lastSeen = now
+		free := &freePlainTurns
+		if s.IsBatch {
+			free = &freeBatchTurns
+		}
+		if *free == 0 {
+			continue
+		}
+		*free--
+		if t == nil {
+			t = &turn{nextTry: now.Add(announceTime)}
+			ts[s.Name] = t
+		}
+		if t.isResting() {
+			t.restEnds = time.Time{}
+			t.nextTry = now.Add(announceTime)
+		}
+		t.standing = s
+		t.lastSeen = now
 	}
 	for name, t := range ts {
-		_, hasJobs := backlog.Groups[name]
-		mayReturn := !hasJobs && queue.IsProducers(name) && now.Sub(t.lastSeen) < turnOutlasts
-		if !t.lastSeen.Equal(now) && (!mayReturn || len(ts) > maxTurns) {
+		if t.lastSeen.Equal(now) {
+			continue
+		}
+		mayReturn := backlog.LacksGroup(name) && queue.IsProducers(name) && now.Sub(t.lastSeen) < turnOutlasts
+		if mayReturn && !t.isResting() && freeBatchTurns > 0 {
+			t.standing.Jobs = 0
+			freeBatchTurns--
+		} else {
 			delete(ts, name)
 		}
 	}
 }
 
-// tried notes how many jobs a try has found.
-func (t *turn) tried(found int, now time.Time) {
+func (t *turn) isResting() bool { return !t.restEnds.IsZero() }
+
+// restsOn reports whether the turn goes on resting, now that its group stands so.
+func (t *turn) restsOn(s standing, now time.Time) bool {
+	return now.Before(t.restEnds) && s.Jobs == t.standing.Jobs && !s.HasLoose && !s.isHeld
+}
+
+// tried notes how many jobs a try has found, and whether it has shown that none is waiting.
+func (t *turn) tried(found int, isNoneWaiting bool, now time.Time) {
 	t.pause = min(max(2*t.pause, firstPause), watchInterval)
 	if found > 0 {
 		t.pause = 0
 	}
 	t.nextTry = now.Add(t.pause)
+	// Otherwise every worker would keep asking for every batch that the others are computing.
+	areAllElsewhere := isNoneWaiting && t.standing.Jobs > 0 && !t.standing.isHeld && !t.standing.onlyLoose
+	if areAllElsewhere && t.pause == watchInterval {
+		t.restEnds = now.Add(restTime)
+	}
 }

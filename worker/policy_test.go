@@ -11,10 +11,6 @@ import (
 func TestPassedOver(t *testing.T) {
 	of := func(name string, jobs int) queue.Group { return queue.Group{Name: name, Jobs: jobs} }
 	first := standing{Group: of("first", 100), served: 1, isDelivered: true, isFirst: true}
-	crowd := []standing{first, {Group: of("attached.small", 5)}}
-	for i := range 10 * maxTurns {
-		crowd = append(crowd, standing{Group: of(fmt.Sprint("a", i), 1)})
-	}
 	for name, c := range map[string]struct {
 		standings []standing
 		count     int
@@ -26,7 +22,6 @@ func TestPassedOver(t *testing.T) {
 		"interleaved, with less":        {[]standing{first, {Group: of("b", 9), served: 0.5, isUnderServed: true, isDelivered: true}}, 1, "b"},
 		"behind, even if ahead in time": {[]standing{first, {Group: of("b", 9), served: 2}}, 1, "b"},
 		"the least served goes first":   {[]standing{first, {Group: of("b", 1), served: 0.5}, {Group: of("c", 9)}}, 2, "c"},
-		"a batch among single jobs":     {crowd, maxTurns, "attached.small"},
 	} {
 		passed := passedOver(c.standings)
 		if len(passed) != c.count || c.count > 0 && passed[0].Name != c.neediest {
@@ -50,5 +45,61 @@ func TestTurnOutlastsAPauseOfItsProducer(t *testing.T) {
 	ts.update(nil, &queue.Backlog{}, start.Add(turnOutlasts))
 	if len(ts) != 0 {
 		t.Error("the turn has not ended")
+	}
+}
+
+// singleJobs returns so many plain tags that have one job each.
+func singleJobs(count int) []standing {
+	var passed []standing
+	for i := range count {
+		passed = append(passed, standing{Group: queue.Group{Name: fmt.Sprint("job", i), Jobs: 1}})
+	}
+	return passed
+}
+
+func TestBatchIsNotLostAmongSingleJobs(t *testing.T) {
+	batch := standing{Group: queue.Group{Name: "attached.small", Jobs: 5, IsBatch: true}}
+	ts := turns{}
+	ts.update(append(singleJobs(500), batch), &queue.Backlog{}, time.Unix(0, 0))
+	if len(ts) != maxPlainTurns+1 || ts[batch.Name] == nil {
+		t.Errorf("the turns are %v", ts)
+	}
+}
+
+func TestTurnRestsWhileOtherWorkersHaveAllItsJobs(t *testing.T) {
+	start := time.Unix(0, 0)
+	for name, c := range map[string]struct {
+		change  func(*standing)
+		later   time.Duration
+		restsOn bool
+	}{
+		"nothing changes":  {func(*standing) {}, restTime / 2, true},
+		"time passes":      {func(*standing) {}, restTime, false},
+		"a job is added":   {func(s *standing) { s.Jobs++ }, watchInterval, false},
+		"a job is put off": {func(s *standing) { s.HasLoose = true }, watchInterval, false},
+	} {
+		passed := singleJobs(maxPlainTurns + 1)
+		ts := turns{}
+		ts.update(passed, &queue.Backlog{}, start)
+		first, contested := ts["job0"], ts["job1"]
+		for range 10 {
+			first.tried(0, true, start)
+			contested.tried(0, false, start)
+		}
+		c.change(&passed[0])
+		ts.update(passed, &queue.Backlog{}, start.Add(c.later))
+		lastHasTurn := ts[passed[maxPlainTurns].Name] != nil
+		if first.isResting() != c.restsOn || lastHasTurn != c.restsOn || contested.isResting() {
+			t.Errorf("%s: it rests: %v; the next has its place: %v; one that lost races rests: %v", name, first.isResting(), lastHasTurn, contested.isResting())
+		}
+	}
+}
+
+func TestIdleWorkerSeldomLooksAtWhatOthersCompute(t *testing.T) {
+	v := &view{Backlog: &queue.Backlog{Groups: map[string]queue.Group{"long": {Jobs: 1}}}}
+	for ackWait, want := range map[time.Duration]time.Duration{time.Minute: maxWatchPause, 4 * time.Second: time.Second} {
+		if pause := v.idlePause(ackWait); pause != want {
+			t.Errorf("with an ack wait of %v, it pauses for %v", ackWait, pause)
+		}
 	}
 }

@@ -117,5 +117,5 @@ func firstView(ctx context.Context, q *queue.Queue) *view {
 	if err != nil {
 		backlog = &queue.Backlog{Marks: new(queue.Marks)}
 	}
-	return &view{Backlog: backlog}
+	return &view{Backlog: backlog, hasWaiting: len(backlog.Groups) > 0} // the first look finds out
 }

@@ -47,34 +47,41 @@ func (w *worker) mayPick(r *route) bool {
 func (w *worker) tryTurns(r *route, current turns) time.Duration {
 	wait := watchInterval
 	for name, t := range current {
+		if t.isResting() {
+			continue
+		}
 		if time.Since(t.announced) > queue.WantedFor/3 {
-			r.picker.Announce(name)
+			r.picker.Announce(name, r.view.Load().Marks)
 			t.announced = time.Now()
 		}
 		count := w.admission.pickable(r, name)
 		if count <= 0 || r.unmet.isShunned(name, time.Now()) {
 			continue
 		}
+		if !t.standing.IsBatch && w.admission.otherPlainGroups(r, name) >= maxPlainTurns {
+			continue // their jobs have outlasted their turns
+		}
 		if !time.Now().Before(t.nextTry) {
-			t.tried(w.pick(r, t.standing, count), time.Now())
+			w.pick(r, t, count)
 		}
 		wait = min(wait, time.Until(t.nextTry))
 	}
 	return wait
 }
 
-// pick starts up to count jobs of a group, and returns how many.
-func (w *worker) pick(r *route, s standing, count int) int {
+// pick starts up to count jobs of a turn's group.
+func (w *worker) pick(r *route, t *turn, count int) {
 	if w.taking.Err() != nil {
-		return 0
+		return
 	}
 	// A pick that was broken off could leave claims behind, so only a failure of the worker ends it.
-	messages, err := r.picker.Pick(w.working, s.Group, count, s.onlyLoose)
-	if err != nil {
+	messages, err := r.picker.Pick(w.working, t.standing.Group, count, t.standing.onlyLoose)
+	isNoneWaiting := errors.Is(err, queue.ErrNoneWaiting)
+	if err != nil && !isNoneWaiting {
 		w.log.Debug("taking jobs out of order", zap.String("queue", r.queue.Name), zap.Error(err))
 	}
 	for _, message := range messages {
 		w.startTask(r, message)
 	}
-	return len(messages)
+	t.tried(len(messages), isNoneWaiting, time.Now())
 }

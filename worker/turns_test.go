@@ -303,3 +303,48 @@ func TestQueueThatDoesNotFitIsServedLater(t *testing.T) {
 		t.Error("the log does not say that the worker drains")
 	}
 }
+
+// Each such job is a group. A slow worker that gave them all a turn would take the whole queue from faster ones.
+func TestWorkerDoesNotHoardJobsThatEachHaveATag(t *testing.T) {
+	t.Parallel()
+	const mostOutOfOrder = 4
+	s := newFixture(t, 0)
+	s.startWorker(slowOptions(worker.Options{}))
+	job := endlessJob()
+	job.Input = zeros(256 << 10).Input
+	for i := range 20 {
+		s.send(fmt.Sprint("job", i), encode(job))
+	}
+	for range 2 { // the worker looks at the queue several times meanwhile
+		s.send(queue.NewAttachedName()+".0", named("small", zeros(2, 8)))
+		s.wantNextResult("small")
+	}
+	natstest.Await(t, "only the long jobs to be left", func() bool { return s.State(natstest.Jobs).Msgs == 20 })
+	info, err := s.Stream(crashRecords).Info(t.Context(), jetstream.WithSubjectFilter("fft.marks.default.jobs.*.*.claim"))
+	natstest.Must(t, err)
+	if claims := len(info.State.Subjects); claims > mostOutOfOrder+1 { // the last small job's may still be there
+		t.Errorf("the worker has taken %d jobs out of order", claims)
+	}
+}
+
+func TestQueueWithManyTagsIsListedInPart(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t, 0)
+	s.startWorker(slowOptions(worker.Options{}))
+	s.fillWorkers("long", 2)
+	for i := range queue.ManyTags {
+		_, err := s.JS.PublishAsync(fmt.Sprint("fft.jobs.default.job", i), encode(zeros(8)))
+		natstest.Must(t, err)
+	}
+	<-s.JS.PublishAsyncComplete()
+	for range 3 { // the worker looks at the queue several times meanwhile
+		s.send(queue.NewAttachedName()+".0", named("small", zeros(2, 8)))
+		natstest.Await(t, "the batch to pass the plain tags", func() bool {
+			r, _ := s.nextResult()
+			return r.ID == "small"
+		})
+	}
+	if deliveries := s.consumer(natstest.Jobs).Delivered.Consumer; deliveries != 2 {
+		t.Errorf("after %d deliveries, the worker must have dropped jobs whose tag it no longer saw", deliveries)
+	}
+}

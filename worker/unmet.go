@@ -60,6 +60,13 @@ func (u *unmetNeeds) note(mark queue.UnmetNeed, now time.Time) (since time.Time,
 	return need.first, isNew
 }
 
+// isEmpty reports whether the worker has lacked nothing lately.
+func (u *unmetNeeds) isEmpty() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return len(u.needs) == 0
+}
+
 // isFirstWarning returns true once for each group.
 func (u *unmetNeeds) isFirstWarning(group string) bool {
 	u.mu.Lock()
@@ -102,9 +109,8 @@ func (u *unmetNeeds) current(backlog *queue.Backlog, ackWait time.Duration) map[
 	marks := map[string]queue.UnmetNeed{}
 	groups := map[string]bool{}
 	for key, need := range u.needs {
-		_, hasJobs := backlog.Groups[need.mark.Group]
 		unused := backlog.Began.Sub(need.last)
-		isGone := !hasJobs && need.mark.Group != callsGroup && unused > 0
+		isGone := backlog.LacksGroup(need.mark.Group) && need.mark.Group != callsGroup && unused > 0
 		if isGone || unused > 2*(ackWait+maxPutOff) {
 			delete(u.needs, key)
 			continue

@@ -14,16 +14,14 @@ import (
 const (
 	// watchInterval is how often a worker that has jobs looks at each of its queues.
 	watchInterval = 200 * time.Millisecond
-	// manyTags is the number of tags from which listing them is a load on the server.
-	manyTags = 1000
-	// maxWatchPause is the longest time between two looks.
+	// maxWatchPause is the longest time between two looks, unless the worker is idle or the tags are many.
 	maxWatchPause = 2 * time.Second
 )
 
 // watchPause returns the time until the next look. It follows the time that the last one took, so that many workers or tags cannot swamp a server.
 func watchPause(took time.Duration, tags int) time.Duration {
-	if tags >= manyTags {
-		took *= 4
+	if tags >= queue.ManyTags {
+		return max(4*took, watchInterval)
 	}
 	return min(max(took, watchInterval), maxWatchPause)
 }
@@ -31,10 +29,22 @@ func watchPause(took time.Duration, tags int) time.Duration {
 // view is what a worker last saw of a queue. It is never changed.
 type view struct {
 	*queue.Backlog
-	// hasWaiting means that some job is known to be with no worker. With only one group to serve, the worker does not ask.
+	// hasWaiting means that some job seems to be with no worker. With only one group to serve, the worker does not ask.
 	hasWaiting bool
 	passedOver []standing
 	unmet      map[string]queue.UnmetNeed
+}
+
+// idlePause returns the time until a worker that has no jobs looks again. The consumer brings it work,
+// so it need not follow what others do. But it must learn of needs that it meets, before their jobs fail.
+func (v *view) idlePause(ackWait time.Duration) time.Duration {
+	switch {
+	case v.hasWaiting:
+		return 0
+	case len(v.Groups) > 0:
+		return min(maxWatchPause, ackWait/4)
+	}
+	return ackWait / 4
 }
 
 // watch keeps a route's view up to date, and acts on it, until ctx ends.
@@ -47,10 +57,9 @@ func (w *worker) watch(ctx context.Context, r *route) {
 		case <-time.After(pause):
 		}
 		pause = watchInterval
-		// An idle worker must still learn of needs that it meets, before their jobs fail.
 		last := r.view.Load()
-		isIdle := !w.admission.isActiveSince(last.Began) && last.Marks.IsEmpty() && len(last.Tags) == 0
-		if isIdle && time.Since(last.Began) < r.jobs.AckWait()/4 {
+		isIdle := !w.admission.isActiveSince(last.Began) && r.unmet.isEmpty()
+		if isIdle && time.Since(last.Began) < last.idlePause(r.jobs.AckWait()) {
 			continue
 		}
 		began := time.Now()
@@ -99,7 +108,7 @@ var errWithdrawn = errors.New("the job was withdrawn")
 func (w *worker) dropWithdrawn(r *route, earlier, latest *queue.Backlog) {
 	for _, t := range w.admission.heldFrom(r) {
 		tag := t.message.Tag
-		isGone := earlier.Tags[tag] == 0 && latest.Tags[tag] == 0
+		isGone := earlier.LacksTag(tag) && latest.LacksTag(tag)
 		if t.message.Arrived.Before(earlier.Began) && (isGone || r.batches.Cancelled(tag)) {
 			t.drop()
 		}

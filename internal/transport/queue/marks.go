@@ -46,17 +46,17 @@ type jobMarks struct {
 }
 
 func (q *Queue) readMarks(ctx context.Context, pattern string) (*Marks, error) {
-	subjects, now, err := q.listSubjects(ctx, q.crashes, pattern)
+	found, err := q.listSubjects(ctx, q.crashes, pattern)
 	if err != nil {
 		return nil, err
 	}
-	if subjects == nil { // the stream was deleted
+	if found.counts == nil { // the stream was deleted
 		if err := q.ensure(ctx, q.crashes); err != nil {
 			return nil, err
 		}
 	}
-	m := &Marks{now: now, jobs: map[string]map[uint64]jobMarks{}, wanted: map[string]bool{}, needs: map[string]bool{}}
-	for subject, count := range subjects {
+	m := &Marks{now: found.now, jobs: map[string]map[uint64]jobMarks{}, wanted: map[string]bool{}, needs: map[string]bool{}}
+	for subject, count := range found.counts {
 		tokens := strings.Split(subject, ".")
 		switch {
 		case tokens[0] == "jobs" && len(tokens) == 4:
@@ -91,9 +91,6 @@ func (m *Marks) addJobMark(group, position, kind string, count int) {
 	m.jobs[group][sequence] = job
 }
 
-// IsEmpty reports whether no job has a mark, and no worker a need.
-func (m *Marks) IsEmpty() bool { return len(m.jobs) == 0 && len(m.needs) == 0 }
-
 // MayBeClaimed reports whether a job of the group could have a claim, now or within moments.
 func (m *Marks) MayBeClaimed(group string) bool {
 	if len(m.jobs) == 0 && len(m.wanted) == 0 {
@@ -120,7 +117,7 @@ func (m *Marks) Age(job *Message) time.Duration { return m.now.Sub(job.stored) }
 
 // RemoveLeftMarks removes the marks of the groups that have no jobs, such as cancelled ones.
 func (q *Queue) RemoveLeftMarks(ctx context.Context, b *Backlog) {
-	if len(b.Marks.jobs) == 0 {
+	if len(b.Marks.jobs) == 0 || b.isPartial {
 		return
 	}
 	present := map[string]bool{}

@@ -76,16 +76,22 @@ func (p *Picker) Check(ctx context.Context) error {
 
 // Announce tells the workers to look for a claim on each job of the group that the consumer gives them.
 // They do not otherwise, since that takes a request. Give them the time to read this before the first Pick.
-func (p *Picker) Announce(group string) {
+func (p *Picker) Announce(group string, latest *Marks) {
 	q := p.reader.queue
-	q.sendMark(q.newMark("wanted."+hashToken(group), WantedFor))
+	mark := q.newMark("wanted."+hashToken(group), WantedFor)
+	// With this id the server stores one a second for all workers. A large fleet's would push the claims and crash records out of the stream.
+	mark.Header.Set(jetstream.MsgIDHeader, fmt.Sprint(mark.Subject, ".", latest.now.Unix()))
+	q.sendMark(mark)
 }
 
-// Pick claims up to count jobs of a group, and returns them. It may return none although some are waiting, if other workers were faster.
+// ErrNoneWaiting means that a group has no job that could be picked.
+var ErrNoneWaiting = errors.New("none of the group's jobs is waiting")
+
+// Pick claims up to count jobs of a group, and returns them. It returns none, and no error, if other workers were faster.
 // With onlyLoose, it leaves the consumer those that it has yet to deliver.
 func (p *Picker) Pick(ctx context.Context, g Group, count int, onlyLoose bool) ([]*Message, error) {
 	if CheckTag(g.Name) != nil {
-		return nil, nil // its pattern could match other groups; the consumer delivers such jobs, to be refused
+		return nil, ErrNoneWaiting // its pattern could match other groups; the consumer delivers such jobs, to be refused
 	}
 	r, token := p.reader, hashToken(g.Name)
 	var marks *Marks
@@ -105,8 +111,11 @@ func (p *Picker) Pick(ctx context.Context, g Group, count int, onlyLoose bool) (
 
 	marked := marks.jobs[token]
 	jobs, err := p.pickLoose(ctx, g, marked, count)
-	if err != nil || len(jobs) > 0 || onlyLoose || consumer.NumPending == 0 {
+	if err != nil || len(jobs) > 0 {
 		return jobs, err
+	}
+	if onlyLoose || consumer.NumPending == 0 {
+		return nil, ErrNoneWaiting
 	}
 	newestTaken := consumer.Delivered.Stream
 	for position := range marked {
@@ -151,6 +160,9 @@ func (p *Picker) pickAfter(ctx context.Context, g Group, position uint64, count 
 	jobs, err := p.read(ctx, g, position+1, count)
 	if err != nil {
 		return nil, err
+	}
+	if len(jobs) == 0 {
+		return nil, ErrNoneWaiting
 	}
 	jobs = p.claimAll(ctx, jobs)
 	if len(jobs) == 0 {

@@ -54,6 +54,8 @@ type Queue struct {
 	crashes *stream
 	batches batchLog
 
+	hasManyTags atomic.Bool // as of the last Backlog
+
 	// Each window bounds what waits on the link, so that small requests and pings are not stuck behind it for long.
 	uploading   *flow.Window // jobs and their blobs that are published and not yet acknowledged
 	answering   *flow.Window // the same for results
