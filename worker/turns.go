@@ -74,7 +74,7 @@ func (w *worker) pick(r *route, t *turn, count int) {
 	if w.taking.Err() != nil {
 		return
 	}
-	// A pick that was broken off could leave claims behind, so only a failure of the worker ends it.
+	// A worker that drains lets a pick end, and then hands the jobs back.
 	messages, err := r.picker.Pick(w.working, t.standing.Group, count, t.standing.onlyLoose)
 	isNoneWaiting := errors.Is(err, queue.ErrNoneWaiting)
 	if err != nil && !isNoneWaiting {

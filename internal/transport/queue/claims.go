@@ -15,6 +15,7 @@ var ErrClaimed = errors.New("another worker has claimed the job")
 
 // claim is what a delivery knows of its job's marks.
 type claim struct {
+	isRead   bool // they have been looked up
 	hasMarks bool // there may be some to remove once the job is done
 	// isUntouched means that every earlier delivery by the consumer was put off unstarted.
 	isUntouched bool
@@ -35,6 +36,11 @@ func (m *Message) newClaimMark() *nats.Msg {
 
 // takeClaim returns ErrClaimed if the job has a claim already.
 func (m *Message) takeClaim(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := withGrace(ctx) // a claim that is stored, with its answer unread, would hold the job up until it expires
+	defer cancel()
 	err := m.reader.queue.storeMark(ctx, m.newClaimMark(), jetstream.WithExpectLastSequencePerSubject(0))
 	if hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, codeSequenceInProgress) {
 		return ErrClaimed
@@ -54,21 +60,30 @@ func (m *Message) IsOutOfOrder() bool { return m.delivery == nil }
 // It claims a job that a Picker could take. It returns ErrClaimed if another worker has the job.
 // If the marks cannot be read, the job goes on as if it had none: at worst it runs twice, or alone.
 func (m *Message) ReadMarks(ctx context.Context) error {
-	marks, err := m.reader.queue.readMarks(ctx, m.markSubject("*"))
-	if err != nil {
-		return nil //nolint:nilerr // see above
-	}
-	found, hasMarks := marks.jobs[hashToken(GroupOf(m.Tag))][m.sequence]
-	if !hasMarks {
+	found := m.lookUpMarks(ctx)
+	if !m.claim.hasMarks {
 		return nil
 	}
-	m.claim.hasMarks = true
-	m.claim.isUntouched = found.putOffs >= m.Deliveries-1
-	m.Attempt = max(1, m.Deliveries-found.putOffs) + found.taken
 	if found.isClaimed || errors.Is(m.takeClaim(ctx), ErrClaimed) {
 		return ErrClaimed
 	}
 	return nil
+}
+
+// lookUpMarks returns the job's marks, and notes what they say of its earlier deliveries.
+func (m *Message) lookUpMarks(ctx context.Context) jobMarks {
+	marks, err := m.reader.queue.readMarks(ctx, m.markSubject("*"))
+	if err != nil {
+		return jobMarks{}
+	}
+	m.claim.isRead = true
+	found, hasMarks := marks.jobs[hashToken(GroupOf(m.Tag))][m.sequence]
+	if hasMarks {
+		m.claim.hasMarks = true
+		m.claim.isUntouched = found.putOffs >= m.Deliveries-1
+		m.Attempt = max(1, m.Deliveries-found.putOffs) + found.taken
+	}
+	return found
 }
 
 // Withdraw gives up a job that has left its stream. If it is still there after all, it comes again.
@@ -89,6 +104,9 @@ func (m *Message) PutOff(delay time.Duration) {
 	q := m.reader.queue
 	_ = q.tryBriefly(func(ctx context.Context) error { // without its mark, the job is taken for one that crashed a worker
 		m.retractTaken(ctx)
+		if m.Deliveries > 1 && !m.claim.isRead {
+			m.lookUpMarks(ctx)
+		}
 		if m.claim.isUntouched {
 			m.markPutOff(ctx)
 		}

@@ -83,6 +83,8 @@ func (m *Message) Ack(ctx context.Context) {
 
 // AckAndConfirm is like Ack, and reports whether the server has confirmed it.
 func (m *Message) AckAndConfirm(ctx context.Context) bool {
+	ctx, cancel := withGrace(ctx) // the job has its result, so even a worker that has just failed should remove it
+	defer cancel()
 	isRemoved := m.isSafeToAck(ctx) && m.remove(ctx)
 	if isRemoved {
 		m.removeMarks(ctx)

@@ -40,6 +40,16 @@ func (q *Queue) request(ctx context.Context, f func(context.Context) error) erro
 	return err
 }
 
+// withGrace returns a context that ends a moment after ctx, so that a server that is well can still answer.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lateAfter, cancel) })
+	return graceful, func() {
+		stop()
+		cancel()
+	}
+}
+
 // ask is request for a call of JetStream's client that takes one argument and returns a value.
 func ask[A, V any](ctx context.Context, q *Queue, argument A, call func(context.Context, A) (V, error)) (value V, err error) {
 	err = q.request(ctx, func(ctx context.Context) (err error) {
