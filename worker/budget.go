@@ -93,6 +93,21 @@ func (b *budget) isWanted() bool {
 	return len(b.waiting) > 0
 }
 
+// crowdsOut reports whether a group's request for so many bytes would wait for another group's job that has taken some of the reserve.
+func (b *budget) crowdsOut(g *group, bytes int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used+bytes <= b.total {
+		return false
+	}
+	for other, used := range b.byGroup {
+		if other != g && used > b.total-b.reserve {
+			return true
+		}
+	}
+	return false
+}
+
 // serve grants all that it can.
 func (b *budget) serve() {
 	for next := b.next(); next != nil; next = b.next() {

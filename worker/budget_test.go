@@ -48,3 +48,17 @@ func TestSmallJobsDoNotPassTheirOwnGroup(t *testing.T) {
 	b.release(earlier)
 	wantGranted(t, "after the earlier job", []bool{true, false}, everything, later)
 }
+
+func TestOnlyAJobInTheReserveCrowdsOthersOut(t *testing.T) {
+	b := newBudget(testTotal)
+	heavy, small := new(group), new(group)
+	usual := b.request(heavy, 700)
+	if b.crowdsOut(small, 200) {
+		t.Error("a job that leaves the reserve crowds another out")
+	}
+	b.release(usual)
+	b.request(heavy, 750)
+	if !b.crowdsOut(small, 60) || b.crowdsOut(small, 50) || b.crowdsOut(heavy, 60) {
+		t.Error("a job in the reserve must crowd out just the other groups' jobs that do not fit")
+	}
+}

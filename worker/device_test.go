@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -191,6 +192,31 @@ func (s *fixture) crashWorkers(count int, o worker.Options) {
 	for death := range count {
 		if err := worker.Run(natstest.Context(s.t), s.Connect(), o); !errors.Is(err, device.ErrFault) {
 			s.t.Fatalf("worker %d ended with %v", death+1, err)
+		}
+	}
+}
+
+func TestJobIsOfferedToOthersOnceWhileAnotherHasAllTheMemory(t *testing.T) {
+	t.Parallel()
+	s := newFixture(t, 0)
+	options := worker.Options{AckWait: time.Hour}
+	s.startWorker(options)()
+	s.send("suspect", named("suspect", zeros(testLength)))
+	s.crashWorkers(2, options) // with a crash record, it takes all the memory
+	g, _ := s.startGatedWorker(options)
+	natstest.Receive(t, g.entered)
+
+	marks := make(chan *nats.Msg, 256)
+	_, err := s.JS.Conn().ChanSubscribe("fft.marks.default.jobs.*.2.*", marks)
+	natstest.Must(t, err)
+	s.send("small", named("small", zeros(8)))
+	for _, awaited := range []string{".off", ".claim"} { // it is put off, and as no other worker takes it, it comes back
+		natstest.Await(t, "the mark "+awaited, func() bool { return strings.Contains(natstest.Receive(t, marks).Subject, awaited) })
+	}
+	g.open()
+	for range 2 {
+		if r, _ := s.nextResult(); r.Status != schema.OK || r.ID == "small" && r.Run.Attempt != 1 {
+			t.Errorf("job %q is %s, and was run as %+v", r.ID, r.Status, r.Run)
 		}
 	}
 }

@@ -68,6 +68,9 @@ func (w *worker) handle(t *task) error {
 	if err := w.decode(t); err != nil {
 		return w.refuse(t, err)
 	}
+	if err := w.checkCrowdedOut(t); err != nil {
+		return err
+	}
 	if err := w.connect(t); err != nil {
 		return w.refuse(t, err)
 	}

@@ -66,6 +66,9 @@ func (w *worker) fetch(r *route) {
 	defer r.jobs.Close()
 	for w.taking.Err() == nil {
 		capacity := min(w.admission.fetchable(r), r.unmet.fetchable(time.Now()))
+		if w.isCrowded() {
+			capacity = 0
+		}
 		message, err := r.jobs.Next(w.taking, capacity, r.wake)
 		if err != nil && w.taking.Err() == nil {
 			w.fail(err)
@@ -133,6 +136,8 @@ func (w *worker) handBack(t *task, cause error) {
 		t.message.Nak()
 	case errors.Is(cause, errClaimed):
 		t.message.PutOff(4 * putOffFor(t.message.Deliveries+2)) // it comes again only in case its worker dies
+	case errors.Is(cause, errCrowdedOut):
+		t.message.PutOff(crowdedOutFor)
 	case errors.Is(cause, errLeft):
 		t.message.PutOff(min(putOffFor(t.message.Deliveries), t.route.jobs.AckWait()/2))
 	default:

@@ -55,7 +55,7 @@ func (w *worker) tryTurns(r *route, current turns) time.Duration {
 			t.announced = time.Now()
 		}
 		count := w.admission.pickable(r, name)
-		if count <= 0 || r.unmet.isShunned(name, time.Now()) {
+		if count <= 0 || w.isCrowded() || r.unmet.isShunned(name, time.Now()) {
 			continue
 		}
 		if !t.standing.IsBatch && w.admission.otherPlainGroups(r, name) >= maxPlainTurns {

@@ -128,6 +128,8 @@ type worker struct {
 	memory      *budget
 	isAlone     bool
 
+	lastCrowdedOut atomic.Pointer[time.Time] // when a job last was; nil if none was
+
 	listener         *direct.Listener // nil if the worker takes no direct transfers
 	waitingTransfers atomic.Int64     // direct jobs that wait for their group's memory
 	calls            *openCalls

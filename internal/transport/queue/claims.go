@@ -15,6 +15,7 @@ var ErrClaimed = errors.New("another worker has claimed the job")
 
 // claim is what a delivery knows of its job's marks.
 type claim struct {
+	wasLoose bool // there were some before this delivery
 	isRead   bool // they have been looked up
 	hasMarks bool // there may be some to remove once the job is done
 	// isUntouched means that every earlier delivery by the consumer was put off unstarted.
@@ -56,6 +57,9 @@ const codeSequenceInProgress jetstream.ErrorCode = 10164
 // IsOutOfOrder reports whether the job was taken by a Picker, and not delivered by the consumer.
 func (m *Message) IsOutOfOrder() bool { return m.delivery == nil }
 
+// IsNew reports whether no worker is known to have had the job before.
+func (m *Message) IsNew() bool { return m.Deliveries <= 1 && !m.claim.wasLoose }
+
 // ReadMarks looks up the marks of a job that the consumer has delivered, and corrects its Attempt by them.
 // It claims a job that a Picker could take. It returns ErrClaimed if another worker has the job.
 // If the marks cannot be read, the job goes on as if it had none: at worst it runs twice, or alone.
@@ -80,6 +84,7 @@ func (m *Message) lookUpMarks(ctx context.Context) jobMarks {
 	found, hasMarks := marks.jobs[hashToken(GroupOf(m.Tag))][m.sequence]
 	if hasMarks {
 		m.claim.hasMarks = true
+		m.claim.wasLoose = true
 		m.claim.isUntouched = found.putOffs >= m.Deliveries-1
 		m.Attempt = max(1, m.Deliveries-found.putOffs) + found.taken
 	}

@@ -144,6 +144,7 @@ func (p *Picker) pickLoose(ctx context.Context, g Group, marked map[uint64]jobMa
 			continue
 		}
 		found[0].Attempt += marked[position].taken
+		found[0].claim.wasLoose = true
 		bytes += len(found[0].Data)
 		jobs = append(jobs, found[0])
 	}
