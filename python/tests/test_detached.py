@@ -84,9 +84,9 @@ def lose_result(fleet, batch_id, first):
 def test_each_collects_the_others_batch(fleet, client, noise, op, shape, keys, flags):
     x = noise(shape, "complex128" if op == "irfft" else "float64")
     np.save("x.npy", x)
-    np.save("k.npy", noise(31))
+    np.save("k.npy", noise((1, 31)))
     if "in2" in keys:
-        keys = keys | {"in2": np.load("k.npy")[np.newaxis]}
+        keys = keys | {"in2": np.load("k.npy")}
     submit = ["x.npy", "--op", op, *flags.split()]
 
     want = client.submit(op, x, **keys).result(TIMEOUT)
@@ -130,6 +130,26 @@ def test_collect_gives_what_submit_gives(fleet, client, noise, op, arrays, keys)
     with fftq.Client(fleet.url) as other:
         got = other.collect(batch_id)
     assert_same_result(got, client.submit(op, *arrays, **keys).result(TIMEOUT))
+
+
+def test_times_and_lags_count_from_the_start_of_the_recording(fleet, client, noise):
+    np.save("x.npy", noise(SHORT))
+    np.save("k.npy", noise((2, 4)))
+
+    def axes(flags):
+        words = f"x.npy --fs 8000 --start 100 {flags}".split()
+        return client.collect(detach_file(fleet, *words)).axes
+
+    assert axes("--op spectrogram --nperseg 200")["time"][0] == 200 / 8000
+    lags = axes("--op correlate --kernel k.npy --rank 2 --mode valid")
+    assert (lags["lag_0"][0], lags["lag_1"][0]) == (0, 100)
+
+
+def test_a_ratio_has_no_scaling(fleet, client, noise):
+    x = noise(SHORT)
+    np.save("x.npy", x)
+    batch_id = detach_file(fleet, "x.npy", "--op", "coherence", "--scaling", "amplitude")
+    assert_same(client.collect(batch_id).output, scipy.signal.coherence(x[0], x))
 
 
 def test_every_channel_against_every_other(fleet, client, noise):
@@ -263,6 +283,31 @@ def test_partial_collection_does_not_wait_without_a_worker(idle_server, monkeypa
         batch_id = client.detach("fft", [1.0])
         with pytest.raises(fftq.Error, match="no worker is up"):
             client.collect(batch_id, partial=True)
+
+
+def test_the_timeout_holds_when_the_server_is_gone(idle_server):
+    with fftq.Client(idle_server.url) as client:
+        batch_id = client.detach("fft", [1.0])
+        idle_server.kill_server()
+        with pytest.raises(TimeoutError, match="unreachable"):
+            client.collect(batch_id, timeout=0.1)
+
+
+def test_a_detach_that_fails_keeps_nothing(idle_server):
+    dask_array = pytest.importorskip("dask.array")
+
+    def read(block, block_id):
+        if block_id[0] == 9:
+            raise OSError("the disk has failed")
+        return block
+
+    x = dask_array.ones((10, 1 << 19), chunks=(1, -1)).map_blocks(read, meta=np.empty((0, 0)))
+    with fftq.Client(idle_server.url) as client:
+        with pytest.raises(OSError, match="the disk has failed"):
+            client.detach("welch", x)
+        assert client.batches() == []
+    jobs = idle_server.state("JOBS")
+    assert (jobs.messages, jobs.last_seq > 0) == (0, True)
 
 
 def test_a_batch_that_does_not_fit_is_refused_as_by_the_command(idle_server, noise):

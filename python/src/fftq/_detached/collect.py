@@ -6,12 +6,13 @@ import contextlib
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from .. import _jetstream as js
+from .. import _tasks
 from .._assembly import raise_if_failed
 from .._batch_key import BatchKey
 from .._cancellations import Cancellations
@@ -70,16 +71,42 @@ class _NothingCameError(Error):
 
 async def collect_batch(queue: Queue, collection: Collection) -> Result[Any]:
     key = collection.key
-    if await _count_files(queue, key):
-        raise Error(f"batch {key.id} is a folder's files; use collect_folder")
     reader = _Reader(queue, collection, key.tag)
-    result = await reader.run()
+    async with _limit_outage(queue, collection):
+        if await _count_files(queue, key):
+            raise Error(f"batch {key.id} is a folder's files; use collect_folder")
+        result = await reader.run()
     if reader.is_whole:
         await _remove(queue, collection)
     return result
 
 
 async def collect_folder(queue: Queue, collection: Collection) -> dict[str, Result[Any]]:
+    async with _limit_outage(queue, collection):
+        results, is_whole = await _read_folder(queue, collection)
+    if is_whole:
+        await _remove(queue, collection)
+    return results
+
+
+@contextlib.asynccontextmanager
+async def _limit_outage(queue: Queue, collection: Collection) -> AsyncIterator[None]:
+    """Raises TimeoutError if the server is away when the time is up."""
+
+    async def watch() -> None:
+        while queue.connection.is_connected or not collection.is_overdue:
+            await asyncio.sleep(_POLL_SECONDS)
+        address = queue.connection.access.address
+        raise TimeoutError(f"batch {collection.key.id}: the server at {address} is unreachable")
+
+    async with _tasks.group() as tasks:
+        watching = tasks.create_task(watch())
+        yield
+        watching.cancel()
+
+
+async def _read_folder(queue: Queue, collection: Collection) -> tuple[dict[str, Result[Any]], bool]:
+    """Also reports whether all its files are whole."""
     key = collection.key
     count = await _count_files(queue, key)
     if not count:
@@ -103,9 +130,7 @@ async def collect_folder(queue: Queue, collection: Collection) -> dict[str, Resu
             log.warning("batch %s: %r was not stored: %r", key.id, name, reader.labels["error"])
         else:
             results[name] = result
-    if is_whole:
-        await _remove(queue, collection)
-    return results
+    return results, is_whole
 
 
 def _name(queue: Queue) -> str:

@@ -57,8 +57,13 @@ class Detachable:
 
 def read_description(description: bytes) -> Map:
     try:
-        job = msgpack.unpackb(description)
-        return {**job, "meta": dict(job.get("meta") or {}), "params": dict(job.get("params") or {})}
+        job = msgpack.unpackb(description, strict_map_key=False, unicode_errors="replace")
+        labels = job.get("meta")  # a Go program's may be any value
+        return {
+            **job,
+            "meta": labels if isinstance(labels, dict) else {},
+            "params": dict(job.get("params") or {}),
+        }
     except (AttributeError, TypeError, ValueError) as error:
         raise Error(f"a result does not describe its batch: {error!r}") from None
 

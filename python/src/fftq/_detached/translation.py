@@ -15,7 +15,8 @@ from .recipe import stand_in
 
 _TRANSFORMS = ("fft", "ifft", "rfft", "irfft")
 _CONVOLUTIONS = ("convolve", "correlate")
-_PAIRED = ("csd", "coherence", "transfer")
+_RATIOS = ("coherence", "transfer")
+_PAIRED = ("csd", *_RATIOS)
 _FRAMED = ("psd", "spectrogram", "stft", "istft", *_PAIRED)
 _DOUBLE_TYPES = ("float64", "complex128", "int32", "uint32", "int64", "uint64", "cint32", "cuint32")
 
@@ -94,7 +95,7 @@ def _arguments(op: str, job: Map, params: Map, x: Array) -> tuple[tuple[Array, .
         kwargs.setdefault("fc", job["meta"]["fc"])
     if "bins" in params:
         kwargs["bins"] = (*params["bins"], None)[:2]
-    if params.get("scaling") == "amplitude":
+    if params.get("scaling") == "amplitude" and op not in _RATIOS:
         kwargs["scaling"] = "amplitude"
     if op == "spectrogram" and "integrate" not in params:
         kwargs.pop("average", None)
@@ -113,7 +114,8 @@ def _arguments(op: str, job: Map, params: Map, x: Array) -> tuple[tuple[Array, .
             raise ValueError("its kernel is one row or one column of an image")
         if x.size == 2 == np.prod(kernel["shape"]) + 1:
             raise ValueError("its signals have one sample")
-        return (x, stand_in([1, *kernel["shape"]], _computed_type(job, kernel))), kwargs
+        taps = kernel["shape"][1 - x.ndim :]  # a file of one channel has a further axis
+        return (x, stand_in([1, *taps], _computed_type(job, kernel))), kwargs
     elif op == "matmul":
         matrix = params["matrix"]
         return (x, stand_in(matrix["shape"], _computed_type(job, matrix))), kwargs
@@ -132,9 +134,10 @@ def _delay(request: Request[Any], samples: int) -> None:
     """Counts times from the start of the recording, of which the batch is a stretch."""
     if not samples:
         return
-    seconds = samples / request.fs
-    axes = [
-        Axis(axis.kind, axis.coordinates() + seconds) if axis.kind in ("time", "lag") else axis
-        for axis in request.axes()
-    ]
+    axes = request.axes()
+    is_image = request.rank == 2  # its lags count samples, and only its last axis is time
+    place = 1 if is_image else 0
+    if is_image or axes[place].kind in ("time", "lag"):
+        delay = samples if is_image else samples / request.fs
+        axes[place] = Axis(axes[place].kind, axes[place].coordinates() + delay)
     request.axes_at = lambda fs: axes
