@@ -1,11 +1,21 @@
 import re
+import subprocess
+import sys
+from pathlib import Path
 
-from fleet import ROOT
+import pytest
+from fleet import BINARY, ROOT, TIMEOUT
+
+PAGES = sorted(page.name for page in (ROOT / "docs").glob("python*.md"))
 
 
-def test_the_manuals_code_runs(fleet, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", PAGES)
+def test_the_manuals_code_runs(fleet, tmp_path, monkeypatch, page):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S))
+    assert code
+    if "dask" in code:
+        pytest.importorskip("dask.array")
     monkeypatch.setenv("NATS_URL", fleet.url)
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)
-    assert blocks
-    exec("\n".join(blocks), {})
+    monkeypatch.setenv("PATH", str(Path(BINARY).parent), prepend=":")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python" / "src"))
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, timeout=4 * TIMEOUT, check=True)
