@@ -1,6 +1,7 @@
 """Run the sh and python blocks of some pages, as a reader would: manual.py PAGE...
 
 The pages run in a copy of the working tree, each as one shell script on a loopback port of its own.
+They share a new virtual environment, which is active.
 """
 
 import contextlib
@@ -13,6 +14,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import venv
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -61,6 +63,12 @@ def make_inputs(clone: Path) -> None:
     subprocess.run(["make", "-s", "dist-linux-amd64", f"DIST={clone}"], cwd=CHECKOUT, check=True)
 
 
+def activate_new_environment(folder: Path) -> None:
+    venv.create(folder, with_pip=True, symlinks=True)
+    os.environ["VIRTUAL_ENV"] = str(folder)
+    os.environ["PATH"] = f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
+
+
 def commands(page: Path, address: str, home: Path) -> Iterator[str]:
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     if not blocks:
@@ -83,6 +91,9 @@ def commands(page: Path, address: str, home: Path) -> Iterator[str]:
             elif command == "make test":
                 # CI has just run it, and a second time would take minutes.
                 yield "make --dry-run test"
+            elif command == "make wheel":
+                # In another folder, all that uses cgo would be compiled again.
+                yield f'make -s -C {shlex.quote(str(CHECKOUT))} wheel DIST="$PWD/dist"'
             else:
                 # Use eval: a subshell would lose `cd` and `export`, and without eval,
                 # `set -e` would not stop at a failure of `a` in `a && b`.
@@ -119,6 +130,7 @@ def main() -> None:
         clone = Path(scratch, "fftq")
         copy_tree(clone)
         make_inputs(clone)
+        activate_new_environment(Path(scratch, "venv"))
         for page in sys.argv[1:]:
             print(f"-- {page}", flush=True)
             run(Path(page), clone, Path(tempfile.mkdtemp(dir=scratch)))
