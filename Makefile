@@ -126,10 +126,11 @@ serial := internal/device/kernels internal/input/csv internal/input/mat internal
 packages_but = $$(echo "$$packages" | grep -v $(addprefix -e /,internal/testing/compat $(1)))
 
 # RACE=1 adds the race detector, which needs a C compiler. It cannot see into assembly, so the vector kernels are tested without it.
+# Vetting is left to `make lint`, since every dependency would be analysed again for the detector's build.
 test:
 ifeq ($(RACE),1)
-	CGO_ENABLED=0 go test -trimpath $(addprefix ./,$(serial)) ./internal/device/cpu
-	packages=$$(go list ./...) && go test -timeout=20m -race -skip='^TestDevice$$/^avx' $(call packages_but,$(serial))
+	CGO_ENABLED=0 go test -vet=off -trimpath $(addprefix ./,$(serial)) ./internal/device/cpu
+	packages=$$(go list ./...) && go test -vet=off -timeout=20m -race -skip='^TestDevice$$/^avx' $(call packages_but,$(serial))
 else
 	packages=$$(go list ./...) && go test -timeout=20m $(call packages_but)
 endif
@@ -205,12 +206,11 @@ check-ptx:
 asm:
 	CGO_ENABLED=0 go run -C $(generator) -trimpath . "$(CURDIR)"
 
+# The files go outside the module, where no other command takes them for its sources.
 check-asm:
-	@rm -rf bin/asm
-	CGO_ENABLED=0 go run -C $(generator) -trimpath . "$(CURDIR)/bin/asm"
-	@cd bin/asm && for file in $$(find . -type f); do \
+	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+	CGO_ENABLED=0 go run -C $(generator) -trimpath . "$$fresh" && cd "$$fresh" && for file in $$(find . -type f); do \
 		cmp "$$file" "$(CURDIR)/$$file" || { echo "$$file does not match its source; run make asm"; exit 1; }; done
-	@rm -rf bin/asm
 
 clean:
 	rm -rf bin dist .mypy_cache .ruff_cache

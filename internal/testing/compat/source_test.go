@@ -31,9 +31,10 @@ func TestGoAPI(t *testing.T) {
 func incompatibleChanges(t *testing.T, released, today version, pkg string) []string {
 	apidiff := os.Getenv("FFTQ_TEST_APIDIFF")
 	// These are the flags of `make build`, so that its compiled packages are used again.
-	goFlags := []string{"CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false"}
+	shared := "GOFLAGS=" + os.Getenv("GOFLAGS") + " -trimpath -buildvcs=false"
+	goFlags := []string{"CGO_ENABLED=0", shared}
 	if pkg == "gpu" {
-		goFlags = []string{"CGO_ENABLED=1", "GOFLAGS=-trimpath -buildvcs=false -tags=cuda"}
+		goFlags = []string{"CGO_ENABLED=1", shared + " -tags=cuda,netgo,osusergo"}
 	}
 	inTree := func(v version) shell {
 		return shell{t: t, version: v, dir: v.root, env: os.Environ()}.with(goFlags...)
