@@ -86,13 +86,24 @@ func (q *Queue) purgeWouldDelayJobs(ctx context.Context) bool {
 	return err == nil && info.NumAckPending > 0 && info.Config.FilterSubject == "" && len(info.Config.FilterSubjects) == 0
 }
 
-// newFileRequest begins the request of tryNewFile.
+// newFileRequest begins the request of createTrialFile.
 const newFileRequest = "CONSUMER.CREATE.FFT_MARKS_"
 
 // tryNewFile makes the server write a file. On a disk that is quite full no client gets as far as publishing, so no stream fails.
+// A trial also fails if it meets the removal of an earlier one's file, so a failure counts only when it is repeated.
+func (q *Queue) tryNewFile(ctx context.Context) error {
+	const removalTime = 200 * time.Millisecond
+	err := q.createTrialFile(ctx)
+	if errors.Is(err, ErrCannotWrite) && pause(ctx, removalTime) == nil {
+		return q.createTrialFile(ctx)
+	}
+	return err
+}
+
+// createTrialFile is one trial.
 // The file is a consumer's that expires at once. Its stream has no other consumer, and its name is one that a worker may create.
 // Other users are denied. They try only once, because the server logs each denial.
-func (q *Queue) tryNewFile(ctx context.Context) error {
+func (q *Queue) createTrialFile(ctx context.Context) error {
 	if q.isNewFileDenied.Load() {
 		return ErrDenied
 	}
@@ -100,6 +111,9 @@ func (q *Queue) tryNewFile(ctx context.Context) error {
 		q.crashes.name, workersConsumer, 100*time.Millisecond)
 	err := q.askOptional(ctx, newFileRequest+q.Name+"."+workersConsumer, request, nil)
 	q.isNewFileDenied.Store(errors.Is(err, ErrDenied))
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && strings.HasSuffix(api.Description, "no such file or directory") {
+		return nil // the removal of an earlier consumer has taken this one's folder, which stays missing until it expires
+	}
 	return nameWriteFailure(err)
 }
 
