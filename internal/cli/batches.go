@@ -65,8 +65,7 @@ func printBatches(w io.Writer, batches []monitor.Batch) error {
 			progress = fmt.Sprintf("%.0f%%", math.Floor(100**b.Progress))
 		}
 		if b.SecondsLeft != nil && b.State == monitor.Running {
-			const year = 365 * 24 * 3600
-			left = (time.Duration(math.Ceil(min(*b.SecondsLeft, year))) * time.Second).String()
+			left = formatTimeLeft(*b.SecondsLeft)
 		}
 		state := b.State
 		if b.Detached {
@@ -74,11 +73,22 @@ func printBatches(w io.Writer, batches []monitor.Batch) error {
 		}
 		input := cmp.Or(b.Input, unknown)
 		if b.Cause != "" {
-			input += " (" + b.Cause + ")"
+			cause, _, _ := strings.Cut(b.Cause, "; ") // the advice after it would not fit a line
+			input += " (" + cause + ")"
 		}
 		printRow(table, b.ID, cmp.Or(b.Owner, unknown), cmp.Or(b.Op, unknown), state, progress, b.Flagged, b.Failed, left, b.Priority, strings.Join(b.Queues, ","), input)
 	}
 	return table.Flush()
+}
+
+// formatTimeLeft leaves out the seconds from an hour on, since it is an estimate.
+func formatTimeLeft(seconds float64) string {
+	const year = 365 * 24 * 3600
+	left := time.Duration(math.Ceil(min(seconds, year))) * time.Second
+	if left < time.Hour {
+		return left.String()
+	}
+	return strings.TrimSuffix(left.Round(time.Minute).String(), "0s")
 }
 
 type cancelCommand struct {
@@ -101,6 +111,21 @@ func (c *cancelCommand) Run(p *program) error {
 		return err
 	}
 	p.printMissing(done.Missing)
-	_, err = fmt.Fprintf(p.stdout, "Cancelled batch %s, which had %s in queue %s.\n", c.ID, english.Plural(done.Jobs, "job", ""), strings.Join(done.Queues, ", "))
+	_, err = fmt.Fprintf(p.stdout, "Cancelled batch %s in queue %s%s.\n", c.ID, strings.Join(done.Queues, ", "), describeRemoved(done))
 	return err
+}
+
+// describeRemoved returns the end of a sentence, or "" if the server held nothing of the batch.
+func describeRemoved(done *monitor.Cancellation) string {
+	var removed []string
+	if done.Jobs > 0 {
+		removed = append(removed, english.Plural(done.Jobs, "job", ""))
+	}
+	if done.Results > 0 {
+		removed = append(removed, english.Plural(done.Results, "result", ""))
+	}
+	if len(removed) == 0 {
+		return ""
+	}
+	return ", and removed " + strings.Join(removed, " and ")
 }

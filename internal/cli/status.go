@@ -47,7 +47,7 @@ func printStatus(w io.Writer, status *monitor.Status) error {
 	case status.WorkersError != "":
 		printRow(table, "The workers cannot be shown: "+status.WorkersError)
 	case len(status.Workers) == 0:
-		printRow(table, "No worker answered.")
+		printRow(table, "No worker answered. `fftq worker` starts one.")
 	default:
 		printWorkers(table, status.Workers)
 		printRow(table)
@@ -57,6 +57,10 @@ func printStatus(w io.Writer, status *monitor.Status) error {
 }
 
 func printQueues(table io.Writer, queues []*queue.Survey) {
+	if len(queues) == 0 {
+		printRow(table, "The server has no queue yet.")
+		return
+	}
 	printRow(table, "QUEUE", "BACKLOG", "JOBS", "RESULTS", "INPUT BLOBS", "OUTPUT BLOBS")
 	for _, q := range queues {
 		cells := []any{q.Name, q.Backlog}
@@ -73,14 +77,17 @@ func printQueues(table io.Writer, queues []*queue.Survey) {
 }
 
 func printWorkers(table io.Writer, workers []monitor.Worker) {
-	printRow(table, "HOST", "VERSION", "QUEUES", "DEVICE", "WATCHDOG", "BUDGET", "SPEED", "JOBS", "RESTARTS", "STATE")
+	printRow(table, "WORKER", "VERSION", "QUEUES", "DEVICE", "WATCHDOG", "BUDGET", "SPEED", "JOBS", "RESTARTS", "STATE")
 	for _, w := range workers {
 		queues := strings.Join(w.Queues, ",")
 		device := strings.TrimPrefix(w.Label+" "+w.Device, "cpu ") // only a GPU needs its label
 		speed := humanize.Bytes(uint64(w.BytesPerSecond)) + "/s"
-		printRow(table, w.Host, w.Version, queues, device, formatLimit(w.WatchdogMS), formatLimit(w.LaunchBudgetMS), speed, w.Jobs, w.Restarts, stateOf(&w))
+		printRow(table, nameOf(&w), w.Version, queues, device, formatLimit(w.WatchdogMS), formatLimit(w.LaunchBudgetMS), speed, w.Jobs, w.Restarts, stateOf(&w))
 	}
 }
+
+// nameOf returns the name that errors and summaries give a worker: its host and its process. One that has never started has only the host.
+func nameOf(w *monitor.Worker) string { return cmp.Or(w.Name, w.Host) }
 
 func stateOf(w *monitor.Worker) string {
 	switch {
@@ -96,16 +103,16 @@ func stateOf(w *monitor.Worker) string {
 
 // printLimits has a table of its own, since one with all the columns would not fit a terminal.
 func printLimits(table io.Writer, workers []monitor.Worker) {
-	printRow(table, "HOST", "DEVICE", "BUSY", "DUTY", "THREADS", "MEMORY", "GPU MEMORY", "MAX JOB", "SHARES")
+	printRow(table, "WORKER", "DEVICE", "BUSY", "DUTY", "THREADS", "MEMORY", "GPU MEMORY", "MAX JOB", "SHARES")
 	for _, w := range workers {
 		limits := w.Limits
 		if limits == nil {
-			printRow(table, w.Host, w.Label, "?", "?", "?", "?", "?", "?", "?")
+			printRow(table, nameOf(&w), w.Label, "?", "?", "?", "?", "?", "?", "?")
 			continue
 		}
 		busy, duty := formatPercent(w.BusyShare), formatPercent(limits.Duty)
 		memory, maxJob := formatSize(limits.MemoryBytes), formatSize(int64(limits.MaxJobBytes))
-		printRow(table, w.Host, w.Label, busy, duty, limits.Threads, memory, formatSize(limits.GPUMemoryBytes), maxJob, formatShares(&w))
+		printRow(table, nameOf(&w), w.Label, busy, duty, limits.Threads, memory, formatSize(limits.GPUMemoryBytes), maxJob, formatShares(&w))
 	}
 }
 

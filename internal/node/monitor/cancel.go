@@ -15,8 +15,9 @@ import (
 
 // Cancellation is what CancelBatch has done.
 type Cancellation struct {
-	Queues []string
-	Jobs   int // those that were removed
+	Queues  []string
+	Jobs    int // those that were removed
+	Results int // the same, of a detached batch
 	// Missing says, in a sentence each, what keeps the cancellation from taking its full effect.
 	Missing []string
 }
@@ -26,6 +27,7 @@ type foundBatch struct {
 	queue     *queue.Queue
 	key       queue.BatchKey
 	jobs      int
+	results   int
 	queues    []string // as its record names them
 	hasRecord bool
 	producer  queue.ProducerState // of an attached batch
@@ -93,6 +95,7 @@ func (f *foundBatch) storeCancellation(ctx context.Context, by string, roster *r
 	workers, missing := roster.attend(ctx, q, err)
 	done.Queues = append(done.Queues, q.Name)
 	done.Jobs += f.jobs
+	done.Results += f.results
 	done.Missing = append(done.Missing, missing...)
 	if mayBeOld && f.jobs > 0 && err == nil && workers != queue.AnsweringWorkers {
 		done.Missing = append(done.Missing, "the batch has no record, so its producer may be too old to see a cancellation, and no upgraded worker is up to refuse its jobs; "+
@@ -127,7 +130,7 @@ func (l *BatchLister) findBatch(ctx context.Context, keys []queue.BatchKey) ([]*
 	case len(found) > 0:
 		return found, nil
 	case len(searched) == 0:
-		return nil, errors.New("the server has no queue")
+		return nil, fmt.Errorf("there is no batch %s, since the server has no queue; check --server", keys[0].ID())
 	}
 	return nil, fmt.Errorf("there is no batch %s in queue %s; it has ended, or is on another queue or server", keys[0].ID(), strings.Join(searched, ", "))
 }
@@ -156,6 +159,7 @@ func findInQueue(ctx context.Context, q *queue.Queue, key queue.BatchKey) (*foun
 		}
 		exists = true
 		f.jobs += traces.Jobs
+		f.results += traces.Results
 		if traces.Record != nil {
 			f.hasRecord = true
 			f.queues = traces.Record.Queues

@@ -133,9 +133,10 @@ func TestCancelEndsCollectAndLeavesOtherBatches(t *testing.T) {
 	m.write("in.npy", in.npy())
 	cancelled, kept := m.detach("in.npy"), m.detach("in.npy")
 	collect := m.start("collect", cancelled, "-o", "out.npy").says("waiting for a worker")
-	m.run(0, "cancel", cancelled)
+	m.run(0, "cancel", cancelled).prints("in queue default, and removed 1 job.\n")
 	collect.wait(1).says("was cancelled")
-	m.run(0, "cancel", cancelled)
+	m.run(0, "cancel", cancelled).prints("in queue default.\n")
+	m.run(1, "collect", cancelled, "-o", "out.npy").says("was cancelled")
 	if listed := m.listBatches(); len(listed) != 1 || listed[0].ID != kept || listed[0].Input != "in.npy" {
 		t.Errorf("the other batch should have kept its record; got %+v", listed)
 	}
@@ -145,6 +146,8 @@ func TestCancelEndsCollectAndLeavesOtherBatches(t *testing.T) {
 	m.worker("--engine", "cpu")
 	m.run(0, "collect", kept, "-o", "out.npy")
 	m.checkOutput("out.npy", "<c16", oracle(in, "fft", "", 50))
+	done := m.awaitState(m.detach("in.npy"), monitor.Done)
+	m.run(0, "cancel", done.ID).prints("and removed 1 result.\n")
 }
 
 func TestKilledProducerIsNotListedAsRunning(t *testing.T) {
@@ -236,6 +239,8 @@ func TestReadingCommandsCreateNoQueue(t *testing.T) {
 	for _, command := range []string{"collect " + id + " -o out.npy", "batches", "cancel " + id, "purge -y " + id, "results --take tag"} {
 		m.run(1, strings.Fields(command+" --queue typo")...).says("the server has no queue typo")
 	}
+	m.run(1, "cancel", id).says("there is no batch .* the server has no queue")
+	m.run(0, "status").prints("no queue yet", "`fftq worker` starts one")
 	for name := range streamsOn(t, url).StreamNames(t.Context()).Name() {
 		t.Errorf("the stream %s was created", name)
 	}

@@ -95,7 +95,7 @@ func TestStatusShowsLimitsIncidentsAndDraining(t *testing.T) {
 		t.Errorf("got the failures %+v", a.RecentFailures)
 	}
 	p := m.run(0, "status")
-	p.await(p.stdout, `gpu1 +\d+% +50% +1 +512 MiB +1.0 GiB +1.0 GiB +out \(writable\), raw`)
+	p.await(p.stdout, `/\d+ +gpu1 +\d+% +50% +1 +512 MiB +1.0 GiB +1.0 GiB +out \(writable\), raw`)
 	limited.terminate().wait(0)
 
 	release := m.holdLaunches()
