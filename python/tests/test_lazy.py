@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -9,13 +10,16 @@ import tempfile
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import fftq
 import numpy as np
 import pytest
 from compare import assert_identical, assert_repeated, assert_same
+from fftq._lazy.lock import LIBRARY_LOCK
+from fftq._lazy.store import Store
 from fleet import ROOT, TIMEOUT
-from lazy_arrays import Files, Uses, dask_array, h5py, netCDF4, zarr
+from lazy_arrays import Files, Uses, dask_array, h5py, netCDF4, xarray, zarr
 from scipy import signal
 
 
@@ -32,6 +36,20 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("fftq._lazy.blocks.SECTION_BYTES", 64 << 10)
     monkeypatch.setattr("fftq._lazy.staging.MEMORY_BYTES", 64 << 10)
     monkeypatch.setattr("fftq._lazy.order._ROUND_BYTES", 64 << 10)
+    monkeypatch.setattr("fftq._request._SMALL_INPUT_BYTES", 0)
+
+
+@pytest.fixture(scope="module")
+def splitter(fleet):
+    """Like small_client, for the tests in which the samples' way does not matter."""
+    with fftq.Client(fleet.url, queue="small") as client:
+        yield client
+
+
+@pytest.fixture(params=["lazily", "at once"])
+def both_readings(request, small_blocks, monkeypatch):
+    if request.param == "at once":
+        monkeypatch.setattr("fftq._request._SMALL_INPUT_BYTES", 256 << 10)
 
 
 @pytest.fixture
@@ -57,15 +75,15 @@ def last(output):
     ("dtype", "chunks"), [(">i2", (1700, 2)), (">f4", None), ("c16", (999, 3))]
 )
 @pytest.mark.filterwarnings("ignore:Input data is complex")
-def test_every_library_is_read_and_written(small_client, files, noise, library, dtype, chunks):
+def test_every_library_is_read_and_written(splitter, files, noise, library, dtype, chunks):
     x = noise((9000, 3), dtype)
     lazy = getattr(files, library)(x, chunks)
-    assert_same(small_client.welch(lazy, axis=0), signal.welch(x, axis=0))
+    assert_same(splitter.welch(lazy, axis=0), signal.welch(x, axis=0))
 
     want = np.fft.fft(x)
     assert fftq.output_spec("fft", lazy) == (want.shape, want.dtype)
     out = getattr(files, library.replace("xarray", "netcdf"))(np.zeros_like(want), chunks)
-    assert small_client.fft(lazy, out=out) is out
+    assert splitter.fft(lazy, out=out) is out
     assert_same(np.asarray(out[...]), want)
 
 
@@ -132,57 +150,83 @@ def test_every_operation_moves_each_chunk_once(
         ((12_000, 1), (12_000, 3), {"axis": 0}),
     ],
 )
-def test_two_lazy_inputs(small_client, files, noise, monkeypatch, x_shape, y_shape, keys):
+def test_two_lazy_inputs(splitter, files, noise, monkeypatch, x_shape, y_shape, keys):
     arrays = [noise(x_shape), noise(y_shape, "i2")]
     chunks = [tuple(min(length, 500) for length in array.shape) for array in arrays]
     lazy = list(map(files.h5py, arrays, chunks))
     reads = [Uses(monkeypatch, array, "__getitem__") for array in lazy]
-    assert_same(small_client.csd(*lazy, **keys), small_client.csd(*arrays, **keys))
+    assert_same(splitter.csd(*lazy, **keys), splitter.csd(*arrays, **keys))
     for uses, shape in zip(reads, chunks, strict=True):
         assert uses.per_chunk(shape) - {0} == {1}
 
 
 @pytest.mark.parametrize("reference", [2, "all"])
-def test_a_channel_as_the_reference(small_client, files, noise, reference):
+def test_a_channel_as_the_reference(splitter, files, noise, reference):
     x = noise((3, 6000))
-    got = small_client.submit("transfer", files.zarr(x, (2, 2500)), reference=reference).result()
-    assert_identical(got, small_client.submit("transfer", x, reference=reference).result())
+    got = splitter.submit("transfer", files.zarr(x, (2, 2500)), reference=reference).result()
+    assert_identical(got, splitter.submit("transfer", x, reference=reference).result())
 
 
-def test_a_lazy_kernel_and_a_longer_second_input(small_client, files, noise):
+def test_a_lazy_kernel_and_a_longer_second_input(splitter, files, noise):
     short, long = noise(50, "c16"), noise(20_000)
     want = signal.correlate(short, long)
     out = files.zarr(np.zeros_like(want), (3000,))
-    small_client.correlate(files.h5py(short, None), files.h5py(long, (777,)), out=out)
+    splitter.correlate(files.h5py(short, None), files.h5py(long, (777,)), out=out)
     assert_same(out[...], want)
 
 
-def test_peaks_of_channels_that_take_turns(small_client, files, noise):
+def test_peaks_of_channels_that_take_turns(splitter, files, noise):
     x = noise(LONG)
     keys = {"in2": KERNEL[:, None], "peaks": 4, "distance": 9}
-    got = small_client.submit("correlate", files.h5py(x, (500, 3)), **keys).result()
-    assert_repeated(got.output, small_client.submit("correlate", x, **keys).result().output)
+    got = splitter.submit("correlate", files.h5py(x, (500, 3)), **keys).result()
+    assert_repeated(got.output, splitter.submit("correlate", x, **keys).result().output)
 
 
-def test_channels_that_share_chunks_need_no_temporary_file(
-    small_client, files, noise, monkeypatch, temporary_files
+@pytest.mark.parametrize(
+    ("op", "shape", "chunks", "keys"),
+    [
+        ("welch", (40_000, 3), (500, 3), {"axis": 0}),
+        ("welch", (12, 10_000), (1, 5000), {}),  # though one block of `out` has all the signals
+        ("csd", (2, 50_000), (2, 500), {"reference": "all"}),
+    ],
+)
+def test_a_long_recording_needs_no_temporary_file(
+    splitter, files, noise, monkeypatch, temporary_files, op, shape, chunks, keys
 ):
-    monkeypatch.setattr("fftq._lazy.staging.MEMORY_BYTES", 512 << 10)
-    x = noise((100_000, 3))
-    assert_same(small_client.welch(files.h5py(x, (500, 3)), axis=0), signal.welch(x, axis=0))
+    monkeypatch.setattr("fftq._lazy.staging.MEMORY_BYTES", 320 << 10)
+    x = noise(shape)
+    lazy = files.h5py(x, chunks)
+    reads = Uses(monkeypatch, lazy, "__getitem__")
+    out = files.h5py(np.zeros(*fftq.output_spec(op, lazy, **keys)), None)
+    splitter.submit(op, lazy, out=out, **keys).result()
     assert not temporary_files
+    assert reads.per_chunk(chunks) == {2 if op == "csd" else 1}  # as signals, and as references
+    assert np.array_equal(out[...], splitter.submit(op, x, **keys).result().output[1])
 
-    # Here every array needs every chunk.
-    x = x.reshape(100, -1)
-    assert_same(small_client.fft(files.h5py(x, (1, 3000)), axis=0), np.fft.fft(x, axis=0))
+
+def test_reading_stays_a_window_ahead_of_writing(fleet, files, noise, monkeypatch, temporary_files):
+    x = noise((2048, 64), "c16")
+    source, out = files.h5py(x, (16, 64)), files.h5py(0 * x, (16, 64))
+    reads = Uses(monkeypatch, source, "__getitem__")
+    writes = Uses(monkeypatch, out, "__setitem__")
+    leads = []
+    reads.before = lambda: leads.append(len(reads.boxes) - len(writes.boxes))
+    with fftq.Client(fleet.url, queue="small", transport="stored") as client:
+        client.fft(source, out=out)
+    assert len(leads) == 128 and max(leads) <= 8 and not temporary_files
+
+
+def test_chunks_that_every_array_needs_wait_in_a_file(splitter, files, noise, temporary_files):
+    x = noise((100, 600))
+    assert_same(splitter.fft(files.h5py(x, (1, 600)), axis=0), np.fft.fft(x, axis=0))
     assert temporary_files and all(file.closed for file in temporary_files)
 
 
-def test_a_zarr_shard_is_written_once(small_client, files, noise, monkeypatch):
+def test_a_zarr_shard_is_written_once(splitter, files, noise, monkeypatch):
     x = noise((400, 64))
     out = files.zarr(np.zeros(x.shape, complex), (10, 32), shards=(110, 64))
     writes = Uses(monkeypatch, out, "__setitem__")
-    small_client.fft(x, out=out)
+    splitter.fft(x, out=out)
     assert writes.per_chunk(out.shards) == {1}
     assert_same(out[...], np.fft.fft(x))
 
@@ -197,7 +241,7 @@ def test_an_unlimited_netcdf_dimension_grows(client, files, noise):
 
 @pytest.mark.parametrize("way", ["netcdf", "unmasked", "in memory", "xarray", "xarray's dask"])
 @pytest.mark.parametrize("scale", [None, np.float32(0.25)])
-def test_scale_factors_and_fill_values(client, files, noise, way, scale):
+def test_scale_factors_and_fill_values(client, both_readings, files, noise, way, scale):
     variable = files.netcdf(noise((600, 4), "i2"), (100, 4), fill_value=-999)
     variable[77, 2] = np.ma.masked
     if scale:
@@ -214,6 +258,28 @@ def test_scale_factors_and_fill_values(client, files, noise, way, scale):
     assert_same(result.output[:, ~result.flagged], want[:, ~result.flagged])
 
 
+def test_a_variable_over_several_files_is_scaled_and_masked(client, tmp_path):
+    paths = [tmp_path / "first.nc", tmp_path / "second.nc"]
+    for path in paths:
+        with netCDF4.Dataset(path, "w", format="NETCDF3_CLASSIC") as file:
+            file.createDimension("time", None)
+            file.createDimension("sample", 2)
+            variable = file.createVariable("x", "i2", ("time", "sample"), fill_value=-9)
+            variable.scale_factor = 0.25
+            variable[:] = np.ma.masked_equal([[0.75, 0.5], [1, 0]], 0)
+    with netCDF4.MFDataset(paths) as files:
+        result = client.submit("fft", files["x"]).result()
+    assert result.flagged.tolist() == [False, True, False, True]
+    assert result.output[2].tolist() == [1.25, 0.25]
+
+
+def test_a_small_input_goes_in_a_call(client, files, noise, monkeypatch, told):
+    monkeypatch.setattr("fftq._request._SMALL_INPUT_BYTES", 256 << 10)
+    x = noise((4, 64))
+    assert_same(client.fft(files.h5py(x, None), axis=0), np.fft.fft(x, axis=0))
+    assert "call" in told()
+
+
 def test_fill_values_that_a_library_does_not_mask(client, files):
     def half_written(**keys):
         variable = files.empty_netcdf((2, 64), np.dtype("f4"), None, False, **keys)
@@ -227,7 +293,7 @@ def test_fill_values_that_a_library_does_not_mask(client, files):
         assert client.submit("fft", lazy).result().flagged.tolist() == [False, True]
 
 
-def test_integers_that_cannot_be_used_are_refused(client, files):
+def test_integers_that_cannot_be_used_are_refused(client, both_readings, files):
     unwritten = files.empty_netcdf((2, 64), np.dtype("i2"), None, False)
     with pytest.raises(ValueError, match=r"missing sample \(a fill value\) in \[0:2, 0:64\]"):
         client.fft(unwritten)
@@ -248,7 +314,7 @@ def test_integers_that_cannot_be_used_are_refused(client, files):
         (lambda x: x - x.mean(), 2),  # what does not fit in memory is computed for each use
     ],
 )
-def test_a_dask_graph_runs_about_once(small_client, noise, monkeypatch, change, most_runs):
+def test_a_dask_graph_runs_about_once(splitter, noise, monkeypatch, change, most_runs):
     monkeypatch.setattr("fftq._lazy.dask_store._KEPT_BYTES", 200_000)
     runs = Counter()
 
@@ -258,15 +324,32 @@ def test_a_dask_graph_runs_about_once(small_client, noise, monkeypatch, change, 
 
     source = dask_array.from_array(noise((6000, 10)), chunks=(500, 10))
     x = change(source.map_blocks(count, meta=np.empty((0, 0))))
-    got = small_client.fft(x, axis=x.shape.index(10))
+    got = splitter.fft(x, axis=x.shape.index(10))
     assert len(runs) == 12 and runs.total() <= 12 * most_runs
     assert_same(got, np.fft.fft(x.compute(), axis=x.shape.index(10)))
+
+
+@pytest.mark.parametrize(
+    ("function", "text"),
+    [(lambda block: np.tile(block, 2), "right chunks"), (lambda block: block / 7, "given float64")],
+)
+def test_a_dask_array_that_misdescribes_its_chunks_is_refused(client, function, text):
+    x = dask_array.ones((4, 8), dtype=int, chunks=(2, 8)).map_blocks(function, dtype=int)
+    with pytest.raises((TypeError, ValueError), match=text):
+        client.fft(x)
+
+
+def test_a_dask_task_may_call_fftq(client, files, noise):
+    x = noise((4, 8), "c16")
+    inner = files.h5py(x, None)
+    spectra = dask_array.map_blocks(lambda: client.fft(inner), chunks=((4,), (8,)), meta=x[:0])
+    assert_same(client.submit("ifft", spectra).result(TIMEOUT).output, x)
 
 
 def test_a_dask_out_stands_for_files_while_it_is_used(client, noise, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     x = noise((300, 64))
-    out = dask_array.empty(x.shape, dtype=complex, chunks=((100, 7, 193), (50, 14)))
+    out = dask_array.empty(x.shape, dtype=complex, chunks=((100, 0, 7, 193), (50, 14, 0)))
     client.fft(x, out=out)
     power = abs(out) ** 2
     del out
@@ -277,7 +360,7 @@ def test_a_dask_out_stands_for_files_while_it_is_used(client, noise, monkeypatch
     assert not list(tmp_path.iterdir())
 
 
-def test_a_wrong_out_is_refused_before_any_work(idle_server, files):
+def test_a_wrong_out_is_refused_before_any_work(idle_server, files, tmp_path):
     x = np.zeros((4, 8), complex)
     dataset, array, variable = files.h5py(x, None), files.zarr(x, None), files.netcdf(x, None)
     closed, unwritable = files.h5py(x, None), files.netcdf(x, None)
@@ -289,6 +372,8 @@ def test_a_wrong_out_is_refused_before_any_work(idle_server, files):
         files.enter_context(netCDF4.Dataset(paths[1], auto_complex=True))["x"],
         zarr.open_array(array.store.root, mode="r"),
     ]
+    in_group = zarr.create_array(tmp_path / "group", name="x", data=x, dimension_names="ab")
+    in_xarray = partial(xarray.open_zarr, tmp_path / "group", consolidated=False)
     cases = [
         (x, files.h5py(x.T, None), r"shape \(8, 4\); the output has \(4, 8\)"),
         (x, files.netcdf(x[:3], None), r"shape \(3, 8\)"),
@@ -301,6 +386,8 @@ def test_a_wrong_out_is_refused_before_any_work(idle_server, files):
         (variable, variable, "out is the input"),
         (read_only[2], array, "out is the input"),
         (dask_array.from_zarr(array) + 1, array, "out is the input"),
+        (in_xarray(chunks=None).x, in_group, "out is the input"),
+        (in_xarray().x * 2, in_group, "out is the input"),
     ]
     with fftq.Client(idle_server.url) as client:
         for source, out, text in cases:
@@ -350,27 +437,41 @@ def test_a_slow_write_holds_up_only_its_own_cancellation(fleet, files, noise, mo
     asyncio.run(main())
 
 
-def test_calls_take_turns_in_hdf5(small_client, files, noise, monkeypatch):
+def test_calls_take_turns_in_netcdf(splitter, files, noise, monkeypatch):
     x = noise((300, 64), "c16")
-    pairs = [(files.h5py(x, (16, 64)), files.h5py(0 * x, (16, 64))) for _ in range(4)]
-    inside = threading.Lock()
+    makers = [files.netcdf, files.netcdf, files.xarray, files.xarray]
+    pairs = [(make(x, (16, 64)), files.netcdf(0 * x, (16, 64))) for make in makers]
+    inside = []
 
-    def alone(original):
-        def call(*args, **keys):
-            assert inside.acquire(blocking=False)
+    def watch(original):
+        def call(store, *args):
+            inside.append(store)
             try:
-                return original(*args, **keys)
+                return original(store, *args)
             finally:
-                inside.release()
+                assert inside == [store] or netCDF4.Variable not in [type(s.array) for s in inside]
+                inside.remove(store)
 
         return call
 
-    for method in ("__getitem__", "__setitem__"):
-        monkeypatch.setattr(h5py.Dataset, method, alone(getattr(h5py.Dataset, method)))
+    for method in ("read", "write"):
+        monkeypatch.setattr(Store, method, watch(getattr(Store, method)))
     with ThreadPoolExecutor(4) as threads:
-        outs = list(threads.map(lambda pair: small_client.fft(pair[0], out=pair[1]), pairs))
+        outs = list(threads.map(lambda pair: splitter.fft(pair[0], out=pair[1]), pairs))
     for out in outs:
-        assert_same(out[...], np.fft.fft(x))
+        assert_same(np.asarray(out[...]), np.fft.fft(x))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_does_not_wait_for_its_parents_reads(files):
+    variable = files.netcdf(np.ones(8), None)
+    child = multiprocessing.get_context("fork").Process(
+        target=fftq.output_spec, args=("fft", variable), daemon=True
+    )
+    with LIBRARY_LOCK.shared():
+        child.start()
+    child.join(TIMEOUT)
+    assert child.exitcode == 0
 
 
 def test_many_metrics_are_kept_in_a_file(client, files, noise, monkeypatch, temporary_files):

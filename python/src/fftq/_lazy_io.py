@@ -20,9 +20,9 @@ class LazyIO:
         self._parts: list[Reader | Writer] = []
 
     def add_reader(self, view: LazyView, rank: int, wire_type: DType, grid: Grid) -> Reader:
-        is_reused = math.prod(view.shape[:-rank]) < math.prod(self._batch_shape)
+        uses = math.prod(self._batch_shape) // math.prod(view.stored_shape[:-rank])
         dtype = little_endian(wire_type)
-        reader = Reader(view, rank, dtype, grid, self.reading, is_reused=is_reused)
+        reader = Reader(view, rank, dtype, grid, self.reading, uses=uses)
         self._add(reader, rank)
         return reader
 
@@ -44,6 +44,8 @@ class LazyIO:
 
     def _add(self, part: Reader | Writer, rank: int) -> None:
         self._parts.append(part)
+        if math.prod(part.blocks.counts[-rank:]) == 1:
+            return  # its blocks have whole signals, so taking turns would free none sooner
         block_shape = part.blocks.largest_shape[:-rank]
         own_axes = self._group_shape[len(self._batch_shape) - len(block_shape) :]
         own_axes[...] = np.maximum(own_axes, block_shape)

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ._lazy import LazyView, Samples, open_output
+from ._lazy import LazyView, Samples, open_output, share_data
 from ._wire import Array, DType
 
 
@@ -35,9 +35,9 @@ def lazy_output(out: Out, shape: tuple[int, ...], dtype: DType, inputs: list[Sam
         raise TypeError(f"out must be an array that can hold {dtype}, not a {type(out).__name__}")
     _check_type(store.dtype, dtype)
     for source in inputs:
-        if isinstance(source, LazyView) and source.store.identities() & store.identities():
+        if isinstance(source, LazyView) and share_data(source.store.array, out):
             raise ValueError("out is the input, which a failure would destroy; use another array")
-    with store.lock:
+    with store.lock():
         store.check_output(shape)
     return LazyView.of(store)
 

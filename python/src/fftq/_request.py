@@ -21,6 +21,8 @@ Verify = Literal["full", "roundtrip", "checksum", "off"]
 _NO_FRAMES = Grid()
 # What a CPU spends on a frame or an array apart from its arithmetic, in units of N log₂ N.
 _ROW_WORK = 2000
+# A lazy input of this size is read at once, so that it can go in a call.
+_SMALL_INPUT_BYTES = 256 << 10
 
 
 def transform_work(points: int) -> float:
@@ -303,6 +305,12 @@ class Request(Generic[T]):
         may_lack_samples = view.store.fill_values or view.store.declares_missing
         if may_lack_samples and self.callers_dtype().kind in "fc":  # a missing sample goes as NaN
             wire_type = np.result_type(wire_type, np.float32)
+        is_small = view.nbytes <= _SMALL_INPUT_BYTES and view.shape == view.stored_shape
+        if is_small and not view.store.is_computed:
+            values = view.read_all(wire_type)
+            if source.check:
+                source.check(values)
+            return replace(source, values=values, wire_type=wire_type)
         self.lazy = self.lazy or LazyIO(self.batch_shape)
         reader = self.lazy.add_reader(view, self.rank, wire_type, self.grid)
         return replace(source, wire_type=wire_type, reader=reader)

@@ -7,6 +7,7 @@ chunks, each once, and keeps a block for as long as jobs need it.
 No library is imported here. One whose array the caller has passed is in `sys.modules` already.
 """
 
+from .identity import share_data
 from .libraries import open_input, open_output
 from .order import runs_by_block
 from .reader import Reader
@@ -23,4 +24,5 @@ __all__ = [
     "open_input",
     "open_output",
     "runs_by_block",
+    "share_data",
 ]

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import uuid
 import weakref
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,33 +22,24 @@ _MIN_KEPT_VALUES = 4  # however large they are
 
 
 class DaskStore(Store):
-    """It takes the libraries' lock, since a graph may read a netCDF file."""
+    is_computed = True
 
-    def __init__(self, array: Any, open_store: Callable[[Any], Store | None]) -> None:
+    def __init__(self, array: Any) -> None:
         if any(math.isnan(length) for length in array.shape):
             raise ValueError("the Dask array's shape is unknown; call its compute_chunk_sizes()")
         super().__init__(array)
         self.chunks = array.chunks
         self.declares_missing = isinstance(array._meta, np.ma.MaskedArray)
-        self._open_store = open_store
         self._edges = [[0, *itertools.accumulate(sizes)] for sizes in array.chunks]
         self._graph: _Graph | None = None
         self._files: _ChunkFiles | None = None
 
-    def identities(self) -> set[Hashable]:
-        """Includes those of the arrays that `from_array` and `from_zarr` have wrapped."""
-        found: set[Hashable] = {id(self.array)}
-        for name, layer in self.array.dask.layers.items():
-            if str(name).startswith("original-"):
-                for store in filter(None, map(self._open_store, layer.values())):
-                    found |= store.identities()
-        return found
-
     def write(self, box: Box, values: Array) -> None:
         """The box must be of whole chunks."""
         self._files = self._files or _ChunkFiles()
-        for index, _, in_box in self._chunks_in(box):
-            self._files.save(index, values[in_box])
+        for _, _, in_box in self._chunks_in(box):
+            corner = [whole.start + part.start for whole, part in zip(box, in_box, strict=True)]
+            self._files.save(corner, values[in_box])
 
     def finish(self) -> None:
         """Replaces the array's graph, as Dask's own functions do with their `out`."""
@@ -57,7 +48,7 @@ class DaskStore(Store):
         output = dask_array.map_blocks(
             self._files.load,
             name=f"fftq-{uuid.uuid4().hex}",
-            chunks=self.chunks,
+            chunks=tuple(tuple(filter(None, sizes)) for sizes in self.array.chunks),
             dtype=self.dtype,
             meta=np.empty((0,) * len(self.shape), self.dtype),
         )
@@ -67,6 +58,8 @@ class DaskStore(Store):
         self._graph = self._graph or _Graph(self.array)
         places = list(self._chunks_in(box))
         chunks = self._graph.compute([index for index, _, _ in places])
+        for chunk, (index, _, _) in zip(chunks, places, strict=True):
+            self._check_chunk(chunk, index)
         if len(chunks) == 1:
             _, in_chunk, _ = places[0]
             part: Array = chunks[0][in_chunk]
@@ -76,6 +69,16 @@ class DaskStore(Store):
         for chunk, (_, in_chunk, in_box) in zip(chunks, places, strict=True):
             values[in_box] = chunk[in_chunk]
         return values
+
+    def _check_chunk(self, chunk: Array, index: tuple[int, ...]) -> None:
+        """Dask believes what `map_blocks` was told, or has guessed, and never checks it."""
+        shape = tuple(sizes[i] for sizes, i in zip(self.array.chunks, index, strict=True))
+        if chunk.shape != shape:
+            raise ValueError(
+                f"the Dask array's chunk {index} has the shape {chunk.shape}, and its chunks say"
+                f" {shape}; give map_blocks the right chunks"
+            )
+        self._check_type(chunk)
 
     def _chunks_in(self, box: Box) -> Iterator[tuple[tuple[int, ...], Box, Box]]:
         """Yields each chunk's index, and where their overlap lies in the chunk and in the box."""
@@ -88,7 +91,8 @@ class DaskStore(Store):
                 start = max(edges[i], part.start)
                 stop = min(edges[i + 1], part.stop)
                 in_chunk = slice(start - edges[i], stop - edges[i])
-                overlaps.append((i, in_chunk, slice(start - part.start, stop - part.start)))
+                if start < stop:  # a chunk may be empty
+                    overlaps.append((i, in_chunk, slice(start - part.start, stop - part.start)))
             axes.append(overlaps)
         for place in itertools.product(*axes):
             index, in_chunks, in_boxes = zip(*place, strict=True)
@@ -162,16 +166,18 @@ class _ChunkFiles:
         self._folder = tempfile.mkdtemp(prefix="fftq-")
         weakref.finalize(self, _remove_folder, self._folder, os.getpid())
 
-    def save(self, index: tuple[int, ...], values: Array) -> None:
-        np.save(self._path(index), values)
+    def save(self, corner: list[int], values: Array) -> None:
+        """`corner` is the position of the chunk's first element."""
+        np.save(self._path(corner), values)
 
-    def load(self, block_id: tuple[int, ...]) -> Array:
-        """Dask passes a chunk's index to a parameter of this name."""
-        values: Array = np.load(self._path(block_id))
+    def load(self, block_info: dict[None, Any]) -> Array:
+        """Dask describes the chunk that it wants to a parameter of this name."""
+        corner = [start for start, _ in block_info[None]["array-location"]]
+        values: Array = np.load(self._path(corner))
         return values
 
-    def _path(self, index: tuple[int, ...]) -> str:
-        return os.path.join(self._folder, ".".join(map(str, index)) + ".npy")
+    def _path(self, corner: list[int]) -> str:
+        return os.path.join(self._folder, ".".join(map(str, corner)) + ".npy")
 
 
 def _remove_folder(folder: str, owner_pid: int) -> None:

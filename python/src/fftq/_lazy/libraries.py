@@ -1,15 +1,15 @@
 """Recognises the arrays of h5py, netCDF4, Zarr, xarray and Dask."""
 
 import contextlib
-import os
 import sys
-from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from .dask_store import DaskStore
-from .store import FILL_ATTRIBUTES, LIBRARY_LOCK, Box, Store, fill_values_in
+from .lock import LIBRARY_LOCK
+from .store import FILL_ATTRIBUTES, Box, Store, fill_values_in
 
 # What netCDF gives for a float that was never written. xarray takes it for a sample.
 _NETCDF_DEFAULT_FILL = 9.969209968386869e36
@@ -19,9 +19,9 @@ _NOT_LAZY = ("__array_interface__", "__dlpack__", "iloc", "nnz")
 
 def open_input(array: Any) -> Store | None:
     """Returns None unless the array is lazy."""
-    if _is_a(array, "xarray", "DataArray"):
+    if is_a(array, "xarray", "DataArray"):
         array = array.variable
-    if not _is_a(array, "xarray", "Variable"):
+    if not is_a(array, "xarray", "Variable"):
         return _open(array)
     fill_values = fill_values_in(array.attrs)  # they are still there if nothing was decoded
     encoding = array.encoding
@@ -40,7 +40,7 @@ def open_input(array: Any) -> Store | None:
 
 def open_output(array: Any) -> Store | None:
     """Returns None unless the array is lazy."""
-    if _is_a(array, "xarray", "DataArray") or _is_a(array, "xarray", "Variable"):
+    if is_a(array, "xarray", "DataArray") or is_a(array, "xarray", "Variable"):
         raise TypeError(
             "out is xarray's, which would not write to its file;"
             " use the netCDF4 variable or the Zarr array, or else its .data"
@@ -48,35 +48,35 @@ def open_output(array: Any) -> Store | None:
     return _open(array) if hasattr(array, "__setitem__") else None
 
 
-def _is_a(array: Any, module: str, name: str) -> bool:
+def is_a(array: Any, module: str, name: str) -> bool:
     kind = getattr(sys.modules.get(module), name, None)
     return kind is not None and isinstance(array, kind)
 
 
 def _open(array: Any) -> Store | None:
-    if _is_a(array, "dask.array", "Array"):
-        return DaskStore(array, _open)
-    if _is_a(array, "zarr", "Array"):
+    if is_a(array, "dask.array", "Array"):
+        return DaskStore(array)
+    if is_a(array, "zarr", "Array"):
         return _ZarrStore(array)
-    if _is_a(array, "h5py", "Dataset"):
+    if is_a(array, "h5py", "Dataset"):
         if not array.id.valid:
             raise ValueError("the HDF5 dataset's file is closed")
-        with LIBRARY_LOCK:
+        with LIBRARY_LOCK.shared():
             return _HDF5Store(array)
-    if _is_a(array, "netCDF4", "Variable"):
+    if is_a(array, "netCDF4", "Variable"):
         if not array.group().isopen():
             raise ValueError("the netCDF variable's file is closed")
-        with LIBRARY_LOCK:
+        with LIBRARY_LOCK.alone():
             return _NetCDFStore(array)
     if not hasattr(array, "__getitem__") or any(hasattr(array, name) for name in _NOT_LAZY):
         return None
-    with LIBRARY_LOCK:
+    with LIBRARY_LOCK.alone():
         is_array = hasattr(array, "shape") and isinstance(getattr(array, "dtype", None), np.dtype)
         return _OtherStore(array) if is_array else None
 
 
-class _OtherStore(Store):
-    """An array that is much like h5py's, such as h5netcdf's."""
+class _ChunkedStore(Store):
+    """An array with h5py's attributes `chunks` and `attrs`, if it has such things."""
 
     def __init__(self, array: Any) -> None:
         super().__init__(array)
@@ -85,23 +85,29 @@ class _OtherStore(Store):
         self.fill_values = fill_values_in(getattr(array, "attrs", {}))
 
 
-class _HDF5Store(_OtherStore):
-    def identities(self) -> set[Hashable]:
-        return {self.array.id}
+class _OtherStore(_ChunkedStore):
+    """An array of some other library, such as a variable of h5netcdf or of an MFDataset."""
 
+    def __init__(self, array: Any) -> None:
+        super().__init__(array)
+        # It may scale or mask what it stores. Only a sample shows that.
+        if self.shape and 0 not in self.shape:
+            first = np.asanyarray(array[(slice(0, 1),) * len(self.shape)])
+            self.dtype = first.dtype
+            self.declares_missing = isinstance(first, np.ma.MaskedArray)
+
+    def lock(self) -> AbstractContextManager[None]:
+        return LIBRARY_LOCK.alone()
+
+
+class _HDF5Store(_ChunkedStore):
     def _is_read_only(self) -> bool:
         return bool(self.array.file.mode == "r")
 
 
-class _ZarrStore(_OtherStore):
-    lock = contextlib.nullcontext()
-
-    def identities(self) -> set[Hashable]:
-        store = self.array.store
-        folder = getattr(store, "root", None) or getattr(store, "path", None)
-        if not folder:
-            return {(id(store), self.array.path)}
-        return {os.path.realpath(os.path.join(folder, self.array.path))}
+class _ZarrStore(_ChunkedStore):
+    def lock(self) -> AbstractContextManager[None]:
+        return contextlib.nullcontext()
 
     def check_output(self, shape: tuple[int, ...]) -> None:
         super().check_output(shape)
@@ -122,6 +128,9 @@ class _NetCDFStore(Store):
         self.chunks = tuple(chunks) if isinstance(chunks, list) else None
         names = {*FILL_ATTRIBUTES, "valid_min", "valid_max", "valid_range"}
         self.declares_missing = not names.isdisjoint(array.ncattrs())
+
+    def lock(self) -> AbstractContextManager[None]:
+        return LIBRARY_LOCK.alone()
 
     def check_output(self, shape: tuple[int, ...]) -> None:
         dimensions = self.array.get_dims()

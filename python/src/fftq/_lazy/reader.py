@@ -26,19 +26,19 @@ class Reader:
         grid: Grid,
         thread: IOThread,
         *,
-        is_reused: bool,
+        uses: int,
     ) -> None:
-        """`is_reused` says that the batch goes through these arrays more than once."""
+        """`uses` is how many of the batch's arrays have each stored one, as with a reference."""
         self._view = view
         self._rank = rank
         self._dtype = dtype
         self._grid = grid
+        self._uses = uses
         self._thread = thread
-        self._is_reused = is_reused
         self.blocks = Blocks.of_chunks(view, dtype.itemsize)
-        self._chunks = _Cache(self.blocks, dtype, self._load_chunks)
+        self._chunks = _Cache(self.blocks, dtype, self._load_chunks, uses)
         sections = self.blocks.sections(rank, dtype.itemsize)
-        self._sections = _Cache(sections, dtype, self._load_section) if sections else None
+        self._sections = _Cache(sections, dtype, self._load_section, uses) if sections else None
 
     def read(self, part: Range) -> Array:
         """Returns a contiguous range, in a new array."""
@@ -75,22 +75,18 @@ class Reader:
         values = values[..., :present]
         if not present:
             return
-        has_repeats = values.shape != shape_of(tuple(stored_box))
-        once = np.empty(shape_of(tuple(stored_box)), self._dtype) if has_repeats else values
-        cache.copy(tuple(stored_box), once, self._finished_corner(box))
-        if has_repeats:
+        repeats = values.size // math.prod(shape_of(tuple(stored_box)))
+        once = np.empty(shape_of(tuple(stored_box)), self._dtype) if repeats > 1 else values
+        cache.copy(tuple(stored_box), once, self._finished_corner(box), repeats)
+        if repeats > 1:
             values[...] = once
 
-    def _finished_corner(self, box: Box) -> list[int] | None:
-        """No job after this one needs a block of the box that ends by this corner."""
-        axes = self._view.axes
-        pairs = zip(axes, box, strict=True)
-        if self._is_reused or any(a.store_axis is None and p.stop < a.length for a, p in pairs):
-            return None
+    def _finished_corner(self, box: Box) -> list[int]:
+        """This use of the arrays has no more need of a block that ends by this corner."""
         corner = [part.stop for part in box]
         grid = self._grid
         frames_end = grid.start + (grid.count - 1) * grid.hop + grid.length
-        length = axes[-self._rank].length
+        length = self._view.shape[-self._rank]
         if corner[-self._rank] >= min(frames_end, length):
             corner[-self._rank] = length
         else:
@@ -103,31 +99,34 @@ class Reader:
 
     def _load_section(self, box: Box) -> Array:
         values = np.empty(shape_of(box), self._dtype)
-        self._chunks.copy(box, values, [part.stop for part in box])
+        self._chunks.copy(box, values, [part.stop for part in box], self._uses)
         return values
 
 
 class _Cache:
     """Loads a block when a job first needs it, and drops it after the last."""
 
-    def __init__(self, blocks: Blocks, dtype: DType, load: Callable[[Box], Array]) -> None:
+    def __init__(
+        self, blocks: Blocks, dtype: DType, load: Callable[[Box], Array], uses: int
+    ) -> None:
         self._blocks = blocks
         self._load = load
         self._staging = Staging(blocks, dtype)
-        self._is_finished = np.zeros(blocks.counts, bool)
+        self._uses_left = np.full(blocks.counts, uses)
         # A job whose transfer has failed is read again, so the latest finished block stays.
         self._latest_finished: Index | None = None
 
-    def copy(self, box: Box, values: Array, finished_corner: list[int] | None) -> None:
+    def copy(self, box: Box, values: Array, finished_corner: list[int], uses: int) -> None:
+        """Counts so many uses of each block that ends by the corner."""
         for block, offset, in_box in self._blocks.overlaps(box):
             block_box = self._blocks.box_of(block)
             if block not in self._staging:
                 self._staging.write(block, 0, self._load(block_box))
             values[in_box] = self._staging.read(block, offset, shape_of(in_box))
             ends = (part.stop for part in block_box)
-            if finished_corner and all(map(operator.le, ends, finished_corner)):
-                self._is_finished[block] = True
-            if self._is_finished[block] and block != self._latest_finished:
+            if all(map(operator.le, ends, finished_corner)):
+                self._uses_left[block] -= uses
+            if self._uses_left[block] <= 0 and block != self._latest_finished:
                 if self._latest_finished is not None:
                     self._staging.remove(self._latest_finished)
                 self._latest_finished = block

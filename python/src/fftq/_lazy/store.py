@@ -1,19 +1,16 @@
 """One interface to the arrays of all libraries."""
 
-import threading
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .._wire import Array, DType
+from .lock import LIBRARY_LOCK
 
 Box = tuple[slice, ...]  # a start and a stop along every axis
 Chunks = tuple[int | tuple[int, ...], ...]  # along each axis, the size of all chunks or of each
-
-# HDF5 and netCDF may be called by only one thread at a time, even for different files.
-LIBRARY_LOCK = threading.RLock()
 
 # The attributes in which the CF conventions name the values that stand for a missing sample.
 FILL_ATTRIBUTES = ("_FillValue", "missing_value")
@@ -35,7 +32,7 @@ def fill_values_in(attributes: Mapping[str, Any]) -> list[Any]:
 class Store:
     """An array that takes NumPy's slices. Each library's subclass adds what is known of it."""
 
-    lock: AbstractContextManager[Any] = LIBRARY_LOCK  # callers hold it during `read` and `write`
+    is_computed = False  # if so, even a few samples may take long
 
     def __init__(self, array: Any) -> None:
         self.array = array
@@ -45,9 +42,9 @@ class Store:
         self.fill_values: list[Any] = []
         self.declares_missing = False  # whether the library masks values that attributes name
 
-    def identities(self) -> set[Hashable]:
-        """Two stores that share one of these share their data."""
-        return {id(self.array)}
+    def lock(self) -> AbstractContextManager[None]:
+        """Callers hold it during `read`, `check_output` and `write`."""
+        return LIBRARY_LOCK.shared()
 
     def chunks_or_runs(self) -> Chunks:
         if self.chunks:
@@ -64,6 +61,7 @@ class Store:
         values: Array = np.asanyarray(self._read(box))
         if values.shape != shape_of(box):
             raise ValueError(f"the input has changed its shape, which was {self.shape}")
+        self._check_type(values)
         if self.fill_values:
             fill_values = np.array(self.fill_values)
             if values.dtype.kind == "f":  # an attribute may have more digits than the samples
@@ -83,6 +81,12 @@ class Store:
 
     def finish(self) -> None:
         """Follows the last write."""
+
+    def _check_type(self, values: Array) -> None:
+        """Refuses values that a conversion to `dtype` would do more than round."""
+        rule: Literal["same_kind", "safe"] = "same_kind" if self.dtype.kind in "fc" else "safe"
+        if not np.can_cast(values.dtype, self.dtype, rule):
+            raise TypeError(f"the input's dtype is {self.dtype}, but it has given {values.dtype}")
 
     def _read(self, box: Box) -> Any:
         return self.array[box]

@@ -121,7 +121,7 @@ class LazyView:
     def read(self, box: Box, dtype: DType) -> Array:
         """Reads a box within `stored_shape`. Missing samples become NaN."""
         store_box = self._in_store(box)
-        with self.store.lock:
+        with self.store.lock():
             values = self.store.read(store_box)
         values = values.transpose(self._store_order())
         last = self.axes[-1]
@@ -135,20 +135,25 @@ class LazyView:
             where = ", ".join(f"{part.start}:{part.stop}" for part in store_box)
             raise ValueError(
                 f"the input has a missing sample (a fill value) in [{where}], and integers have no"
-                " NaN to stand for it; convert the input to floats, or leave that part out"
+                " NaN to stand for it; convert the input to floats. If it is a true sample of a"
+                " netCDF variable, call the variable's set_auto_mask(False)"
             )
         filled: Array = np.ma.filled(values.astype(dtype), np.nan)
         return filled
 
     def write(self, box: Box, values: Array) -> None:
         values = np.ascontiguousarray(values.transpose(np.argsort(self._store_order())))
-        with self.store.lock:
+        with self.store.lock():
             self.store.write(self._in_store(box), values)
 
-    def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
-        """Reads all of a view that has no padding or repeats. This is for kernels and the like."""
+    def read_all(self, dtype: DType) -> Array:
+        """The view must have no padding or repeats."""
         box = tuple(slice(0, length) for length in self.shape)
-        return np.asarray(self.read(box, self.dtype), dtype)
+        return np.asarray(self.read(box, dtype), dtype)
+
+    def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
+        """This is for kernels and the like."""
+        return np.asarray(self.read_all(self.dtype), dtype)
 
     def _in_store(self, box: Box) -> Box:
         store_box = [slice(start, start + 1) for start in self.origin]

@@ -32,9 +32,8 @@ def as_samples(values: ArrayLike) -> Samples:
 def _from_other_type(values: ArrayLike) -> Samples:
     if isinstance(values, LazyView):
         return values
-    if isinstance(values, np.ndarray) and np.ma.is_masked(
-        values
-    ):  # what lies under a mask is no sample
+    if isinstance(values, np.ndarray) and np.ma.is_masked(values):
+        # What lies under a mask is no sample.
         filled: Array = np.ma.filled(values.astype(float_type(values.dtype)), np.nan)
         return filled
     store = None if isinstance(values, np.ndarray) else open_input(values)
