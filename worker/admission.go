@@ -16,6 +16,8 @@ const (
 	maxHeld = 4 * queue.MaxPull
 	// quickJobTime is the time from arrival to result below which a worker fetches further ahead.
 	quickJobTime = 100 * time.Millisecond
+	// underServedSlack is added to that for a group that gets too little. With more, a worker would hoard its jobs.
+	underServedSlack = time.Second
 
 	// quickAllowance is a group's least allowance after a quick job. A small batch then needs few round trips.
 	quickAllowance = 8
@@ -261,12 +263,15 @@ func (a *admission) adaptLimits(t *task, sinceArrival time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	g := t.group
-	if sinceArrival < quickJobTime && g.allowance < quickAllowance {
-		g.allowance = quickAllowance
+	if sinceArrival < quickJobTime && !g.givesWay {
+		g.allowance = max(g.allowance, quickAllowance)
 	}
-	// The engine shares the device out only between the jobs that it has. So a group that gets too little is fetched further ahead.
-	if g.isUnderServed && a.held[t].computed {
-		sinceArrival = 0
+	// The engine shares the device out only between the jobs that it has. So how far ahead a group is fetched follows its share too.
+	switch {
+	case g.givesWay:
+		sinceArrival = max(sinceArrival, quickJobTime)
+	case g.isUnderServed && a.held[t].computed:
+		sinceArrival = max(0, sinceArrival-underServedSlack)
 	}
 	if !t.message.IsOutOfOrder() {
 		a.heldLimit = a.adapted(a.heldLimit, sinceArrival)

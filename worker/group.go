@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -28,6 +29,7 @@ type group struct {
 	weight        float64
 	usage         usage
 	isUnderServed bool // at the last look, another group had clearly more of the device
+	givesWay      bool // at the last look; see standing.givesWayTo
 }
 
 // groupKey tells groups apart. The name of a producer is its own on every queue. Any other tag means something only on its queue.
@@ -105,6 +107,7 @@ func (a *admission) reviewGroups(r *route, backlog *queue.Backlog, now time.Time
 			if g.isUnderServed && g.held >= g.allowance && g.allowance < a.minHeld {
 				g.allowance++ // its jobs may be too few to fill its share of the lanes
 			}
+			s.weight = g.weight
 			s.served = g.served()
 			s.isUnderServed = g.isUnderServed
 			s.isDelivered = delivered[g] || now.Sub(g.lastDelivered) < watchInterval
@@ -113,7 +116,23 @@ func (a *admission) reviewGroups(r *route, backlog *queue.Backlog, now time.Time
 		}
 		standings = append(standings, s)
 	}
+	a.markGivingWay(r, standings)
 	return standings
+}
+
+// markGivingWay notes which of a route's groups give way to another. The caller holds a.mu.
+func (a *admission) markGivingWay(r *route, standings []standing) {
+	var outrun []standing
+	for _, s := range standings {
+		if s.isOutrun() {
+			outrun = append(outrun, s)
+		}
+	}
+	for _, s := range standings {
+		if g := a.groups[keyOf(r, s.Name)]; g != nil {
+			g.givesWay = slices.ContainsFunc(outrun, s.givesWayTo)
+		}
+	}
 }
 
 // served returns the group's recent time on the device, divided by its weight.

@@ -44,6 +44,7 @@ func (u *usage) measure(total time.Duration, now time.Time) {
 // standing is how a group that has jobs in a queue fares at this worker.
 type standing struct {
 	queue.Group
+	weight        float64
 	served        float64 // its recent usage, divided by its weight
 	isUnderServed bool    // that is clearly less than another group's
 	isDelivered   bool    // the consumer is delivering its jobs
@@ -55,6 +56,21 @@ type standing struct {
 
 // fairShare is the part of the best served group's usage that counts as the same.
 const fairShare = 0.85
+
+// deepBacklog is so many jobs that a group's producer or link cannot be what holds it back.
+const deepBacklog = 64
+
+// isOutrun reports whether the group gets too little because taking quick jobs out of order is slower than computing them.
+func (s standing) isOutrun() bool {
+	isComputedHere := s.served > 0
+	return s.isUnderServed && isComputedHere && !s.isDelivered && s.Jobs >= deepBacklog
+}
+
+// givesWayTo reports whether few of the group's jobs are to be fetched, so that they do not fill every gap between
+// those of a group that is outrun. That can leave the device idle, so only a group of lower priority does it.
+func (s standing) givesWayTo(outrun standing) bool {
+	return s.weight < outrun.weight && fairShare*s.served > outrun.served
+}
 
 // isServedInOrder reports whether the consumer gives the group its share, if it is one of so many.
 func (s standing) isServedInOrder(groups int) bool {

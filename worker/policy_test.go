@@ -103,3 +103,51 @@ func TestIdleWorkerSeldomLooksAtWhatOthersCompute(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichGroupGivesWay(t *testing.T) {
+	for name, c := range map[string]struct {
+		change   func(low, high *standing)
+		givesWay bool
+	}{
+		"a low one, to a high one that is outrun": {func(_, _ *standing) {}, true},
+		"not at the same priority":                {func(low, high *standing) { low.weight = high.weight }, false},
+		"not to a slow producer":                  {func(_, high *standing) { high.Jobs = 3 }, false},
+		"not to one that this worker cannot do":   {func(_, high *standing) { high.served = 0 }, false},
+		"not to one that shares the consumer":     {func(_, high *standing) { high.isDelivered = true }, false},
+		"not if it has had as little":             {func(low, high *standing) { low.served = high.served }, false},
+	} {
+		low := standing{weight: 1, served: 1}
+		high := standing{Group: queue.Group{Jobs: deepBacklog}, weight: 16, served: 0.1, isUnderServed: true}
+		c.change(&low, &high)
+		if got := high.isOutrun() && low.givesWayTo(high); got != c.givesWay {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestAllowanceFollowsSpeedAndShare(t *testing.T) {
+	const least, start, jobs = 3, 20, 30
+	for name, c := range map[string]struct {
+		group *group
+		took  time.Duration
+		want  int
+	}{
+		"quick":                          {&group{}, time.Millisecond, start + jobs},
+		"quick, and giving way":          {&group{givesWay: true}, time.Millisecond, least},
+		"slow":                           {&group{}, 500 * time.Millisecond, least},
+		"slow, and under-served":         {&group{isUnderServed: true}, 500 * time.Millisecond, start + jobs},
+		"under-served, but waiting here": {&group{isUnderServed: true}, 2 * time.Second, least},
+	} {
+		a := newAdmission(least, least, 1<<30)
+		a.maxLargeHeld = 64
+		c.group.allowance = start
+		job := &task{message: new(queue.Message), group: c.group}
+		a.held[job] = &heldJob{computed: true}
+		for range jobs {
+			a.adaptLimits(job, c.took)
+		}
+		if c.group.allowance != c.want {
+			t.Errorf("%s: the allowance is %d, want %d", name, c.group.allowance, c.want)
+		}
+	}
+}
