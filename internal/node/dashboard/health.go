@@ -136,6 +136,8 @@ func judgeQueue(q *Queue, attendance map[string]queue.Attendance, stalledFor tim
 		add(Trouble, "is stalled: %s", q.Problem)
 	case q.Backlog > 0 && isUnserved(q, attendance):
 		add(Trouble, "has %s and no worker; start one with `fftq worker --queue %s`", jobs, q.Name)
+	case q.Backlog > 0 && q.Workers == nil && attendance[q.Name] == queue.SilentWorkers:
+		add(Warning, "has %s, and none of its workers answers", jobs)
 	case stalledFor >= stallLimit:
 		add(Warning, "has %s, and its workers have finished none for %.0f minutes", jobs, stalledFor.Minutes())
 	}

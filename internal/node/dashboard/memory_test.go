@@ -198,9 +198,12 @@ func TestADeviceIsSlowOnlyBesideItsLikeAndWithWork(t *testing.T) {
 		change  func(*scene)
 		problem string
 	}{
-		"busy":                {func(*scene) {}, "^m0 gpu0 is slow: 100 MB/s, where others of its kind do 1.0 GB/s.*heat"},
-		"waiting, with work":  {func(s *scene) { s.worker(0).BusyShare, s.report.Queues[0].Backlog = 0.1, 1000 }, "^m0 gpu0 is slow.*network"},
-		"waiting for work":    {func(s *scene) { s.worker(0).BusyShare = 0.1 }, ""},
+		"busy":               {func(*scene) {}, "^m0 gpu0 is slow: 100 MB/s, where others of its kind do 1.0 GB/s.*heat"},
+		"waiting, with work": {func(s *scene) { s.worker(0).BusyShare, s.report.Queues[0].Backlog = 0.1, 3 }, "^m0 gpu0 is slow.*network"},
+		"finishing nothing": {func(s *scene) {
+			s.worker(0).BytesPerSecond, s.worker(0).BusyShare, s.report.Queues[0].Backlog = 0, 0, 3
+		}, "^m0 gpu0 is slow: 0 B/s"},
+		"waiting for work":    {func(s *scene) { s.worker(0).BusyShare, s.report.Queues[0].Backlog = 0.1, 2 }, ""},
 		"of another model":    {func(s *scene) { s.worker(0).Device = "older" }, ""},
 		"with a smaller duty": {func(s *scene) { s.worker(0).Limits = &monitor.Limits{Duty: 0.1} }, ""},
 	} {
@@ -247,6 +250,11 @@ func TestWhatCountsAgainstAQueue(t *testing.T) {
 	s.report.Attendance["q"] = queue.AnsweringWorkers // as one inside another program does
 	s.pass(time.Second)
 	s.wantHealth(Unknown)
+
+	s.report.WorkersError = "denied"
+	s.report.Attendance["q"] = queue.SilentWorkers
+	s.pass(time.Second)
+	s.wantHealth(Warning, "^Queue q has 1 job, and none of its workers answers")
 }
 
 func TestTimeWithoutTheServerIsAGapAndBlamesNoWorker(t *testing.T) {

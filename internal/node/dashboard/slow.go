@@ -1,12 +1,14 @@
 package dashboard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/fftq/fftq/internal/node/monitor"
 	"github.com/fftq/fftq/internal/transport/queue"
 )
 
@@ -16,19 +18,15 @@ const (
 	slowFor   = 30 * time.Second
 	minPeers  = 2
 
-	// A worker has work if it is busy for this share of the time, or if one of its queues has so many jobs for each worker.
-	busyEnough    = 0.5
-	backlogEnough = 16
+	// A worker has work if it is busy for this share of the time, or if one of its queues has a job for each worker.
+	// A longer backlog is rare, since a waiting producer keeps only about a second of work in the queue.
+	busyEnough = 0.5
 )
 
 // kind is equal for workers that should be equally fast: the same device with the same limits, and the same jobs.
 func (record *workerRecord) kind() string {
-	var duty float64
-	var threads int
-	if limits := record.Limits; limits != nil {
-		duty, threads = limits.Duty, limits.Threads
-	}
-	return fmt.Sprintf("%q %q %q %q %v %d", record.Engine, record.Device, record.Queues, record.Shares, duty, threads)
+	limits := cmp.Or(record.Limits, &monitor.Limits{})
+	return fmt.Sprintf("%q %q %q %q %v %d %d", record.Engine, record.Device, record.Queues, record.Shares, limits.Duty, limits.Threads, limits.MaxJobBytes)
 }
 
 // markSlow sets slowSince and whySlow of each record.
@@ -36,7 +34,8 @@ func markSlow(records []*workerRecord, queues []*queue.Survey, now time.Time) {
 	kinds := map[string][]*workerRecord{}
 	serving := map[string]int{} // by queue
 	for _, record := range records {
-		if record.state() != Working {
+		// The slowest finish nothing for many seconds, and so look idle.
+		if state := record.state(); state != Working && state != Idle {
 			record.slowSince = time.Time{}
 			continue
 		}
@@ -48,7 +47,7 @@ func markSlow(records []*workerRecord, queues []*queue.Survey, now time.Time) {
 	}
 	for _, group := range kinds {
 		hasBacklog := slices.ContainsFunc(queues, func(q *queue.Survey) bool {
-			return slices.Contains(group[0].Queues, q.Name) && q.Backlog >= backlogEnough*serving[q.Name]
+			return slices.Contains(group[0].Queues, q.Name) && q.Backlog >= serving[q.Name]
 		})
 		markSlowOfKind(group, hasBacklog, now)
 	}
@@ -72,7 +71,7 @@ func markSlowOfKind(group []*workerRecord, hasBacklog bool, now time.Time) {
 		if record.slowSince.IsZero() {
 			record.slowSince = now
 		}
-		suspect := "its device mostly waits, so look at its network and disk"
+		suspect := "its device mostly waits, so look at the machine's load, network and disk"
 		if isBusy {
 			suspect = "its device is busy, so look for heat or another program"
 		}
