@@ -222,6 +222,14 @@ def test_chunks_that_every_array_needs_wait_in_a_file(splitter, files, noise, te
     assert temporary_files and all(file.closed for file in temporary_files)
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_temporary_folder_is_named(client, files, noise, monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "r+b"))
+    monkeypatch.setattr("fftq._lazy.blocks.BLOCK_BYTES", 1)
+    with pytest.raises(OSError, match="TMPDIR sets that folder"):
+        client.fft(files.h5py(noise((100, 200)), (1, 200)), axis=0)
+
+
 def test_a_zarr_shard_is_written_once(splitter, files, noise, monkeypatch):
     x = noise((400, 64))
     out = files.zarr(np.zeros(x.shape, complex), (10, 32), shards=(110, 64))

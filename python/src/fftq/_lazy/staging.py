@@ -1,5 +1,6 @@
 """Holds the blocks that jobs still need: in memory, and beyond a limit in a temporary file."""
 
+import contextlib
 import math
 import tempfile
 from typing import IO
@@ -59,7 +60,8 @@ class Staging:
     def close(self) -> None:
         self._in_memory.clear()
         if self._file:
-            self._file.close()
+            with contextlib.suppress(OSError):  # a write that has failed is tried again here
+                self._file.close()
 
     def _add(self, block: Index) -> None:
         if len(self._in_memory) < self._most_in_memory:
