@@ -15,6 +15,7 @@ import baseline
 import costs
 import direct
 import latency
+import lazy
 import links
 import memory
 import messages
@@ -35,6 +36,7 @@ SECTIONS = {
     "transform": without_gpu.measure_transform,
     "costs": costs.measure,
     "memory": memory.measure,
+    "lazy": lazy.measure,
     "sharing": sharing.measure,
     "scaleout": scaleout.measure,
     "links": links.measure,
