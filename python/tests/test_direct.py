@@ -57,7 +57,8 @@ def test_finite_pieces_merge_to_the_same_bits(client, stored_client, noise, op):
     assert_identical(client.submit(op, *arrays).result(TIMEOUT), want)
 
 
-def test_jobs_are_bundled_and_carry_no_samples(idle_server, noise):
+def test_jobs_are_bundled_and_carry_no_samples(idle_server, noise, monkeypatch):
+    monkeypatch.setattr("fftq._direct_way._BUNDLE_SECONDS", TIMEOUT)  # they grow on a busy machine
     idle_server.start_worker()
     x = noise((64 * 128, 1024), "c8")
 

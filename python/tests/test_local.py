@@ -3,7 +3,6 @@
 import contextlib
 import gc
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -162,12 +161,9 @@ def test_ends_when_python_is_killed_although_a_fork_lives(temporary):
             print("ready")
         sys.stdin.read()
     """) as python:
-        (pid,) = programs(temporary)
-        handle = os.pidfd_open(pid)
+        assert programs(temporary)
         python.kill()
-        has_ended = select.select([handle], [], [], TIMEOUT)[0]
-        os.close(handle)
-        assert has_ended
+        wait_until(lambda: not programs(temporary))
         assert not list(temporary.iterdir())
 
 
@@ -188,6 +184,27 @@ def test_outlasts_a_fork_and_an_interrupt_and_ends_at_exit(temporary):
         assert python.communicate(timeout=TIMEOUT)[0] == "2.0\n"
     assert not programs(temporary)
     assert not list(temporary.iterdir())
+
+
+def test_a_fork_and_a_pickled_copy_use_it_until_it_is_closed():
+    with script("""
+        import pickle
+        batch_id = client.detach("rfft", [1.0, 2.0])
+        print("ready")
+        if os.fork() == 0:
+            print(client.collect(batch_id).output[0].real)
+            sys.exit()
+        os.wait()
+        copy = pickle.loads(pickle.dumps(client))
+        print(copy.rfft([2.0, 2.0])[0].real)
+        client.close()
+        try:
+            copy.rfft([2.0, 2.0])
+        except fftq.Error:
+            print("refused")
+    """) as python:
+        python.wait(TIMEOUT)
+        assert python.stdout.read().split() == ["3.0", "4.0", "refused"]
 
 
 def test_calls_fail_if_the_program_is_killed(temporary, caplog):
