@@ -96,9 +96,9 @@ def test_needs_its_token_and_keeps_it_to_itself(temporary):
 
 def test_ignores_the_settings_of_a_fleet(monkeypatch, temporary):
     monkeypatch.setenv("NATS_URL", "not a URL")
-    for name in "SERVER RUN_SERVER TOKEN USER PASSWORD CREDS DIRECT HTTP REPLICAS".split():
-        monkeypatch.setenv(f"FFTQ_{name}", "not valid")
-    for name in "TLS_CA TLS_CERT TLS_KEY TLS_FIRST DOMAIN INBOX_PREFIX".split():
+    names = "SERVER RUN_SERVER TOKEN USER PASSWORD CREDS DIRECT HTTP REPLICAS"
+    names += " TLS_CA TLS_CERT TLS_KEY TLS_FIRST DOMAIN INBOX_PREFIX"
+    for name in names.split():
         monkeypatch.setenv(f"FFTQ_{name}", "not valid")
     monkeypatch.setenv("FFTQ_QUEUE", "lab")
     with fftq.local() as client:
