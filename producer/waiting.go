@@ -89,7 +89,7 @@ func busyCause(workers queue.Attendance, others int, silence time.Duration) wait
 	case others > 0:
 		return waitCause{kind: "shared", message: fmt.Sprintf("waiting for busy workers, with up to %s ahead; `fftq batches` lists them", batches)}
 	case silence >= ownWaitAfter:
-		return waitCause{kind: "own", message: "waiting for busy workers; no other batch is in this queue"}
+		return waitCause{kind: "own", message: "waiting for busy workers, which have jobs of this batch or of other queues"}
 	}
 	return waitCause{}
 }

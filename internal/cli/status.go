@@ -19,7 +19,7 @@ import (
 
 type statusCommand struct {
 	JSON   bool        `help:"Print JSON."`
-	Queue  []string    `group:"Queue" placeholder:"NAME" help:"The queues to show (default: all)."`
+	Queue  []string    `group:"Queue" placeholder:"NAME" help:"The queues to show (default: all, or for a user who may not list them, the one of its name)."`
 	Server serverFlags `embed:"" group:"Queue"`
 }
 

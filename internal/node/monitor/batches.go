@@ -317,7 +317,7 @@ func (l *BatchLister) findNames(ctx context.Context) ([]string, error) {
 			return []string{name}, nil
 		}
 	}
-	return nil, errors.New("this user may not list the queues, and has none of its own name; name yours with --queue")
+	return nil, errors.New("this user may not list the queues, and none has its name; name yours with --queue, or start a worker for it")
 }
 
 // queue returns the same value for a name each time, because that remembers the user's permissions.

@@ -81,7 +81,7 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 	case err != nil:
 		return []Finding{findingf(Problem, "streams", "%v", err)}
 	case survey.Streams["jobs"] == nil || survey.Streams["results"] == nil:
-		return []Finding{findingf(Warning, "streams", "queue %s has none yet; `fftq worker --queue %s` creates them", name, name)}
+		return []Finding{judgeMissingStreams(ctx, conn, q)}
 	}
 
 	var findings []Finding
@@ -119,6 +119,15 @@ func checkQueue(ctx context.Context, conn *nats.Conn, name string) []Finding {
 		return findings
 	}
 	return append(findings, checkWays(ctx, conn, q, survey)...)
+}
+
+// judgeMissingStreams tells a queue that is new from one whose workers cannot create it.
+func judgeMissingStreams(ctx context.Context, conn *nats.Conn, q *queue.Queue) Finding {
+	roster := roster{conn: conn}
+	if ready, _ := roster.readyWorkers(ctx, q); len(ready) > 0 {
+		return findingf(Problem, "streams", "queue %s has none, though worker %s is to serve it; if they do not fit the server's store, its log gives the sizes", q.Name, ready[0].Name)
+	}
+	return findingf(Warning, "streams", "queue %s has none yet; `fftq worker --queue %[1]s` creates them", q.Name)
 }
 
 // checkSharing finds out whether a queue has workers, and warns of what keeps batches from taking turns, or from being listed and cancelled.

@@ -3,7 +3,6 @@ package monitor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -53,10 +52,10 @@ func (w Worker) servesAny(queueNames []string) bool {
 	return slices.ContainsFunc(w.Queues, func(name string) bool { return slices.Contains(queueNames, name) })
 }
 
-// surveyNamedQueues looks up the named queues, or with no names all of the server's.
+// surveyNamedQueues looks up the named queues, or with no names all that the user can find.
 func surveyNamedQueues(ctx context.Context, conn *nats.Conn, names []string) ([]*queue.Survey, error) {
 	if len(names) == 0 {
-		all, err := listQueues(ctx, conn)
+		all, err := NewBatchLister(conn, nil).findNames(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -74,18 +73,6 @@ func surveyNamedQueues(ctx context.Context, conn *nats.Conn, names []string) ([]
 		surveys = append(surveys, survey)
 	}
 	return surveys, nil
-}
-
-func listQueues(ctx context.Context, conn *nats.Conn) ([]string, error) {
-	q, err := queue.New(conn, queue.Config{Name: queue.DefaultName}) // any queue can list the others
-	if err != nil {
-		return nil, err
-	}
-	names, err := q.Names(ctx)
-	if errors.Is(err, queue.ErrDenied) {
-		return nil, fmt.Errorf("listing the queues was %w; name yours with --queue", err)
-	}
-	return names, err
 }
 
 func surveyQueue(ctx context.Context, conn *nats.Conn, name string) (*queue.Survey, error) {

@@ -278,6 +278,9 @@ func TestUsersSeeAndCancelOnlyTheirOwnBatches(t *testing.T) {
 	if listed := bobWithNoQueue.listBatches(); len(listed) != 1 || listed[0].ID != bobsID {
 		t.Errorf("bob sees %+v", listed)
 	}
+	if queues := bobWithNoQueue.status().Queues; len(queues) != 1 || queues[0].Name != "bob" {
+		t.Errorf("bob's status has the queues %+v", queues)
+	}
 	listing, cancelling := bob.start("batches", "--queue", "alice"), bob.start("cancel", alicesID, "--queue", "alice")
 	bobWithNoQueue.run(1, "cancel", alicesID).says("there is no batch")
 	listing.wait(1).says("denied")

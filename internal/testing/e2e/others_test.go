@@ -228,7 +228,9 @@ func TestQueueThatDoesNotFitKeepsNoSpace(t *testing.T) {
 		t.Errorf("a user who may not delete streams left %v, want only a placeholder of 64 KiB", left)
 	}
 	m.run(1, "status", "--queue", "default").says("no queue default")
-	m.worker("--stream-bytes", "16MiB")
+	m.worker("--stream-bytes", "16MiB", "--queue", "default,second").says("a queue is not served until it fits")
+	natstest.Await(t, "the worker's report", func() bool { return strings.Contains(m.run(0, "status").stdout.String(), "ready") })
+	m.run(1, "doctor", "--queue", "second").prints("PROBLEM +streams .* do not fit the server's store")
 	if sizes := reserved(t, js); sizes[natstest.Results] != 16<<20 {
 		t.Errorf("got the streams %v, want the placeholder enlarged", sizes)
 	}

@@ -32,7 +32,7 @@ _TAKING_TURNS = (
     "waiting for busy workers, which this batch shares with %s; `fftq batches` lists them"
 )
 _IN_ORDER = "waiting for busy workers, with up to %s ahead; `fftq batches` lists them"
-_OWN_JOBS = "waiting for busy workers; no other batch is in this queue"
+_OWN_JOBS = "waiting for busy workers, which have jobs of this batch or of other queues"
 _UNKNOWN = "waiting for a worker, or for busy ones: this user may not ask which"
 
 # A message for the log, and then its arguments.
