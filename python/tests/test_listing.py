@@ -42,12 +42,17 @@ def run(fleet, *words):
     return done.stdout, re.findall("fftq: note: (.*)", done.stderr)
 
 
+def notes_in(caplog):
+    """Leaves out what a call that waits says meanwhile."""
+    return [text for text in caplog.messages if "waiting for" not in text]
+
+
 def assert_same_list(fleet, client, caplog, *flags):
     """Returns the notes."""
     lines, notes = run(fleet, "batches", "--json", *flags)
     caplog.clear()
     assert timeless(client.batches()) == timeless(map(json.loads, lines.splitlines()))
-    assert [text for text in caplog.messages if text.startswith("queue ")] == notes
+    assert notes_in(caplog) == notes
     return notes
 
 
@@ -133,7 +138,7 @@ def test_with_the_released_permissions(new_fleet, caplog):
 
         caplog.clear()
         client.cancel(cancelled)
-        assert caplog.messages == [note]
+        assert notes_in(caplog) == [note]
         future = client.submit("fft", [2.0])
         wait_until(lambda: len(client.batches()) == 2)
         with pytest.raises(fftq.DeniedError, match="its producer would send the jobs again"):
@@ -159,7 +164,7 @@ def test_with_a_released_worker(idle_server, caplog):
         assert assert_same_list(idle_server, client, caplog) == [old_workers]
         caplog.clear()
         client.cancel(batch_id)
-        assert caplog.messages == [old_workers]
+        assert notes_in(caplog) == [old_workers]
 
         idle_server.start_worker()
         wait_until(lambda: "the workers on" in "".join(run(idle_server, "batches")[1]))

@@ -173,6 +173,8 @@ def test_outlasts_a_fork_and_an_interrupt_and_ends_at_exit(temporary):
             client.close()
             sys.exit()
         os.wait()
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's & has it ignored
         try:
             print("ready")
             while True:
