@@ -24,12 +24,12 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 PAGE_SECONDS = 300
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-SERVICE = re.compile(r"(?:\S*/)?fftq (server|worker)\b")
-READY = {"server": "listening", "worker": "taking jobs"}
+SERVICE = re.compile(r"(?:\S*/)?fftq (server|worker|dashboard)\b")
+READY = {"server": "listening", "worker": "taking jobs", "dashboard": "http://"}
 # A command that matches this would reach outside the scratch folder or the page's own port.
 OUTSIDE = re.compile(r"4222|:4230|0\.0\.0\.0|~/|\$\{?HOME|\bsudo\b")
 
-# A reader starts a server or a worker in another terminal, and waits until it says that it is
+# A reader starts a service in another terminal, and waits until it says that it is
 # ready. The script starts it in the background, waits likewise, and stops it at the end.
 PRELUDE = """
 set -eo pipefail
@@ -86,7 +86,8 @@ def commands(page: Path, address: str, home: Path) -> Iterator[str]:
             yield f"echo {shlex.quote('$ ' + line)}"
             if service := SERVICE.match(command):
                 yield f"log=$(mktemp -p {shlex.quote(str(home))})"
-                yield f'{command} 2>"$log" &'
+                port = " --http 127.0.0.1:0" if service[1] == "dashboard" else ""
+                yield f'{command}{port} >"$log" 2>&1 &'
                 yield f'until_ready $! "{READY[service[1]]}" "$log"'
             elif command == "make test":
                 # CI has just run it, and a second time would take minutes.
