@@ -2,7 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"syscall"
 
 	"go.uber.org/zap"
 
@@ -50,7 +52,21 @@ func (c *serverCommand) Run(p *program) error {
 	if err != nil {
 		return err
 	}
-	defer s.Stop()
 	p.log.Info("listening", zap.String("url", s.ClientURL()), zap.String("store", s.Store()))
-	return s.KeepStoring(p.ctx, options)
+	err = s.KeepStoring(p.ctx, options)
+	if errors.Is(err, server.ErrStuck) {
+		p.log.Warn("the restart is stuck; starting the program again")
+		return fmt.Errorf("%w, and the program could not start itself again: %w", err, startAgain())
+	}
+	s.Stop()
+	return err
+}
+
+// startAgain replaces this process with a new run of the same command. It returns only if it fails, as it does on Windows.
+func startAgain() error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(program, os.Args, os.Environ())
 }

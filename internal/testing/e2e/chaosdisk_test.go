@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/fftq/fftq/internal/testing/smalldisk"
@@ -33,18 +34,18 @@ func (c *chaos) fillDisk() func() {
 	return func() {
 		awaitLine("cannot write to the store")
 		c.disk.Free()
-		awaitLine("recovered")
+		awaitLine("recovered|listening") // the latter if the restart was stuck
 	}
 }
 
-// watchLog returns a function that waits until the process has logged a text, counting from now.
-func (c *chaos) watchLog(p *process) (awaitLine func(text string)) {
+// watchLog returns a function that waits until the process has logged a match of a pattern, counting from now.
+func (c *chaos) watchLog(p *process) (awaitLine func(pattern string)) {
 	logged := len(p.stderr.String())
-	return func(text string) {
+	return func(pattern string) {
 		c.t.Helper()
 		c.until(func(context.Context) error {
-			if !strings.Contains(p.stderr.String()[logged:], text) {
-				return fmt.Errorf("%q has not said %q", p.cmd.Args, text)
+			if !regexp.MustCompile(pattern).MatchString(p.stderr.String()[logged:]) {
+				return fmt.Errorf("%q has not said %q", p.cmd.Args, pattern)
 			}
 			return nil
 		})

@@ -3,6 +3,7 @@ package server
 // After one failed write, NATS stores nothing more in that stream until it is restarted. This file does the restart.
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -26,12 +27,18 @@ const (
 	// trialBytes is the free space that counts as enough: two of the largest messages.
 	trialBytes    = 16 << 20
 	trialInterval = time.Second
+
+	defaultRestartTimeout = 30 * time.Second
 )
+
+// ErrStuck means that a restart has not ended. The old server may still write to the store,
+// so only a new process can take its place, and Stop must not be called.
+var ErrStuck = errors.New("the restart is stuck")
 
 // KeepStoring runs until ctx ends. Whenever the store has failed, it waits until the disk takes writes
 // again, and restarts the server on the same address. Clients reconnect by themselves. o is what Start was given.
 //
-// It returns an error if the server does not come back. No other method may be called while it runs.
+// It returns an error if the server does not come back within o.RestartTimeout. No other method may be called while it runs.
 func (s *Server) KeepStoring(ctx context.Context, o Options) error {
 	limit := s.storeLimit()
 	for {
@@ -44,7 +51,7 @@ func (s *Server) KeepStoring(ctx context.Context, o Options) error {
 		if !s.awaitSpace(ctx) {
 			return nil
 		}
-		if err := s.restart(o, limit); err != nil {
+		if err := s.restartInTime(o, limit); err != nil {
 			return fmt.Errorf("restarting after a failed write: %w", err)
 		}
 		s.log.Info("recovered: the store takes writes again")
@@ -85,6 +92,18 @@ func tryWrite(dir string) error {
 	}
 	_, err = io.CopyN(file, rand.Reader, trialBytes) // a file system may compress zeros
 	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
+}
+
+// restartInTime gives up on a restart with ErrStuck. NATS can hang when it is shut down after a failed write.
+func (s *Server) restartInTime(o Options, storeLimit int64) error {
+	done := make(chan error, 1)
+	go func() { done <- s.restart(o, storeLimit) }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(cmp.Or(o.RestartTimeout, defaultRestartTimeout)):
+		return ErrStuck
+	}
 }
 
 // restart replaces the NATS server, and keeps the store locked meanwhile.

@@ -24,8 +24,9 @@ type Options struct {
 	User, Password, Token string // if not empty, what clients must present
 	Insecure              bool   // it may listen beyond loopback with no authentication
 
-	MaxPayload int // default 8 MiB
-	Log        *zap.Logger
+	MaxPayload     int           // default 8 MiB
+	RestartTimeout time.Duration // see KeepStoring; default 30 s
+	Log            *zap.Logger
 }
 
 // Server is a running server.
