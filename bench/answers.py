@@ -63,8 +63,8 @@ def check_rows(recording: Recording, output: Path) -> float:
     return recording.check(np.average(rows, axis=0, weights=weights), 1e-5)
 
 
-def check_halves(recording: Recording, output: Path) -> float:
-    """Check the csd of each half of a recording with the first half."""
+def check_halves(recording: Recording, output: Path, first: int = 0) -> float:
+    """Check the csd of a recording's halves, from `first` on, with its half 0."""
     tile = recording.tile.astype(np.complex128)
     halves = recording.factors.astype(np.complex128).reshape(2, -1, 1)
     inner = len(tile) // HOP - 1
@@ -72,8 +72,21 @@ def check_halves(recording: Recording, output: Path) -> float:
     total = products * inner * scipy.signal.welch(tile, **recording.welch)[1]
     seams = np.concatenate([halves[:, :-1] * tile[-HOP:], halves[:, 1:] * tile[:HOP]], axis=2)
     total += scipy.signal.csd(seams[0], seams, **recording.welch)[1].sum(axis=1)
-    want = total / (halves.shape[1] * (inner + 1) - 1)
+    want = total[first:] / (halves.shape[1] * (inner + 1) - 1)
     return check_error(float(abs(np.load(output) - want).max() / abs(want).max()), 1e-5)
+
+
+def ask_of_two_files(rig: Rig, brief: bool) -> Sample:
+    """Time scipy.signal.csd(x, y), where x and y are a recording's halves in files of their own."""
+    recording = recording_of(rig, brief)
+    halves = np.memmap(recording.path, np.uint8, "r").reshape(2, -1)
+    x, y = (recording.path.with_stem(f"{recording.path.stem}-{name}") for name in "xy")
+    if not y.exists():
+        halves[0].tofile(x)
+        halves[1].tofile(y)
+    question = Question(y, recording.nbytes, partial(check_halves, recording, first=1))
+    flags = ["--op=csd", f"--reference={x}", *FRAMES, "--fs=1"]
+    return rig.fftq("submit", question, [*flags, *rig.share_queue(), rig.share_writable])
 
 
 def check_resampled(recording: Recording, output: Path) -> float:
@@ -137,6 +150,7 @@ def measure(rig: Rig) -> Iterator[Table]:
     table.enter("psd", partial(ask, rig, ["--op=psd", *FRAMES], Recording.check_file))
     integrate = ["--op=spectrogram", f"--integrate={HOP * FRAMES_PER_ROW}s", *FRAMES]
     table.enter("spectrogram --integrate", partial(ask, rig, integrate, check_rows))
+    table.enter("csd of two files", partial(ask_of_two_files, rig))
     csd = ["--op=csd", "--shape=2,-1", *FRAMES]
     table.enter("csd of two channels", partial(ask, rig, csd, check_halves))
     resample = ["--op=resample", f"--down={DOWN}"]
@@ -153,6 +167,7 @@ def measure(rig: Rig) -> Iterator[Table]:
 
     table.run(rig.runs)
     table.compare("spectrogram --integrate", "psd", 0.8)
+    table.compare("csd of two files", "psd", 0.8)
     table.compare("csd of two channels", "psd", 0.8)
     table.compare("resample", "CuPy's resample_poly", 2)
     table.compare("correlate --threshold", "CuPy's oaconvolve", 2)
