@@ -34,8 +34,9 @@ describe("the dashboard's page", { concurrency: true }, () => {
     const { page, complaints } = await openPage(t, browser, url);
     await shows(page, "#workers", `fftq worker --server ${machine.server}`);
 
-    machine.writeSignal("tone.f32", 4 << 20);
-    const id = await machine.run("submit", "tone.f32", "--length", "1024", "--owner", "ann", "--detach");
+    // A prime length is slow, so the batch outlasts the 100 ms for which a worker may ignore its duty.
+    machine.writeSignal("tone.f32", 8192 * 1021);
+    const id = await machine.run("submit", "tone.f32", "--length", "1021", "--owner", "ann", "--detach");
     const batch = await shows(page, "#batches tr", /Waiting.*ann.*tone\.f32.*0%/);
     await shows(page, "#problems", /Queue default has \d+ jobs and no worker/);
     await batch.locator(".id").click();
