@@ -21,6 +21,7 @@ import (
 	"github.com/fftq/fftq/internal/output/atomicfile"
 	"github.com/fftq/fftq/internal/output/logs"
 	"github.com/fftq/fftq/internal/output/report"
+	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/version"
 	"github.com/fftq/fftq/producer"
 )
@@ -93,9 +94,9 @@ func Main(args []string) int {
 		kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
 	)
-	command, err := parser.Parse(args)
+	command, err := parse(parser, args)
 	if err != nil {
-		explainUsage(parser, args, err)
+		explainUsage(parser, command, err)
 		return exitUsage
 	}
 
@@ -120,6 +121,9 @@ func Main(args []string) int {
 		return exitFlagged
 	case errors.Is(err, syscall.EPIPE) && errors.As(err, new(*fs.PathError)):
 		return exitFailed // the reader closed the pipe, as `| head` does, which needs no message
+	case errors.Is(err, queue.ErrDown):
+		fmt.Fprintf(os.Stderr, "fftq: %s; start `fftq server`, or check --server and NATS_URL\n", report.Printable(err.Error()))
+		return exitFailed
 	default:
 		fmt.Fprintf(os.Stderr, "fftq: %s\n", report.Printable(err.Error()))
 		return exitFailed
@@ -161,22 +165,6 @@ func unsetEmptyVariables() {
 			_ = os.Unsetenv(name) // it fails only for an invalid name
 		}
 	}
-}
-
-// explainUsage prints what is wrong with the arguments. With no arguments at all, it prints the usage.
-func explainUsage(parser *kong.Kong, args []string, err error) {
-	commandName := "fftq"
-	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil {
-		if len(args) == 0 {
-			parser.Stdout = os.Stderr
-			_ = failure.Context.PrintUsage(false) // if standard error fails, there is nowhere to report it
-			return
-		}
-		if command := failure.Context.Selected(); command != nil {
-			commandName += " " + command.Name
-		}
-	}
-	fmt.Fprintf(os.Stderr, "fftq: %s\nSee `%s --help`.\n", report.Printable(err.Error()), commandName)
 }
 
 // note tells the user something about a file that does not stop the command.

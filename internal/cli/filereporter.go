@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fftq/fftq/internal/output/report"
@@ -91,7 +92,7 @@ func (r *fileReporter) printFailed(name string, failure error) error {
 
 // printTotals prints the counts, or returns them as an error if a file failed. Call it after the last file.
 func (r *fileReporter) printTotals() error {
-	totals := fmt.Sprintf("%d files done, %d of them with flagged arrays; %d skipped; %d failed", r.done, r.flagged, r.skipped, r.failed)
+	totals := fmt.Sprintf("%s done, %d of them with flagged arrays; %d skipped; %d failed", english.Plural(r.done, "file", ""), r.flagged, r.skipped, r.failed)
 	if r.leftOut > 0 {
 		totals += fmt.Sprintf("; %d left out", r.leftOut)
 	}

@@ -22,6 +22,9 @@ type outputFlags struct {
 // because only the command knows whether -o names a folder.
 func (f *outputFlags) check(toFolder bool) error {
 	if f.Output != "" && !toFolder {
+		if export.CheckPlot(f.Output) == nil {
+			return fmt.Errorf("-o takes the numbers; for a picture, give --plot %s", f.Output)
+		}
 		if err := export.CheckOutput(f.Output); err != nil {
 			return fmt.Errorf("-o: %w", err)
 		}

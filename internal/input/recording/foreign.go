@@ -24,7 +24,7 @@ const (
 func foreignKinds() []foreignKind {
 	return []foreignKind{
 		{"an HDF5 file", []string{"h5", "hdf5", "he5"}, "\x89HDF\r\n\x1a\n",
-			"save a data set from Python with numpy.save('x.npy', h5py.File(FILE)[NAME][()])"},
+			"pass h5py.File(FILE)[NAME] to fftq's Python client, or save it with numpy.save('x.npy', h5py.File(FILE)[NAME][()])"},
 		{"a TDMS file", []string{"tdms"}, "TDSm",
 			"save a channel from Python with numpy.save('x.npy', nptdms.TdmsFile.read(FILE)[GROUP][CHANNEL][:]), and give --fs"},
 		{"a Parquet file", []string{"parquet"}, "PAR1",

@@ -73,7 +73,7 @@ func (c *Creator) create(path string) (*File, error) {
 	hiddenPath := dir + prefix + rand.Text()[:12] + ".tmp"
 	file, err := os.OpenFile(hiddenPath, os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("its folder %s: %w; create it first", filepath.Clean(dir), fs.ErrNotExist)
+		return nil, fmt.Errorf("there is no folder %s; create it first", filepath.Clean(dir))
 	}
 	if err != nil {
 		return nil, err

@@ -87,7 +87,7 @@ func TestStoredNamesStayInTheOutputFolder(t *testing.T) {
 		return &schema.Job{Input: schema.Array{DType: schema.Float32, Shape: []int{1, 4}}, Meta: meta}, bytes.NewReader(make([]byte, 16)), err
 	})
 	must(t, err)
-	m.run(1, "collect", id, "-o", "out").says("would lead outside out", "would replace those of", "1 files done.*4 failed")
+	m.run(1, "collect", id, "-o", "out").says("would lead outside out", "would replace those of", "1 file done.*4 failed")
 	if files := m.tree("."); len(files) != 1 || files["out/good.npy"] == "" {
 		t.Errorf("got %d files, in %q", len(files), m.files())
 	}

@@ -90,7 +90,7 @@ func TestRecursiveMirrorsAFolderAndNamesWhatIsLeftOut(t *testing.T) {
 	m.write("in/song.mp3", nil)
 
 	p := m.run(0, "run", "in", "-o", "flat").says("in/sub: left out.*--recursive", "in/song.mp3: left out.*ffmpeg")
-	p.await(p.stdout, "1 files done.* 2 left out")
+	p.await(p.stdout, "1 file done.* 2 left out")
 	for range 2 { // the second run must not take the first one's outputs for inputs
 		p = m.run(0, "run", "in", "--recursive", "-o", "in/out")
 		p.await(p.stdout, "2 files done")

@@ -159,7 +159,9 @@ func (s Server) explain(err error) error {
 		return fmt.Errorf("%w at %s: it sent no greeting; if it has handshake_first, give --tls-first: %w", ErrDown, s, err)
 	case errors.Is(err, nats.ErrTLS), isNetwork && network.Op == "remote error":
 		return fmt.Errorf("the server at %s refused the TLS connection; it may need a certificate that it trusts, in --tls-cert and --tls-key: %w", s, err)
-	case isNetwork, errors.Is(err, nats.ErrNoServers), errors.Is(err, io.EOF):
+	case errors.Is(err, nats.ErrNoServers): // its text adds nothing
+		return fmt.Errorf("%w at %s", ErrDown, s)
+	case isNetwork, errors.Is(err, io.EOF):
 		return fmt.Errorf("%w at %s: %w", ErrDown, s, err)
 	}
 	return fmt.Errorf("connecting to %s: %w", s, err)
