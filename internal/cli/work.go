@@ -68,8 +68,11 @@ func (f *workFlags) run(p *program, queues *queueFlags, keep time.Duration, conn
 	case f.shouldSkip(f.Output.Output):
 		p.note(f.Files[0], "its output is there already")
 		return nil
-	case f.wouldReplaceInput(job):
-		return fmt.Errorf("%s would be replaced by its own output; give another -o FILE", f.Files[0])
+	}
+	if err := f.checkInputsSurvive(); err != nil {
+		return err
+	}
+	switch {
 	case f.Job.Every != 0:
 		return f.runEvery(p, job, maxBytes, connect)
 	case f.hasLiveRows(job):
@@ -87,12 +90,24 @@ func (f *workFlags) label() string {
 	return input
 }
 
-// wouldReplaceInput reports whether a WAV, a SigMF recording or a table of peaks would take the place of the
-// one input. An array may be transformed in place, since scripts rely on that.
-func (f *workFlags) wouldReplaceInput(job *schema.Job) bool {
-	output := f.Output.Output
-	isSignalFile := slices.Contains([]string{".wav", ".sigmf-meta"}, strings.ToLower(filepath.Ext(output)))
-	return (isSignalFile || seeksPeaks(job)) && isSameFile(recordingKey(f.Files[0]), output)
+// checkInputsSurvive refuses an output that would take the place of a WAV, a SigMF recording or a table that the
+// command reads, since that may be a measurement's only copy. An array may be transformed in place: scripts rely on that.
+func (f *workFlags) checkInputsSurvive() error {
+	inputs := slices.Clone(f.Files)
+	for _, name := range f.Job.params.files() {
+		inputs = append(inputs, name)
+	}
+	for _, output := range []string{f.Output.Output, f.Output.Metrics} {
+		if !slices.Contains([]string{".wav", ".sigmf-meta", ".csv"}, strings.ToLower(filepath.Ext(output))) {
+			continue
+		}
+		for _, input := range inputs {
+			if isSameFile(recordingKey(input), output) {
+				return fmt.Errorf("%s would be replaced by its own output; give that another name", input)
+			}
+		}
+	}
+	return nil
 }
 
 func (f *workFlags) runOneFile(p *program, job *schema.Job, connect connectFunc) error {

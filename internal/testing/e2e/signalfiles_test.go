@@ -26,6 +26,9 @@ func TestOutputDoesNotReplaceItsRecording(t *testing.T) {
 		"x.wav --op resample --down 2 -o ./x.wav",
 		"x.sigmf-data --op resample --down 2 -o x.sigmf-meta",
 		"x.csv --op psd --peaks 1 -o x.csv",
+		"x.csv --op psd -o x.csv",
+		"x.csv --op psd --metrics x.csv",
+		"in.cu8 --fs 500 --op convolve --kernel x.wav -o x.wav",
 	} {
 		m.run(1, strings.Fields("run "+args)...).says("would be replaced by its own output")
 	}
