@@ -1,6 +1,7 @@
 """Arrays of h5py, Zarr, netCDF4, xarray and Dask, as inputs and as `out`."""
 
 import asyncio
+import contextlib
 import gc
 import multiprocessing
 import os
@@ -354,11 +355,17 @@ def test_a_dask_task_may_call_fftq(client, files, noise):
     assert_same(client.submit("ifft", spectra).result(TIMEOUT).output, x)
 
 
+def test_a_dask_task_may_pass_fftq_a_list(client):
+    x = dask_array.map_blocks(lambda: client.fft([1, 2]), chunks=((2,),), meta=np.empty(0, complex))
+    assert_same(client.submit("ifft", x).result(TIMEOUT).output, np.array([1, 2], complex))
+
+
 def test_a_dask_out_stands_for_files_while_it_is_used(client, noise, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     x = noise((300, 64))
     out = dask_array.empty(x.shape, dtype=complex, chunks=((100, 0, 7, 193), (50, 14, 0)))
     client.fft(x, out=out)
+    monkeypatch.delattr("ast.literal_eval")  # Python 3.11.7 fails if threads are in it together
     power = abs(out) ** 2
     del out
     gc.collect()
@@ -480,6 +487,35 @@ def test_a_forked_child_does_not_wait_for_its_parents_reads(files):
         child.start()
     child.join(TIMEOUT)
     assert child.exitcode == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("library", ["netcdf", "xarray", "dask"])
+def test_a_fork_waits_for_the_slice_that_is_being_read(client, files, monkeypatch, library):
+    """Or the child would inherit the library's locks, with no thread to release them."""
+    x = getattr(files, library)(np.ones(8), None if library == "netcdf" else (8,))
+    is_reading = threading.Event()
+    has_forked = threading.Event()
+    forked_meanwhile = []
+    delayed = fftq._fork.delayed
+
+    @contextlib.contextmanager
+    def slow_slice():
+        with delayed():
+            if threading.current_thread().name.startswith("fftq-read") and not is_reading.is_set():
+                is_reading.set()
+                forked_meanwhile.append(has_forked.wait(0.2))
+            yield
+
+    monkeypatch.setattr("fftq._fork.delayed", slow_slice)
+    future = client.submit("rfft", x)
+    assert is_reading.wait(TIMEOUT)
+    child = multiprocessing.get_context("fork").Process(target=client.rfft, args=(x,), daemon=True)
+    child.start()
+    has_forked.set()
+    child.join(TIMEOUT)
+    assert (forked_meanwhile, child.exitcode) == ([False], 0)
+    assert_same(future.result(TIMEOUT).output, np.fft.rfft(np.ones(8)))
 
 
 def test_many_metrics_are_kept_in_a_file(client, files, noise, monkeypatch, temporary_files):

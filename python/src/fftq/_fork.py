@@ -3,6 +3,7 @@
 A child has copies of all its parent's objects, but only the thread that forked.
 """
 
+import concurrent.futures.thread  # noqa: F401 (see the end of this file)
 import contextlib
 import ctypes
 import encodings.idna  # noqa: F401 (a thread would import it at its first dial, perhaps in a fork)
@@ -22,9 +23,42 @@ class Connected(Protocol):
         """Returns its open sockets. It must take no lock."""
 
 
+class _Gate:
+    """Any number of threads may be inside. A fork closes it, and waits for them to leave."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._inside: list[int] = []  # the threads, once for each time that they have entered
+        self._forks = 0
+
+    @contextlib.contextmanager
+    def entered(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._forks or thread in self._inside)
+            self._inside.append(thread)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._inside.remove(thread)
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        own = {threading.get_ident()}
+        with self._changed:
+            self._forks += 1
+            self._changed.wait_for(lambda: own.issuperset(self._inside), _MAX_DELAY_SECONDS)
+
+    def open(self) -> None:
+        with self._changed:
+            self._forks -= 1
+            self._changed.notify_all()
+
+
 _parents_own: weakref.WeakSet[object] = weakref.WeakSet()
 _connected: weakref.WeakSet[Connected] = weakref.WeakSet()
-_gate = threading.RLock()
+_gate = _Gate()
 
 
 def leave_to_parent(thing: object) -> None:
@@ -41,25 +75,22 @@ def disconnect_in_child(connected: Connected) -> None:
     _connected.add(connected)
 
 
-@contextlib.contextmanager
-def delayed() -> Iterator[None]:
+def delayed() -> contextlib.AbstractContextManager[None]:
     """Makes a fork wait for the block, which takes locks that the child may need."""
-    with _gate:
-        yield
+    return _gate.entered()
 
 
 def _before_fork() -> None:
-    _gate.acquire(timeout=_MAX_DELAY_SECONDS)
+    _gate.close()
 
 
 def _in_parent() -> None:
-    with contextlib.suppress(RuntimeError):  # the wait for it had run out
-        _gate.release()
+    _gate.open()
 
 
 def _in_child() -> None:
     global _gate
-    _gate = threading.RLock()
+    _gate = _Gate()
     for thing in _parents_own:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))  # a variable would be cleared at exit
     _parents_own.clear()
@@ -88,5 +119,7 @@ def _renew_property_locks() -> None:
                 vars(attribute)["lock"] = threading.RLock()
 
 
+# The hook that is registered last runs first. So this one waits for Dask's threads before that of
+# concurrent.futures takes a lock that they need.
 if sys.platform != "win32":
     os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)

@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from .._wire import Array
+from .. import _fork
+from .._wire import Array, DType, bytes_of
 from .store import Box, Store, shape_of
 
 _KEPT_BYTES = 64 << 20  # of the values of tasks that later chunks need
@@ -36,7 +37,7 @@ class DaskStore(Store):
 
     def write(self, box: Box, values: Array) -> None:
         """The box must be of whole chunks."""
-        self._files = self._files or _ChunkFiles()
+        self._files = self._files or _ChunkFiles(self.dtype)
         for _, _, in_box in self._chunks_in(box):
             corner = [whole.start + part.start for whole, part in zip(box, in_box, strict=True)]
             self._files.save(corner, values[in_box])
@@ -57,7 +58,8 @@ class DaskStore(Store):
     def _read(self, box: Box) -> Array:
         self._graph = self._graph or _Graph(self.array)
         places = list(self._chunks_in(box))
-        chunks = self._graph.compute([index for index, _, _ in places])
+        with _fork.delayed():  # its tasks may take xarray's lock
+            chunks = self._graph.compute([index for index, _, _ in places])
         for chunk, (index, _, _) in zip(chunks, places, strict=True):
             self._check_chunk(chunk, index)
         if len(chunks) == 1:
@@ -160,24 +162,30 @@ class _Graph:
 
 
 class _ChunkFiles:
-    """A temporary folder with a file for each chunk. It lasts as long as a graph refers to it."""
+    """A temporary folder with a file for each chunk. It lasts as long as a graph refers to it.
 
-    def __init__(self) -> None:
+    The files hold only values. A .npy header is parsed with `ast`, which some releases of Python
+    3.11 and 3.12 cannot run in several of Dask's threads at once.
+    """
+
+    def __init__(self, dtype: DType) -> None:
+        self._dtype = dtype
         self._folder = tempfile.mkdtemp(prefix="fftq-")
         weakref.finalize(self, _remove_folder, self._folder, os.getpid())
 
     def save(self, corner: list[int], values: Array) -> None:
         """`corner` is the position of the chunk's first element."""
-        np.save(self._path(corner), values)
+        with open(self._path(corner), "wb") as file:
+            file.write(bytes_of(np.ascontiguousarray(values, self._dtype)))
 
     def load(self, block_info: dict[None, Any]) -> Array:
         """Dask describes the chunk that it wants to a parameter of this name."""
         corner = [start for start, _ in block_info[None]["array-location"]]
-        values: Array = np.load(self._path(corner))
-        return values
+        values: Array = np.fromfile(self._path(corner), self._dtype)
+        return values.reshape(block_info[None]["chunk-shape"])
 
     def _path(self, corner: list[int]) -> str:
-        return os.path.join(self._folder, ".".join(map(str, corner)) + ".npy")
+        return os.path.join(self._folder, ".".join(map(str, corner)))
 
 
 def _remove_folder(folder: str, owner_pid: int) -> None:

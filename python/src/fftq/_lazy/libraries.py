@@ -2,11 +2,13 @@
 
 import contextlib
 import sys
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
+from .. import _fork
 from .dask_store import DaskStore
 from .lock import LIBRARY_LOCK
 from .store import FILL_ATTRIBUTES, Box, Store, fill_values_in
@@ -68,7 +70,10 @@ def _open(array: Any) -> Store | None:
             raise ValueError("the netCDF variable's file is closed")
         with LIBRARY_LOCK.alone():
             return _NetCDFStore(array)
-    if not hasattr(array, "__getitem__") or any(hasattr(array, name) for name in _NOT_LAZY):
+    # A list must not wait for the lock, which is taken while a Dask task may be passing that list.
+    if isinstance(array, Sequence) or not hasattr(array, "__getitem__"):
+        return None
+    if any(hasattr(array, name) for name in _NOT_LAZY):
         return None
     with LIBRARY_LOCK.alone():
         is_array = hasattr(array, "shape") and isinstance(getattr(array, "dtype", None), np.dtype)
@@ -172,4 +177,5 @@ class _XarrayStore(Store):
             self.chunks = tuple(sizes[name] for name in array.dims)
 
     def _read(self, box: Box) -> Any:
-        return self.array[box].values
+        with _fork.delayed():  # xarray has one lock for all files, and a child does not renew it
+            return self.array[box].values

@@ -6,6 +6,8 @@ import sys
 import threading
 from collections.abc import Iterator
 
+from .. import _fork
+
 
 class LibraryLock:
     """One thread holds it alone, or any number share it.
@@ -26,7 +28,8 @@ class LibraryLock:
     def alone(self) -> Iterator[None]:
         with self._changed:
             self._changed.wait_for(lambda: not self._sharers)
-            yield
+            with _fork.delayed():  # or the child would have the library in the middle of a call
+                yield
 
     @contextlib.contextmanager
     def shared(self) -> Iterator[None]:
