@@ -17,6 +17,8 @@ import (
 
 const (
 	farewellSubject = micro.APIPrefix + ".FAREWELL." + serviceName
+	// farewellKey is in the service's metadata if the worker answers on that subject.
+	farewellKey = "farewell"
 
 	// maxWatchers is how many watchers a worker answers: those that have asked last.
 	maxWatchers = 32

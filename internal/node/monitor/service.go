@@ -64,10 +64,9 @@ type Worker struct {
 	RecentFailures []child.Incident `json:"recent_failures,omitzero"` // oldest first
 	RecentFlagged  []child.Incident `json:"recent_flagged,omitzero"`
 
-	// Process names the `fftq worker` that runs the device. findWorkers fills it in.
-	Process string `json:"process,omitzero"`
-	// SaysFarewell is set if that process tells a Watcher when it ends.
-	SaysFarewell bool `json:"says_farewell,omitzero"`
+	// findWorkers fills these in, from what the NATS service says of itself.
+	Process      string `json:"-"` // names the `fftq worker` that runs the device
+	SaysFarewell bool   `json:"-"` // that process tells a Watcher when it ends
 }
 
 // Limits are what one worker may use.
@@ -130,7 +129,6 @@ func workersOf(f *fleet.Fleet) []Worker {
 			Limits:          limitsOf(f, &device),
 			RecentFailures:  device.Counters.Failures,
 			RecentFlagged:   device.Counters.FlaggedJobs,
-			SaysFarewell:    true,
 		})
 	}
 	return workers
@@ -150,6 +148,7 @@ func announce(conn *nats.Conn, f *fleet.Fleet, farewell *farewell) error {
 		Name:         serviceName,
 		Version:      serviceVersion,
 		Description:  "fftq workers",
+		Metadata:     map[string]string{farewellKey: "true"},
 		Endpoint:     endpoint,
 		StatsHandler: func(*micro.Endpoint) any { return workersOf(f) },
 	})
@@ -192,12 +191,14 @@ func findWorkers(ctx context.Context, conn *nats.Conn, expected ...Worker) ([]Wo
 		}
 		var stats struct {
 			ID        string
+			Metadata  map[string]string
 			Endpoints []struct{ Data []Worker }
 		}
 		err = json.Unmarshal(answer.Data, &stats)
 		if err == nil && len(stats.Endpoints) > 0 {
 			for _, w := range stats.Endpoints[0].Data {
 				w.Process = stats.ID
+				w.SaysFarewell = stats.Metadata[farewellKey] == "true"
 				workers = append(workers, w)
 			}
 		}
