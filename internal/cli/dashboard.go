@@ -13,6 +13,7 @@ type dashboardCommand struct {
 	HTTPPassword string   `name:"http-password" placeholder:"SECRET" help:"The password that viewers must give, with any user name."`
 	AllowHost    []string `placeholder:"NAME" help:"Other names by which viewers reach the page, such as a proxy's."`
 	Insecure     bool     `help:"Allow listening beyond loopback with no password."`
+	SecretPath   bool     `hidden:"" env:"-" help:"Serve the page only under a random path, as the Python client asks."`
 
 	Queue    []string      `group:"Queue" placeholder:"NAME" help:"The queues to show (default: all, or for a user who may not list them, the one of its name)."`
 	Server   serverFlags   `embed:"" group:"Queue"`
@@ -35,12 +36,13 @@ func (c *dashboardCommand) Validate() error {
 func (c *dashboardCommand) Run(p *program) error {
 	defer c.Lifeline.watch(p)()
 	options := dashboard.Options{
-		HTTP:     c.HTTP,
-		Password: c.HTTPPassword,
-		Hosts:    c.AllowHost,
-		Insecure: c.Insecure,
-		Server:   c.Server.server(),
-		Queues:   c.Queue,
+		HTTP:       c.HTTP,
+		Password:   c.HTTPPassword,
+		Hosts:      c.AllowHost,
+		Insecure:   c.Insecure,
+		SecretPath: c.SecretPath,
+		Server:     c.Server.server(),
+		Queues:     c.Queue,
 	}
 	return dashboard.Run(p.ctx, options, func(url string) { fmt.Fprintln(p.stdout, url) })
 }

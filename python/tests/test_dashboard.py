@@ -24,13 +24,19 @@ def usual_port(monkeypatch):
     return port
 
 
-def status_at(url):
+def get(url):
     connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=TIMEOUT)
     try:
-        connection.request("GET", "/api/status")
-        return json.load(connection.getresponse())
+        connection.request("GET", urlsplit(url).path)
+        response = connection.getresponse()
+        return response.status, response.read()
     finally:
         connection.close()
+
+
+def status_at(url):
+    _, body = get(f"{url}api/status")
+    return json.loads(body)
 
 
 def is_served(url):
@@ -41,15 +47,27 @@ def is_served(url):
 def test_it_shows_a_local_fleet_and_ends_with_the_client(usual_port):
     with fftq.local(engine="cpu", owner="ann") as client:
         url = client.dashboard()
-        assert url == client.dashboard() == f"http://127.0.0.1:{usual_port}/"
+        assert url == client.dashboard()
+        assert urlsplit(url).netloc == f"127.0.0.1:{usual_port}"
         batch_id = client.detach("fft", [1.0, 2.0])
         wait_until(lambda: (now := status_at(url))["batches"] and now["workers"])
         status = status_at(url)
         assert [(batch["id"], batch["owner"]) for batch in status["batches"]] == [(batch_id, "ann")]
         assert [worker["engine"] for worker in status["workers"]] == ["cpu"]
+        assert not status["workers"][0].keys() & {"process", "says_farewell"}
     assert not is_served(url)
     with pytest.raises(fftq.Error, match="closed"):
         client.dashboard()
+
+
+def test_the_page_of_a_client_with_credentials_needs_its_whole_address():
+    with fftq.local(engine="cpu") as client:
+        url = client.dashboard()
+        root = f"http://{urlsplit(url).netloc}/"
+        for path in ("", "scripts/main.js", "api/status"):
+            assert get(url + path)[0] == 200
+            for wrong in (root, url[:-2] + "/", url[:-1] + "a/"):
+                assert get(wrong + path)[0] == 403
 
 
 def test_a_busy_port_and_the_commands_variables_do_not_stop_it(fleet, usual_port, monkeypatch):
@@ -63,6 +81,7 @@ def test_a_busy_port_and_the_commands_variables_do_not_stop_it(fleet, usual_port
     with socket.create_server(("127.0.0.1", usual_port)):
         url, status = asyncio.run(show())
     assert [queue["name"] for queue in status["queues"]] == ["small"]
+    assert urlsplit(url).path == "/"
     assert not is_served(url)
 
 

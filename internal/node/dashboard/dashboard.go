@@ -26,6 +26,9 @@ type Options struct {
 	Password string   // that viewers must give; "" for none
 	Hosts    []string // further names that a request's Host may have
 	Insecure bool     // listen beyond loopback even with no password
+	// SecretPath serves the page only under a random path, which is in its URL.
+	// That keeps out the machine's other users, and the viewer need not type a password.
+	SecretPath bool
 
 	Server queue.Server
 	Queues []string // by default all that the user can find
@@ -74,20 +77,20 @@ func Run(ctx context.Context, options Options, onListening func(url string)) err
 	running.Go(func() { poller.run(ctx) })
 	context.AfterFunc(ctx, func() { server.Close() })
 
-	onListening(urlOf(listener.Addr().(*net.TCPAddr)))
+	onListening(originOf(listener.Addr().(*net.TCPAddr)) + guard.prefix + "/")
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
 }
 
-// urlOf returns an address that a browser on this machine can open.
-func urlOf(address *net.TCPAddr) string {
+// originOf returns the start of a URL that a browser on this machine can open.
+func originOf(address *net.TCPAddr) string {
 	host := address.IP.String()
 	if address.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port)) + "/"
+	return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
 }
 
 func newRoutes(poller *poller) (http.Handler, error) {

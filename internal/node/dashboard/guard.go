@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -19,6 +20,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // guard decides who may see the page.
 type guard struct {
 	password   string
+	prefix     string   // that a request's path must begin with: "", or a slash and a secret
 	names      []string // that a request's Host may have
 	isLoopback bool     // only this machine can connect
 }
@@ -28,6 +30,9 @@ func newGuard(options Options, isLoopback bool) (*guard, error) {
 		return nil, fmt.Errorf("refusing to listen on %s, beyond loopback, with no password; give --http-password, or else --insecure", options.HTTP)
 	}
 	g := &guard{password: options.Password, isLoopback: isLoopback, names: []string{"localhost", nameOf(options.HTTP)}}
+	if options.SecretPath {
+		g.prefix = "/" + strings.ToLower(rand.Text())
+	}
 	for _, host := range options.Hosts {
 		if nameOf(host) == "" || strings.ContainsAny(host, "/* ") {
 			return nil, fmt.Errorf("--allow-host %q is not a name like fftq.example.org", host)
@@ -61,8 +66,17 @@ func (g *guard) admits(request *http.Request) bool {
 		return true
 	}
 	_, password, _ := request.BasicAuth()
-	// The hashes have one length, so the time taken says nothing of the password's.
-	got, want := sha256.Sum256([]byte(password)), sha256.Sum256([]byte(g.password))
+	return isSecret(password, g.password)
+}
+
+func (g *guard) hasPrefix(path string) bool {
+	prefix := g.prefix + "/"
+	return isSecret(path[:min(len(path), len(prefix))], prefix)
+}
+
+// isSecret compares hashes, which have one length, so the time taken says nothing of the secret.
+func isSecret(given, secret string) bool {
+	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
@@ -79,8 +93,10 @@ func (g *guard) protect(next http.Handler) http.Handler {
 		case !g.admits(request):
 			header.Set("WWW-Authenticate", `Basic realm="fftq dashboard", charset="UTF-8"`)
 			http.Error(w, "Give the dashboard's --http-password, with any user name.", http.StatusUnauthorized)
+		case !g.hasPrefix(request.URL.Path):
+			http.Error(w, "This dashboard is private. Open the whole address that client.dashboard() has returned.", http.StatusForbidden)
 		default:
-			next.ServeHTTP(w, request)
+			http.StripPrefix(g.prefix, next).ServeHTTP(w, request)
 		}
 	})
 }

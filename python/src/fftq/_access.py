@@ -53,6 +53,11 @@ class Access:
         self.owner = _owner(options, self.servers[0])
         self._options = options
 
+    @property
+    def has_credentials(self) -> bool:
+        is_in_url = any("@" in server for server in self.servers)
+        return is_in_url or any(map(self._options.get, ("creds", "user", "token", "tls_cert")))
+
     def for_queue(self, queue: str) -> Self:
         access = copy.copy(self)
         access.queue = queue

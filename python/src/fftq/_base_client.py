@@ -77,7 +77,8 @@ class BaseClient:
     def dashboard(self) -> str:
         """Starts `fftq dashboard` on this machine, unless it has done so, and returns its address.
 
-        The page shows what this client's credentials may see. It ends with the client.
+        The page shows what this client's credentials may see. If it has any, the address has a
+        secret path, which keeps out the machine's other users. The page ends with the client.
         """
         belongings = self._own_belongings()
         with belongings.lock:
