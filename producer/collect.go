@@ -277,6 +277,9 @@ func (c *collection) passOver(err error) error {
 
 // start rebuilds the batch's plan from the description in a result's meta, and calls begin.
 func (c *collection) start(meta jobMeta) error {
+	if meta.isOnlyForPython() {
+		return fmt.Errorf("only Python can finish this batch; call client.collect(%q) there", c.batch.ID())
+	}
 	var sizes schema.Sizes
 	job, err := schema.DecodeJob(meta.Batch)
 	if err == nil {

@@ -16,6 +16,14 @@ type jobMeta struct {
 	Members   int        `msgpack:"members,omitempty"` // how many DetachAll has stored under the batch's id
 }
 
+// isOnlyForPython reports whether the Python client has marked the batch as one whose output it must finish itself.
+func (m jobMeta) isOnlyForPython() bool {
+	var marks struct {
+		OnlyForPython bool `msgpack:"collect_this_batch_in_python"`
+	}
+	return msgpack.Unmarshal(m.Batch, &marks) == nil && marks.OnlyForPython
+}
+
 func (m jobMeta) encode() []byte {
 	data, _ := msgpack.Marshal(m) // a struct of plain fields always encodes
 	return data
