@@ -56,6 +56,11 @@ def detach_file(fleet, *words):
     return fleet.command("submit", *words, "--detach").strip()
 
 
+def take(client, batch_id):
+    """Leaves nothing on a server that other tests share."""
+    return client.collect(batch_id, remove=True)
+
+
 def assert_same_result(got, want):
     assert_same(got.output, want.output)
     assert list(got.axes) == list(want.axes)
@@ -90,8 +95,8 @@ def test_each_collects_the_others_batch(fleet, client, noise, op, shape, keys, f
     submit = ["x.npy", "--op", op, *flags.split()]
 
     want = client.submit(op, x, **keys).result(TIMEOUT)
-    assert_same_result(client.collect(detach_file(fleet, *submit)), want)
-    assert_same_result(client.collect(client.detach(op, x, **keys)), want)
+    assert_same_result(take(client, detach_file(fleet, *submit)), want)
+    assert_same_result(take(client, client.detach(op, x, **keys)), want)
 
     fleet.command("submit", *submit, "-o", "want.npz")
     fleet.command("collect", client.detach(op, x, **keys), "-o", "got.npz")
@@ -128,7 +133,7 @@ def test_collect_gives_what_submit_gives(fleet, client, noise, op, arrays, keys)
     arrays = [noise(*array) for array in arrays]
     batch_id = client.detach(op, *arrays, **keys)
     with fftq.Client(fleet.url) as other:
-        got = other.collect(batch_id)
+        got = take(other, batch_id)
     assert_same_result(got, client.submit(op, *arrays, **keys).result(TIMEOUT))
 
 
@@ -138,7 +143,7 @@ def test_times_and_lags_count_from_the_start_of_the_recording(fleet, client, noi
 
     def axes(flags):
         words = f"x.npy --fs 8000 --start 100 {flags}".split()
-        return client.collect(detach_file(fleet, *words)).axes
+        return take(client, detach_file(fleet, *words)).axes
 
     assert axes("--op spectrogram --nperseg 200")["time"][0] == 200 / 8000
     lags = axes("--op correlate --kernel k.npy --rank 2 --mode valid")
@@ -149,14 +154,14 @@ def test_a_ratio_has_no_scaling(fleet, client, noise):
     x = noise(SHORT)
     np.save("x.npy", x)
     batch_id = detach_file(fleet, "x.npy", "--op", "coherence", "--scaling", "amplitude")
-    assert_same(client.collect(batch_id).output, scipy.signal.coherence(x[0], x))
+    assert_same(take(client, batch_id).output, scipy.signal.coherence(x[0], x))
 
 
 def test_every_channel_against_every_other(fleet, client, noise):
     x = noise(SHORT)
     np.save("x.npy", x)
     batch_id = detach_file(fleet, "x.npy", "--op", "csd", "--reference", "all")
-    assert_same(client.collect(batch_id).output, scipy.signal.csd(x[:, np.newaxis], x))
+    assert_same(take(client, batch_id).output, scipy.signal.csd(x[:, np.newaxis], x))
 
 
 @pytest.mark.parametrize(
@@ -173,8 +178,9 @@ def test_the_command_refuses_what_only_python_can_finish(fleet, client, noise, o
     arrays = [noise(shape) for shape in shapes]
     batch_id = client.detach(op, *arrays, **keys)
     done = run(fleet, "collect", batch_id, "-o", "y.npy")
-    assert (done.returncode, "collect_this_batch_in_python" in done.stderr) == (1, True)
-    assert_same_result(client.collect(batch_id), client.submit(op, *arrays, **keys).result(TIMEOUT))
+    assert done.returncode == 1
+    assert f'only Python can finish this batch; call client.collect("{batch_id}")' in done.stderr
+    assert_same_result(take(client, batch_id), client.submit(op, *arrays, **keys).result(TIMEOUT))
 
 
 @pytest.mark.parametrize("shape", [SHORT, LONG])
@@ -184,7 +190,7 @@ def test_peaks(fleet, client, noise, shape):
     submit = ["x.npy", "--op", "psd", *FRAME_FLAGS.split(), "--peaks", "3"]
     want = client.submit("psd", x, **FRAMES, peaks=3).result(TIMEOUT).output
     for batch_id in (detach_file(fleet, *submit), client.detach("psd", x, **FRAMES, peaks=3)):
-        got = client.collect(batch_id, remove=False).output
+        got = client.collect(batch_id).output
         for field in want.dtype.names:
             assert_same(got[field], want[field])
         fleet.command("collect", batch_id, "-o", "peaks.csv")
@@ -205,7 +211,9 @@ def test_a_batch_needs_no_worker_and_outlasts_its_client_and_the_server(idle_ser
             with pytest.raises(TimeoutError, match="all its arrays are missing"):
                 await client.collect(batch_id, timeout=0)
             await asyncio.to_thread(idle_server.start_worker)
-            result = await client.collect(batch_id)
+            await client.collect(batch_id)
+            assert [batch["id"] for batch in await client.batches()] == [batch_id]
+            result = await client.collect(batch_id, remove=True)
             with pytest.raises(fftq.Error, match="holds no batch"):
                 await client.collect(batch_id)
             assert await client.batches() == []
@@ -229,7 +237,7 @@ def test_partial_collection_is_the_commands(idle_server, noise, caplog):
         assert [batch["state"] for batch in client.batches()] == ["incomplete"]
         with pytest.raises(fftq.Error, match=r"of 300 arrays are missing.*partial=True"):
             client.collect(batch_id)
-        result = client.collect(batch_id, partial=True)
+        result = client.collect(batch_id, partial=True, remove=True)
     assert "it stays on the server" in caplog.text
     is_lost = result.metrics["status"] == 4
     assert 0 < is_lost.sum() < len(x)
@@ -285,12 +293,30 @@ def test_partial_collection_does_not_wait_without_a_worker(idle_server, monkeypa
             client.collect(batch_id, partial=True)
 
 
-def test_the_timeout_holds_when_the_server_is_gone(idle_server):
+@pytest.mark.parametrize("cause", ["unreachable", "is JetStream on"])
+def test_the_timeout_holds_when_the_server_cannot_answer(idle_server, monkeypatch, cause):
     with fftq.Client(idle_server.url) as client:
         batch_id = client.detach("fft", [1.0])
-        idle_server.kill_server()
-        with pytest.raises(TimeoutError, match="unreachable"):
-            client.collect(batch_id, timeout=0.1)
+        if cause == "unreachable":
+            idle_server.kill_server()
+        else:  # the connection stands, as in a cluster that has lost its majority
+            monkeypatch.setattr("fftq._connection.Connection.api_subject", lambda *_: "nobody")
+        for method in (client.collect, client.collect_folder, client.cancel):
+            with pytest.raises(TimeoutError, match=cause):
+                method(batch_id, timeout=0.1)
+        with pytest.raises(TimeoutError, match=cause):
+            client.batches(timeout=0.1)
+        monkeypatch.undo()
+
+
+@pytest.mark.parametrize("meta", [None, 7, "run 7", [1, 2], {7: b"run"}])
+def test_a_go_programs_meta_may_be_any_value(client, noise, monkeypatch, meta):
+    def encode(job):
+        return msgpack.packb(job | {"meta": meta})
+
+    monkeypatch.setattr("fftq._detached.description.encode_job", encode)
+    x = noise(SHORT)
+    assert_same(take(client, client.detach("rfft", x)).output, np.fft.rfft(x))
 
 
 def test_a_detach_that_fails_keeps_nothing(idle_server):
@@ -337,7 +363,8 @@ def test_a_folder(fleet, client, noise, tmp_path):
     batch_id = detach_file(fleet, "night", "--recursive", "--op", "psd")
     with pytest.raises(fftq.Error, match="collect_folder"):
         client.collect(batch_id)
-    results = client.collect_folder(batch_id)
+    assert list(client.collect_folder(batch_id)) == list(signals)
+    results = client.collect_folder(batch_id, remove=True)
     assert list(results) == list(signals)
     for name, x in signals.items():
         assert_same(results[name].output, scipy.signal.welch(x))
@@ -353,7 +380,7 @@ def test_lazy_arrays_go_in_and_out(client, noise):
         with pytest.raises(ValueError, match="out"):
             client.collect(batch_id, out=np.empty(3, complex))
         out = file.create_dataset("y", x.shape, complex, chunks=(64, 64))
-        client.collect(batch_id, out=out)
+        client.collect(batch_id, out=out, remove=True)
         assert_same(out[:], np.fft.fft(x, axis=0))
 
 

@@ -146,7 +146,7 @@ def test_with_the_released_permissions(new_fleet, caplog):
 
         fleet.start_worker()
         assert_same(future.result(TIMEOUT).output, np.fft.fft([2.0]))
-        assert_same(client.collect(kept).output, np.fft.fft([1.0]))
+        assert_same(client.collect(kept, remove=True).output, np.fft.fft([1.0]))
         assert client.batches() == []
 
 

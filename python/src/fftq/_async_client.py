@@ -116,7 +116,7 @@ class AsyncClient(BaseClient):
         *,
         partial: bool = False,
         timeout: float | None = None,
-        remove: bool = True,
+        remove: bool = False,
         out: Any = None,
     ) -> Result[Any]:
         """Like `Client.collect`."""
@@ -128,18 +128,18 @@ class AsyncClient(BaseClient):
         *,
         partial: bool = False,
         timeout: float | None = None,
-        remove: bool = True,
+        remove: bool = False,
     ) -> dict[str, Result[Any]]:
         """Like `Client.collect_folder`."""
         return await self._do(_actions.collect_folder(batch_id, partial, timeout, remove))
 
-    async def batches(self) -> list[BatchInfo]:
+    async def batches(self, *, timeout: float | None = None) -> list[BatchInfo]:
         """Like `Client.batches`."""
-        return await self._do(_actions.batches())
+        return await self._do(_actions.batches(timeout))
 
-    async def cancel(self, batch_id: str) -> None:
+    async def cancel(self, batch_id: str, *, timeout: float | None = None) -> None:
         """Like `Client.cancel`."""
-        await self._do(_actions.cancel(batch_id))
+        await self._do(_actions.cancel(batch_id, timeout))
 
     async def close(self) -> None:
         """Fails the calls under way, and removes what this client has on the server."""

@@ -135,12 +135,13 @@ class Client(BaseClient):
         *,
         partial: bool = False,
         timeout: float | None = None,
-        remove: bool = True,
+        remove: bool = False,
         out: Any = None,
     ) -> Result[Any]:
         """Waits for a detached batch, and returns what `submit` would have given.
 
-        A batch that is whole is then removed from the server, unless `remove` is false.
+        The batch stays on the server, so `cancel` it once the output is saved. With `remove`, one
+        that is whole is removed at once.
         With `partial`, what has failed or is missing is NaN, and its arrays have the status 4.
         If jobs are still queued after `timeout` seconds, it raises TimeoutError, unless `partial`.
         """
@@ -152,21 +153,22 @@ class Client(BaseClient):
         *,
         partial: bool = False,
         timeout: float | None = None,
-        remove: bool = True,
+        remove: bool = False,
     ) -> dict[str, Result[Any]]:
         """Like `collect`, for a folder that `fftq submit` has detached. The keys are its paths."""
         return self._do(_actions.collect_folder(batch_id, partial, timeout, remove))
 
-    def batches(self) -> list[BatchInfo]:
+    def batches(self, *, timeout: float | None = None) -> list[BatchInfo]:
         """Returns the running and the detached batches, oldest first, as `fftq batches --json`.
 
-        If the client was given no queue, it lists those of all queues.
+        If the client was given no queue, it lists those of all queues. If the server does not
+        answer, it waits, and after `timeout` seconds raises TimeoutError.
         """
-        return self._do(_actions.batches())
+        return self._do(_actions.batches(timeout))
 
-    def cancel(self, batch_id: str) -> None:
-        """Cancels a batch of any client, as `fftq cancel` does."""
-        self._do(_actions.cancel(batch_id))
+    def cancel(self, batch_id: str, *, timeout: float | None = None) -> None:
+        """Cancels a batch of any client, as `fftq cancel` does. `timeout` is as in `batches`."""
+        self._do(_actions.cancel(batch_id, timeout))
 
     def close(self) -> None:
         """Fails the calls under way, and removes what this client has on the server.

@@ -1,10 +1,13 @@
 """Retries after errors that may go away by themselves."""
 
 import asyncio
+import contextlib
 import logging
+import math
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextvars import ContextVar
 from typing import TypeVar
 
 from ._errors import Error
@@ -18,6 +21,8 @@ REQUEST_SECONDS = 2.0
 _FIRST_PAUSE_SECONDS = 0.01
 _MAX_PAUSE_SECONDS = 0.5
 _SECONDS_BETWEEN_WARNINGS = 30
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
 class RetryableError(Error):
@@ -42,6 +47,16 @@ class CannotWriteError(RetryableError):
         )
 
 
+@contextlib.contextmanager
+def retrying_until(deadline: float) -> Iterator[None]:
+    """After this monotonic time, the block and its tasks raise TimeoutError in place of a retry."""
+    earlier = _deadline.set(deadline)
+    try:
+        yield
+    finally:
+        _deadline.reset(earlier)
+
+
 class Retrier:
     def __init__(self) -> None:
         self.last_warning = ""
@@ -56,6 +71,8 @@ class Retrier:
                 return await attempt()
             except RetryableError as error:
                 now = time.monotonic()
+                if now > _deadline.get():
+                    raise TimeoutError(f"the time is up, and {error}") from None
                 if now > max(start + REQUEST_SECONDS, self._next_warnings.get(error.headline, 0)):
                     self._next_warnings[error.headline] = now + _SECONDS_BETWEEN_WARNINGS
                     self.last_warning = str(error)

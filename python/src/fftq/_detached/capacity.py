@@ -133,5 +133,6 @@ def _explain(stream: Stream, size: float, other_ids: list[str]) -> str:
     )
     if other_ids:
         shown = " ".join(other_ids[:_IDS_SHOWN])
-        text += f", or collect or cancel some of the {len(other_ids)} already there: {shown}"
+        text += f", or cancel some of the {len(other_ids)} already there ({shown})"
+        text += "; a collected batch stays unless collect is given remove=True"
     return text

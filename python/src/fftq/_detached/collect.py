@@ -4,15 +4,13 @@ import asyncio
 import base64
 import contextlib
 import json
-import math
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from .. import _jetstream as js
-from .. import _tasks
 from .._assembly import raise_if_failed
 from .._batch_key import BatchKey
 from .._cancellations import Cancellations
@@ -20,12 +18,11 @@ from .._connection import status_of
 from .._errors import Error, JobError
 from .._fleet import QueueView
 from .._fleet.view import Attendance
-from .._operations.arrays import finite_number
 from .._progress import progress_bar
 from .._queue import Queue
 from .._request import Request
 from .._result import Result
-from .._retry import RetryableError, log
+from .._retry import RetryableError, log, retrying_until
 from .._waiting import WaitExplainer
 from .._wire import Map, decode_result, output_blob
 from .capacity import read_metas
@@ -50,19 +47,10 @@ class Collection:
 
     key: BatchKey
     is_partial: bool
-    timeout: float | None
+    deadline: float  # in monotonic time
     removes: bool
     out: Any = None
     began: float = field(default_factory=time.monotonic)
-
-    def __post_init__(self) -> None:
-        if self.timeout is not None and finite_number("timeout", self.timeout) < 0:
-            raise ValueError(f"timeout is {self.timeout}; use 0 or more seconds")
-
-    @property
-    def is_overdue(self) -> bool:
-        limit = math.inf if self.timeout is None else self.timeout
-        return time.monotonic() - self.began > limit
 
 
 class _NothingCameError(Error):
@@ -72,7 +60,7 @@ class _NothingCameError(Error):
 async def collect_batch(queue: Queue, collection: Collection) -> Result[Any]:
     key = collection.key
     reader = _Reader(queue, collection, key.tag)
-    async with _limit_outage(queue, collection):
+    with retrying_until(collection.deadline):
         if await _count_files(queue, key):
             raise Error(f"batch {key.id} is a folder's files; use collect_folder")
         result = await reader.run()
@@ -82,27 +70,11 @@ async def collect_batch(queue: Queue, collection: Collection) -> Result[Any]:
 
 
 async def collect_folder(queue: Queue, collection: Collection) -> dict[str, Result[Any]]:
-    async with _limit_outage(queue, collection):
+    with retrying_until(collection.deadline):
         results, is_whole = await _read_folder(queue, collection)
     if is_whole:
         await _remove(queue, collection)
     return results
-
-
-@contextlib.asynccontextmanager
-async def _limit_outage(queue: Queue, collection: Collection) -> AsyncIterator[None]:
-    """Raises TimeoutError if the server is away when the time is up."""
-
-    async def watch() -> None:
-        while queue.connection.is_connected or not collection.is_overdue:
-            await asyncio.sleep(_POLL_SECONDS)
-        address = queue.connection.access.address
-        raise TimeoutError(f"batch {collection.key.id}: the server at {address} is unreachable")
-
-    async with _tasks.group() as tasks:
-        watching = tasks.create_task(watch())
-        yield
-        watching.cancel()
 
 
 async def _read_folder(queue: Queue, collection: Collection) -> tuple[dict[str, Result[Any]], bool]:
@@ -218,7 +190,7 @@ class _Reader:
         if not gathering and why_stopped == _GONE:
             raise _NothingCameError(
                 f"queue {_name(self._queue)} holds no batch {batch_id}; "
-                "it was collected, has expired, or is on another queue or server"
+                "it was removed, has expired, or is on another queue or server"
             )
         missing = gathering.describe_missing() if gathering else "all its arrays are missing"
         text = f"batch {batch_id}: {why_stopped}; {missing}"
@@ -294,7 +266,7 @@ class _Reader:
     async def _why_stop(self, silence: float) -> str:
         """Returns "" if queued jobs are worth waiting for."""
         collection = self._collection
-        if collection.is_overdue:
+        if time.monotonic() > collection.deadline:
             return _TIME_IS_UP
         if not collection.is_partial or time.monotonic() - collection.began < _WORKER_START_SECONDS:
             return ""

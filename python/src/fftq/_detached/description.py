@@ -19,7 +19,7 @@ from .translation import request_of_job, use_mode
 WEEK_SECONDS = 7 * 86400
 _MAX_KEEP_SECONDS = 100 * 365 * 86400
 _MAX_BYTES = 15 << 10  # this leaves 1 KiB of a job's meta for its other keys
-# `fftq collect` refuses a description with a key that it does not know, and names that key.
+# `fftq collect` refuses a description with this key. So does that of 0.1.0, to which it is unknown.
 _PYTHON_ONLY = "collect_this_batch_in_python"
 
 
