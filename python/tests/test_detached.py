@@ -285,6 +285,28 @@ def test_a_failed_job_raises_and_leaves_the_batch(idle_server, noise):
         assert [batch["id"] for batch in client.batches()] == [batch_id]
 
 
+def test_partial_collection_passes_over_a_job_that_has_crashed_workers(idle_server, noise):
+    """Such a job is not even decoded, so its result has no meta."""
+    idle_server.start_worker()
+    x = noise(MANY)
+    error = {"code": "crashed", "message": "boom"}
+    failure = msgpack.packb({"v": 1, "status": "failed", "error": error})
+    with fftq.Client(idle_server.url) as client:
+        batch_id = client.detach("fft", x)
+        lose_result(idle_server, batch_id, lambda meta: meta["first"] == 0)
+        for tag in (f"detached.{batch_id}", f"detached.{'a' * 26}"):
+            subject = f"fft.results.default.{tag}"
+            idle_server.jetstream(lambda js, subject=subject: js.publish(subject, failure))
+        with pytest.raises(fftq.JobError, match="boom"):
+            client.collect(batch_id)
+        with pytest.raises(fftq.Error, match=r"all its arrays are missing.*boom"):
+            client.collect("a" * 26, partial=True)
+        result = client.collect(batch_id, partial=True)
+    is_lost = result.metrics["status"] == 4
+    assert 0 < is_lost.sum() < len(x)
+    assert_same(result.output[~is_lost], np.fft.fft(x[~is_lost]))
+
+
 def test_partial_collection_does_not_wait_without_a_worker(idle_server, monkeypatch):
     monkeypatch.setattr("fftq._detached.collect._WORKER_START_SECONDS", 0)
     with fftq.Client(idle_server.url) as client:

@@ -1,20 +1,16 @@
-"""Reads a detached batch's results by their positions. Unlike a consumer, that removes none."""
+"""Waits for a detached batch or folder, and decides what to do about the results that it lacks."""
 
 import asyncio
-import base64
 import contextlib
-import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from .. import _jetstream as js
 from .._assembly import raise_if_failed
 from .._batch_key import BatchKey
 from .._cancellations import Cancellations
-from .._connection import status_of
 from .._errors import Error, JobError
 from .._fleet import QueueView
 from .._fleet.view import Attendance
@@ -26,6 +22,7 @@ from .._retry import RetryableError, log, retrying_until
 from .._waiting import WaitExplainer
 from .._wire import Map, decode_result, output_blob
 from .capacity import read_metas
+from .cursor import Cursor
 from .description import read_description, restore
 from .gathering import Gathering
 
@@ -33,8 +30,6 @@ _POLL_SECONDS = 0.1
 _SILENCE_SECONDS = 1.0  # after which a wait is explained
 _WORKER_START_SECONDS = 3.0  # a script may have started the worker just before
 _MAX_FILES = 1 << 24  # more cannot have been stored
-_NOT_FOUND = "404"
-_NO_MESSAGE = 10037
 
 _GONE = "the batch has no job left, and results have expired or were removed"
 _UNATTENDED = "jobs are still queued, and no worker is up"
@@ -153,10 +148,7 @@ class _Reader:
         self._cleanup = contextlib.ExitStack()
         self._gathering: Gathering | None = None  # None until the first result
         self._show: Callable[[float], object] = lambda arrays: None
-
-        self._position = 0  # of the last result read
-        self._read = 0  # how many results lie up to there
-        self._last_result = time.monotonic()
+        self._cursor = Cursor(queue, tag)
         self._failure: JobError | None = None  # the first that was passed over
 
     async def run(self) -> Result[Any]:
@@ -176,7 +168,7 @@ class _Reader:
     async def _read_all(self) -> str:
         """Returns "" once the batch is whole, or else why it has stopped waiting."""
         while not (self._gathering and self._gathering.is_whole):
-            message = await self._connection.retry(self._read_next)
+            message = await self._connection.retry(self._cursor.read_next)
             if message is not None:
                 await self._accept(decode_result(message))
             elif why_stopped := await self._connection.retry(self._wait):
@@ -187,7 +179,7 @@ class _Reader:
         """Fills the gaps of a batch that is not whole, if the caller takes that."""
         batch_id = self._collection.key.id
         gathering = self._gathering
-        if not gathering and why_stopped == _GONE:
+        if not gathering and not self._failure and why_stopped == _GONE:
             raise _NothingCameError(
                 f"queue {_name(self._queue)} holds no batch {batch_id}; "
                 "it was removed, has expired, or is on another queue or server"
@@ -205,63 +197,23 @@ class _Reader:
         log.warning("%s; it stays on the server", text)
         await gathering.fill_gaps()
 
-    async def _read_next(self) -> bytes | None:
-        stream = self._queue.results
-        query = {"seq": self._position + 1, "next_by_subj": stream.prefix + self._tag}
-        get = self._get_directly if stream.config.get("allow_direct") else self._get_from_leader
-        found = await get(json.dumps(query).encode())
-        if not found:
-            return None
-        self._position, message = found
-        self._read += 1
-        self._last_result = time.monotonic()
-        return message
-
-    async def _get_directly(self, query: bytes) -> tuple[int, bytes] | None:
-        name = self._queue.results.name
-        subject = self._connection.api_subject(f"DIRECT.GET.{name}")
-        reply = await self._connection.request(subject, query, wants_headers=True)
-        if status_of(reply) == _NOT_FOUND:
-            return None
-        position = (reply.headers or {}).get("Nats-Sequence", "")
-        if not position.isdecimal():
-            raise RetryableError(f"{name} cannot be read now")
-        return int(position), reply.data
-
-    async def _get_from_leader(self, query: bytes) -> tuple[int, bytes] | None:
-        """Is for a stream that someone else has created, without direct gets."""
-        subject = self._connection.api_subject(f"STREAM.MSG.GET.{self._queue.results.name}")
-        reply = await self._connection.request(subject, query)
-        if json.loads(reply.data).get("error", {}).get("err_code") == _NO_MESSAGE:
-            return None
-        message = js.parse_reply(subject, reply)["message"]
-        return message["seq"], base64.b64decode(message.get("data", ""))
-
     async def _wait(self) -> str:
         """Pauses before the next look for a result, or returns why that is not worth it."""
         # A job is removed only after its result is stored, so counting jobs first misses neither.
         jobs = await self._queue.jobs.count(self._tag)
         results = await self._queue.results.count(self._tag)
-        silence = time.monotonic() - self._last_result
-        if results <= self._read:
+        silence = self._cursor.silence
+        if results <= self._cursor.count:
             why_stopped = await self._why_stop(silence) if jobs else _GONE
             # Results that expired after they were read make the count too small, so look again.
-            if why_stopped and not await self._has_more():
+            if why_stopped and not await self._cursor.has_more():
                 return why_stopped
         if silence >= _SILENCE_SECONDS and jobs:
             await self._explainer.explain(silence, has_worker=False)
         elif silence >= _SILENCE_SECONDS:  # the stream was created again, and counts from 1 again
-            self._position = 0
-            self._read = 0
-            self._last_result = time.monotonic()
+            self._cursor.rewind()
         await asyncio.sleep(_POLL_SECONDS)
         return ""
-
-    async def _has_more(self) -> bool:
-        position, read = self._position, self._read
-        message = await self._read_next()
-        self._position, self._read = position, read
-        return message is not None
 
     async def _why_stop(self, silence: float) -> str:
         """Returns "" if queued jobs are worth waiting for."""
@@ -279,7 +231,11 @@ class _Reader:
         meta = result.get("meta") or {}
         first = meta.get("first")
         if not isinstance(first, int) or first < 0:
-            raise_if_failed(result)
+            try:
+                raise_if_failed(result)  # that of a job that has crashed many workers has no meta
+            except JobError as error:
+                self._pass_over(error)
+                return
             raise Error("a worker sent a result without the job's meta")
         gathering = self._gathering or await self._begin(meta)
         if not gathering.lacks(first):
@@ -292,12 +248,16 @@ class _Reader:
         except JobError as error:
             # If a blob is gone, another worker may have answered the same job, so read on.
             had_blobs = result["status"] != "failed" or any(meta.get("takes", [])[1:2])
-            if not self._collection.is_partial and not (error.code == "not_found" and had_blobs):
-                error.add_note("The batch stays on the server; partial=True gives its good parts.")
-                raise
-            self._failure = self._failure or error
+            self._pass_over(error, may_be_repeated=error.code == "not_found" and had_blobs)
             return
         self._show(await gathering.add(first, result))
+
+    def _pass_over(self, failure: JobError, *, may_be_repeated: bool = False) -> None:
+        """Raises a job's failure, unless the batch may do without that result."""
+        if not self._collection.is_partial and not may_be_repeated:
+            failure.add_note("The batch stays on the server; partial=True gives its good parts.")
+            raise failure
+        self._failure = self._failure or failure
 
     async def _begin(self, meta: Map) -> Gathering:
         job = read_description(meta.get("batch", b""))
