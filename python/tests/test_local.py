@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -207,6 +208,15 @@ def test_a_fork_and_a_pickled_copy_use_it_until_it_is_closed():
     """) as python:
         python.wait(TIMEOUT)
         assert python.stdout.read().split() == ["3.0", "4.0", "refused"]
+
+
+def test_an_idle_copy_does_not_warn_when_the_fleet_ends(caplog):
+    with fftq.local() as client:
+        copy = pickle.loads(pickle.dumps(client))
+        check_works(copy)
+        producer = copy._thread().producer
+    wait_until(lambda: producer.end_reason)
+    assert not caplog.records
 
 
 def test_calls_fail_if_the_program_is_killed(temporary, caplog):

@@ -1,4 +1,5 @@
 import inspect
+import tomllib
 import tracemalloc
 
 import fftq
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.fft
 from compare import assert_same
+from fleet import ROOT
 
 OPS = ["fft", "ifft", "rfft", "irfft"]
 DTYPES = ["?", "i1", ">i2", "u4", "i8", "f2", "f4", ">f8", "c8", ">c16"]
@@ -50,6 +52,22 @@ def test_signatures_are_numpys(client):
 
     for name in (op + suffix for op in OPS for suffix in ("", "2", "n")):
         assert defaults(getattr(client, name)) == defaults(getattr(np.fft, name))
+
+
+def test_a_newcomers_mistakes_are_named(client, tmp_path):
+    np.savez(tmp_path / "x.npz", x=np.ones(8))
+    for path in ("x.npz", tmp_path / "x.npz"):
+        with pytest.raises(TypeError, match="load the file"):
+            client.fft(path)
+    with np.load(tmp_path / "x.npz") as file, pytest.raises(TypeError, match="pick one"):
+        client.fft(file)
+    with pytest.raises(TypeError, match=r"^rfft2\(\) got an unexpected"):
+        client.rfft2([[1.0]], workers=4)
+
+
+def test_the_version_is_the_packages():
+    project = tomllib.loads((ROOT / "python" / "pyproject.toml").read_text())["project"]
+    assert fftq.__version__ == project["version"]
 
 
 @pytest.mark.parametrize("norm", [None, "backward", "ortho", "forward"])

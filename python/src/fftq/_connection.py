@@ -335,7 +335,8 @@ class Connection:
 
     async def _on_disconnected(self) -> None:
         self.route = None
-        if self._opened and not self._closing:
+        # A copy of a local client may well outlast its fleet. A call on it then says so.
+        if self._opened and not self._closing and not self.access.is_private:
             log.warning("lost the server at %s; reconnecting", self.access.address)
         self._fail_requests()
         self.on_disconnect()

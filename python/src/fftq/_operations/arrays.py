@@ -1,7 +1,8 @@
 """Checks the arrays and numbers that a caller passes, and chooses their types."""
 
 import math
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -32,6 +33,10 @@ def as_samples(values: ArrayLike) -> Samples:
 def _from_other_type(values: ArrayLike) -> Samples:
     if isinstance(values, LazyView):
         return values
+    if isinstance(values, str | os.PathLike):
+        raise TypeError("the input is a text or a path; load the file, and pass its array")
+    if isinstance(values, Mapping):
+        raise TypeError("the input holds arrays by name; pick one, as in file[name]")
     if isinstance(values, np.ndarray) and np.ma.is_masked(values):
         # What lies under a mask is no sample.
         filled: Array = np.ma.filled(values.astype(float_type(values.dtype)), np.nan)

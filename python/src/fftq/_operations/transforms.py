@@ -91,6 +91,7 @@ def _many_axes(op: str, suffix: str, default_axes: tuple[int, ...] | None) -> Ma
 
 def _set_name_and_doc(transform: Callable[..., object], name: str) -> None:
     transform.__name__ = name
+    transform.__qualname__ = name  # which a TypeError shows
     library = "numpy" if hasattr(np.fft, name) else "scipy"
     transform.__doc__ = f"Computes `{library}.fft.{name}` on the workers."
 
