@@ -17,6 +17,7 @@ import fftq
 import numpy as np
 import pytest
 from compare import assert_identical, assert_repeated, assert_same
+from fftq._lazy import LazyView, open_input
 from fftq._lazy.lock import LIBRARY_LOCK
 from fftq._lazy.store import Store
 from fleet import ROOT, TIMEOUT
@@ -206,6 +207,8 @@ def test_a_long_recording_needs_no_temporary_file(
 
 
 def test_reading_stays_a_window_ahead_of_writing(fleet, files, noise, monkeypatch, temporary_files):
+    # A window's outputs may come in any order, so all its blocks must fit.
+    monkeypatch.setattr("fftq._lazy.staging.MEMORY_BYTES", 256 << 10)
     x = noise((2048, 64), "c16")
     source, out = files.h5py(x, (16, 64)), files.h5py(0 * x, (16, 64))
     reads = Uses(monkeypatch, source, "__getitem__")
@@ -516,6 +519,46 @@ def test_a_fork_waits_for_the_slice_that_is_being_read(client, files, monkeypatc
     child.join(TIMEOUT)
     assert (forked_meanwhile, child.exitcode) == ([False], 0)
     assert_same(future.result(TIMEOUT).output, np.fft.rfft(np.ones(8)))
+
+
+@pytest.mark.parametrize("library", ["netcdf", "xarray"])
+def test_no_dropped_file_is_closed_while_netcdf_is_read(files, library):
+    """The garbage collector would close it from another thread, and crash the process."""
+    x = getattr(files, library)(np.ones(8), None)
+    is_collecting = threading.Event()
+    has_read = threading.Event()
+    seen = []
+
+    class Dropped:
+        def __del__(self):
+            is_collecting.set()
+            has_read.wait(0.2)
+            is_collecting.clear()
+
+    def drop_and_collect():
+        dropped = Dropped()
+        dropped.cycle = dropped
+        del dropped
+        gc.collect()
+
+    class Watched:
+        def __getattr__(self, name):
+            return getattr(inner, name)
+
+        def __getitem__(self, box):
+            seen.append((gc.isenabled(), is_collecting.is_set()))
+            has_read.set()
+            return inner[box]
+
+    view = LazyView.of(open_input(x))
+    inner = view.store.array
+    view.store.array = Watched()
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(drop_and_collect)
+        assert is_collecting.wait(TIMEOUT)
+        assert_same(np.asarray(view), np.ones(8))
+    assert seen == [(False, False)]
+    assert gc.isenabled()
 
 
 def test_many_metrics_are_kept_in_a_file(client, files, noise, monkeypatch, temporary_files):

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _fork
 from .dask_store import DaskStore
-from .lock import LIBRARY_LOCK
+from .lock import LIBRARY_LOCK, undisturbed
 from .store import FILL_ATTRIBUTES, Box, Store, fill_values_in
 
 # What netCDF gives for a float that was never written. xarray takes it for a sample.
@@ -177,5 +176,5 @@ class _XarrayStore(Store):
             self.chunks = tuple(sizes[name] for name in array.dims)
 
     def _read(self, box: Box) -> Any:
-        with _fork.delayed():  # xarray has one lock for all files, and a child does not renew it
+        with undisturbed():  # it may call netCDF, and takes a lock that a child does not renew
             return self.array[box].values

@@ -7,6 +7,14 @@ import threading
 from collections.abc import Iterator
 
 from .. import _fork
+from .garbage import COLLECTOR
+
+
+@contextlib.contextmanager
+def undisturbed() -> Iterator[None]:
+    """Keeps a fork and the garbage collector from coming in the middle of a library's call."""
+    with _fork.delayed(), COLLECTOR.paused():
+        yield
 
 
 class LibraryLock:
@@ -28,7 +36,7 @@ class LibraryLock:
     def alone(self) -> Iterator[None]:
         with self._changed:
             self._changed.wait_for(lambda: not self._sharers)
-            with _fork.delayed():  # or the child would have the library in the middle of a call
+            with undisturbed():
                 yield
 
     @contextlib.contextmanager
