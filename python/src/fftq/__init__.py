@@ -16,7 +16,7 @@ from ._local import local
 from ._output_spec import output_spec
 from ._result import Result
 
-__version__ = "0.1.0"  # as in pyproject.toml
+__version__ = "0.2.0"  # as in pyproject.toml
 
 __all__ = [
     "AsyncClient",
