@@ -57,7 +57,8 @@ def enter_sockets(rig: Rig, table: Table, x: Array, echoed: bool) -> None:
 def submit(rig: Rig, brief: bool) -> Sample:
     """Time `fftq submit`, from a file that is in no share to another."""
     batch = rig.batch(IN_MEMORY if brief else FILE)
-    return rig.fftq("submit", batch, queue_flags(rig.served_queues(1)), way="direct")
+    flags = [*queue_flags(rig.served_queues(1)), "--fs=1"]
+    return rig.fftq("submit", batch, flags, way="direct")
 
 
 def fft(rig: Rig) -> Table:

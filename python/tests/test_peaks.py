@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from compare import assert_repeated
 from fftq import _peak_list
 from fftq._split import PeakJoiner, PeakRule, peaks
 from scipy import signal
@@ -79,7 +80,7 @@ def test_a_flagged_array_has_no_peaks_in_the_table(small_client, noise, caplog, 
     x[1, -200] = np.nan  # the pieces before it are good
     result = small_client.submit(op, x, *others, peaks=3).result()
     assert result.flagged.tolist() == [False, True, False]
-    assert result.output.tolist() == whole.output[whole.output["array"] != 1].tolist()
+    assert_repeated(result.output, whole.output[whole.output["array"] != 1])
 
 
 @pytest.mark.parametrize("length", [1000, 40_001], ids=["whole", "cut"])

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import fftq
 import numpy as np
 import pytest
+from compare import IS_REPEATABLE
 from scipy import signal
 from scipy.signal.tests import test_spectral
 
@@ -55,6 +56,8 @@ def calls(client, monkeypatch):
 
 @pytest.mark.parametrize(("suite", "name"), TESTS)
 def test_scipys_own(calls, suite, name):
+    if name == "test_axis_rolling" and not IS_REPEATABLE:
+        pytest.skip("it compares several runs bit for bit")
     test = getattr(suite(), name)
     if name in REFUSED:
         with pytest.raises(fftq.UnsupportedError, match="cannot call a function"):
