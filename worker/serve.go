@@ -64,6 +64,7 @@ func (w *worker) serve(o *Options, drainTimeout time.Duration) error {
 // fetch pulls a route's jobs as fast as admission allows, and starts each.
 func (w *worker) fetch(r *route) {
 	defer r.jobs.Close()
+	r.batches.AwaitFirstRead(w.taking)
 	for w.taking.Err() == nil {
 		capacity := min(w.admission.fetchable(r), r.unmet.fetchable(time.Now()))
 		if w.isCrowded() {

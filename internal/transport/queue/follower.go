@@ -29,13 +29,14 @@ const (
 	forgetNotesAfter = 10 * time.Minute
 )
 
-// Follower is a worker's view of its queue's batches. Its methods never wait for the
+// Follower is a worker's view of its queue's batches. Its questions never wait for the
 // server, and may be called from several goroutines at once. What they return is up to followInterval old.
 // Without permission, or without the stream, every batch is normal and none is cancelled.
 type Follower struct {
 	queue  *Queue
 	worker string
 	wake   chan struct{}
+	looked chan struct{} // closed once Run has tried its first read
 
 	mu         sync.Mutex
 	lastAsked  time.Time
@@ -71,7 +72,23 @@ type Outcome struct {
 
 // Follow returns a follower for a worker of this name. It knows nothing until Run is called.
 func (q *Queue) Follow(worker string) *Follower {
-	return &Follower{queue: q, worker: shorten(worker), wake: make(chan struct{}, 1), notes: map[string]*groupNotes{}}
+	return &Follower{
+		queue:  q,
+		worker: shorten(worker),
+		wake:   make(chan struct{}, 1),
+		looked: make(chan struct{}),
+		notes:  map[string]*groupNotes{},
+	}
+}
+
+// AwaitFirstRead waits until Run has looked for cancellations once, so that a new worker does not compute a cancelled job.
+// It does not wait long, since a server may never answer a user who lacks the permission.
+func (f *Follower) AwaitFirstRead(ctx context.Context) {
+	select {
+	case <-f.looked:
+	case <-ctx.Done():
+	case <-time.After(requestTimeout):
+	}
 }
 
 // Priority returns the priority of a tag's group. It also takes a group's name.
@@ -170,6 +187,7 @@ func (f *Follower) Run(ctx context.Context, lackOf func(group string) string) {
 	}
 	_ = f.queue.createBatchStream(ctx) // read reports a lasting failure
 	f.read(ctx)
+	close(f.looked)
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 	for {
