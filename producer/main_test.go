@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"go.uber.org/goleak"
 
 	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/producer"
@@ -17,7 +16,7 @@ import (
 	"github.com/fftq/fftq/worker"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { natstest.RunAndCheckLeaks(m) }
 
 // Small limits cut a small batch into many jobs.
 const (

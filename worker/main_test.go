@@ -6,14 +6,13 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go"
-	"go.uber.org/goleak"
 
 	"github.com/fftq/fftq/internal/testing/natstest"
 	"github.com/fftq/fftq/schema"
 	"github.com/fftq/fftq/worker"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { natstest.RunAndCheckLeaks(m) }
 
 // fixture is a server, and a client that knows only the wire format.
 type fixture struct {
