@@ -29,10 +29,10 @@ def check(notebook: Any) -> None:
     assert re.search(r"\[ *440\., +1000\., +3150\., +8000\.\]", text), text
     assert shown(notebook, "image/png").strip(), "there is no plot"
     assert re.search("CPU|GPU", shown(notebook, "text/html")), "the client shows no worker"
-    address = re.search(r"http://127\.0\.0\.1:\d+", text)
+    address = re.search(r"http://127\.0\.0\.1:\d+/(\w+/)?", text)
     assert address, text
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with without_proxy.open(f"{address[0]}/api/status", timeout=CELL_SECONDS) as answer:
+    with without_proxy.open(f"{address[0]}api/status", timeout=CELL_SECONDS) as answer:
         assert json.load(answer)
 
 
