@@ -43,7 +43,7 @@ const nodeConfig = `
 server_name: %q
 listen: %q
 max_payload: 128KB
-jetstream { store_dir: %q, sync_interval: "5s" }
+jetstream { store_dir: %q, sync_interval: always }
 cluster { name: fftq, listen: %q, routes: [%s], no_advertise: true }
 `
 
