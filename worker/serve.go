@@ -40,6 +40,9 @@ func (w *worker) serve(o *Options, drainTimeout time.Duration) error {
 			}
 		})
 	}
+	for _, r := range w.routes {
+		r.batches.AwaitFirstRead(w.taking) // by then the queue has its stream of batches, which `cancel` needs
+	}
 	w.announce(o)
 	<-w.taking.Done()
 	if w.working.Err() == nil {
