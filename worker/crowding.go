@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-var errCrowdedOut = fmt.Errorf("%w: another batch's job has this one's memory", errDeclined)
+var errCrowdedOut = fmt.Errorf("%w: another batch's job holds nearly all of this worker's memory", errDeclined)
 
 const (
 	// crowdedOutFor is how long such a job stays away from the consumer. By then this worker's open pull requests have ended.

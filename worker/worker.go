@@ -128,7 +128,7 @@ type worker struct {
 	memory      *budget
 	isAlone     bool
 
-	lastCrowdedOut atomic.Pointer[time.Time] // when a job last was; nil if none was
+	lastCrowdedOut atomic.Pointer[time.Time] // when checkCrowdedOut last handed a job back; nil if it never has
 
 	listener         *direct.Listener // nil if the worker takes no direct transfers
 	waitingTransfers atomic.Int64     // direct jobs that wait for their group's memory

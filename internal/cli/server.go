@@ -56,7 +56,8 @@ func (c *serverCommand) Run(p *program) error {
 	err = s.KeepStoring(p.ctx, options)
 	if errors.Is(err, server.ErrStuck) {
 		p.log.Warn("the restart is stuck; starting the program again")
-		return fmt.Errorf("%w, and the program could not start itself again: %w", err, startAgain())
+		execErr := startAgain()
+		return fmt.Errorf("%w, and the program could not start itself again: %w", err, execErr)
 	}
 	s.Stop()
 	return err

@@ -29,14 +29,14 @@ const (
 	forgetNotesAfter = 10 * time.Minute
 )
 
-// Follower is a worker's view of its queue's batches. Its questions never wait for the
+// Follower is a worker's view of its queue's batches. Priority, Cancelled and Refusal never wait for the
 // server, and may be called from several goroutines at once. What they return is up to followInterval old.
 // Without permission, or without the stream, every batch is normal and none is cancelled.
 type Follower struct {
-	queue  *Queue
-	worker string
-	wake   chan struct{}
-	looked chan struct{} // closed once Run has tried its first read
+	queue     *Queue
+	worker    string
+	wake      chan struct{}
+	firstRead chan struct{} // closed once Run has tried its first read
 
 	mu         sync.Mutex
 	lastAsked  time.Time
@@ -73,11 +73,11 @@ type Outcome struct {
 // Follow returns a follower for a worker of this name. It knows nothing until Run is called.
 func (q *Queue) Follow(worker string) *Follower {
 	return &Follower{
-		queue:  q,
-		worker: shorten(worker),
-		wake:   make(chan struct{}, 1),
-		looked: make(chan struct{}),
-		notes:  map[string]*groupNotes{},
+		queue:     q,
+		worker:    shorten(worker),
+		wake:      make(chan struct{}, 1),
+		firstRead: make(chan struct{}),
+		notes:     map[string]*groupNotes{},
 	}
 }
 
@@ -85,7 +85,7 @@ func (q *Queue) Follow(worker string) *Follower {
 // It does not wait long, since a server may never answer a user who lacks the permission.
 func (f *Follower) AwaitFirstRead(ctx context.Context) {
 	select {
-	case <-f.looked:
+	case <-f.firstRead:
 	case <-ctx.Done():
 	case <-time.After(requestTimeout):
 	}
@@ -187,7 +187,7 @@ func (f *Follower) Run(ctx context.Context, lackOf func(group string) string) {
 	}
 	_ = f.queue.createBatchStream(ctx) // read reports a lasting failure
 	f.read(ctx)
-	close(f.looked)
+	close(f.firstRead)
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 	for {

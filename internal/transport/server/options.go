@@ -49,12 +49,12 @@ func (o Options) natsOptions() (*natsserver.Options, error) {
 	options.DisableJetStreamBanner = true
 	options.MaxPayload = cmp.Or(int32(o.MaxPayload), options.MaxPayload, 8<<20)
 	// Freed blocks stay on the disk until the next sync, by default for two minutes.
-	// `sync_interval: always` keeps that default too.
+	// `sync_interval: always` does not shorten that time.
 	if options.SyncInterval == 0 || options.SyncAlways {
 		options.SyncInterval = 5 * time.Second
 	}
-	// Otherwise a replica whose disk fills forgets the messages that it has not written yet. A consumer
-	// that is led from there then passes over them, and every replica removes them.
+	// A cluster needs SyncAlways. Without it, a replica whose disk fills forgets the messages that it has not written yet.
+	// If that server leads a consumer, the consumer skips them, and every replica then removes them.
 	isClustered := options.Cluster.Port != 0
 	options.SyncAlways = options.SyncAlways || isClustered
 	// By default a client is cut off when one write to it takes over 10 s, even if it is reading all the while.

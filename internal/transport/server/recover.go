@@ -94,7 +94,7 @@ func tryWrite(dir string) error {
 	return errors.Join(err, file.Sync(), file.Close(), os.Remove(file.Name()))
 }
 
-// restartInTime gives up on a restart with ErrStuck. NATS can hang when it is shut down after a failed write.
+// restartInTime returns ErrStuck if the restart takes too long. One after a full disk has been seen to hang; the cause is unknown.
 func (s *Server) restartInTime(o Options, storeLimit int64) error {
 	done := make(chan error, 1)
 	go func() { done <- s.restart(o, storeLimit) }()
