@@ -174,6 +174,9 @@ lint: lint-go lint-python $(if $(cuda),lint-cuda)
 # With these settings the linters reuse the packages that the build compiled.
 lint-go lint-cuda: export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 lint-go: export CGO_ENABLED := 0
+# golangci-lint caches each finding with its file's path. In a cache that checkouts share,
+# it would look for the nolint comments in the checkout that came first, which may be gone.
+lint-go lint-cuda: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 lint-go:
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "gofmt would change:" $$files; exit 1; }
