@@ -263,12 +263,12 @@ func (a *admission) adaptLimits(t *task, sinceArrival time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	g := t.group
-	if sinceArrival < quickJobTime && !g.givesWay {
+	if sinceArrival < quickJobTime && !g.isThrottled {
 		g.allowance = max(g.allowance, quickAllowance)
 	}
 	// The engine shares the device out only between the jobs that it has. So how far ahead a group is fetched follows its share too.
 	switch {
-	case g.givesWay:
+	case g.isThrottled:
 		sinceArrival = max(sinceArrival, quickJobTime)
 	case g.isUnderServed && a.held[t].computed:
 		sinceArrival = max(0, sinceArrival-underServedSlack)

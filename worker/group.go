@@ -29,7 +29,7 @@ type group struct {
 	weight        float64
 	usage         usage
 	isUnderServed bool // at the last look, another group had clearly more of the device
-	givesWay      bool // at the last look; see standing.givesWayTo
+	isThrottled   bool // at the last look; see standing.isThrottledFor
 }
 
 // groupKey tells groups apart. The name of a producer is its own on every queue. Any other tag means something only on its queue.
@@ -116,21 +116,21 @@ func (a *admission) reviewGroups(r *route, backlog *queue.Backlog, now time.Time
 		}
 		standings = append(standings, s)
 	}
-	a.markGivingWay(r, standings)
+	a.markThrottled(r, standings)
 	return standings
 }
 
-// markGivingWay notes which of a route's groups give way to another. The caller holds a.mu.
-func (a *admission) markGivingWay(r *route, standings []standing) {
-	var outrun []standing
+// markThrottled notes which of a route's groups are throttled. The caller holds a.mu.
+func (a *admission) markThrottled(r *route, standings []standing) {
+	var fetchBound []standing
 	for _, s := range standings {
-		if s.isOutrun() {
-			outrun = append(outrun, s)
+		if s.isFetchBound() {
+			fetchBound = append(fetchBound, s)
 		}
 	}
 	for _, s := range standings {
 		if g := a.groups[keyOf(r, s.Name)]; g != nil {
-			g.givesWay = slices.ContainsFunc(outrun, s.givesWayTo)
+			g.isThrottled = slices.ContainsFunc(fetchBound, s.isThrottledFor)
 		}
 	}
 }

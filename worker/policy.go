@@ -60,16 +60,17 @@ const fairShare = 0.85
 // deepBacklog is so many jobs that a group's producer or link cannot be what holds it back.
 const deepBacklog = 64
 
-// isOutrun reports whether the group gets too little because taking quick jobs out of order is slower than computing them.
-func (s standing) isOutrun() bool {
+// isFetchBound reports whether fetching limits the group's share: its jobs are quicker to compute than to take out of order.
+func (s standing) isFetchBound() bool {
 	isComputedHere := s.served > 0
 	return s.isUnderServed && isComputedHere && !s.isDelivered && s.Jobs >= deepBacklog
 }
 
-// givesWayTo reports whether few of the group's jobs are to be fetched, so that they do not fill every gap between
-// those of a group that is outrun. That can leave the device idle, so only a group of lower priority does it.
-func (s standing) givesWayTo(outrun standing) bool {
-	return s.weight < outrun.weight && fairShare*s.served > outrun.served
+// isThrottledFor reports whether to fetch few of this group's jobs, for the sake of a fetch-bound group.
+// They would otherwise fill every gap between that group's jobs.
+// Throttling can leave the device idle, so it applies only to a group of lower priority.
+func (s standing) isThrottledFor(fetchBound standing) bool {
+	return s.weight < fetchBound.weight && fairShare*s.served > fetchBound.served
 }
 
 // isServedInOrder reports whether the consumer gives the group its share, if it is one of so many.
@@ -96,12 +97,12 @@ func passedOver(standings []standing) []standing {
 const (
 	// announceTime is how long the other workers get to learn that a group's jobs may have claims.
 	announceTime = watchInterval + watchInterval/4
-	// turnOutlasts is how long a turn outlasts its group's last job. A producer often sends more once it has its first results.
-	turnOutlasts = time.Second
+	// turnLinger is how long a turn is kept after its group's last job. A producer often sends more once it has its first results.
+	turnLinger = time.Second
 	// firstPause is the time after a try that found no job. It doubles up to watchInterval.
 	firstPause = 5 * time.Millisecond
-	// restTime is how long a turn rests once all its group's jobs are with other workers, unless their number changes.
-	restTime = 5 * time.Second
+	// suspensionTime is how long a turn is suspended once all its group's jobs are with other workers. A change in their number resumes it.
+	suspensionTime = 5 * time.Second
 
 	// These are the most groups of one queue whose jobs a worker takes out of order at one time.
 	// A plain client may give each job a tag of its own. A slow worker that gave them all a turn would take the whole queue from faster ones.
@@ -116,7 +117,7 @@ type turn struct {
 	announced time.Time
 	nextTry   time.Time
 	pause     time.Duration
-	restEnds  time.Time // zero unless it rests
+	resumesAt time.Time // zero unless it is suspended
 }
 
 // turns are those of one queue, by their groups' names.
@@ -127,7 +128,7 @@ func (ts turns) update(passed []standing, backlog *queue.Backlog, now time.Time)
 	freeBatchTurns, freePlainTurns := maxBatchTurns, maxPlainTurns
 	for _, s := range passed {
 		t := ts[s.Name]
-		if t != nil && t.restsOn(s, now) {
+		if t != nil && t.staysSuspended(s, now) {
 			t.lastSeen = now
 			continue
 		}
@@ -143,8 +144,8 @@ func (ts turns) update(passed []standing, backlog *queue.Backlog, now time.Time)
 			t = &turn{nextTry: now.Add(announceTime)}
 			ts[s.Name] = t
 		}
-		if t.isResting() {
-			t.restEnds = time.Time{}
+		if t.isSuspended() {
+			t.resumesAt = time.Time{}
 			t.nextTry = now.Add(announceTime)
 		}
 		t.standing = s
@@ -154,8 +155,8 @@ func (ts turns) update(passed []standing, backlog *queue.Backlog, now time.Time)
 		if t.lastSeen.Equal(now) {
 			continue
 		}
-		mayReturn := backlog.LacksGroup(name) && queue.IsProducers(name) && now.Sub(t.lastSeen) < turnOutlasts
-		if mayReturn && !t.isResting() && freeBatchTurns > 0 {
+		mayReturn := backlog.LacksGroup(name) && queue.IsProducers(name) && now.Sub(t.lastSeen) < turnLinger
+		if mayReturn && !t.isSuspended() && freeBatchTurns > 0 {
 			t.standing.Jobs = 0
 			freeBatchTurns--
 		} else {
@@ -164,11 +165,11 @@ func (ts turns) update(passed []standing, backlog *queue.Backlog, now time.Time)
 	}
 }
 
-func (t *turn) isResting() bool { return !t.restEnds.IsZero() }
+func (t *turn) isSuspended() bool { return !t.resumesAt.IsZero() }
 
-// restsOn reports whether the turn goes on resting, now that its group stands so.
-func (t *turn) restsOn(s standing, now time.Time) bool {
-	return now.Before(t.restEnds) && s.Jobs == t.standing.Jobs && !s.HasLoose && !s.isHeld
+// staysSuspended reports whether the turn is suspended, and its group's new standing gives no reason to resume it.
+func (t *turn) staysSuspended(s standing, now time.Time) bool {
+	return now.Before(t.resumesAt) && s.Jobs == t.standing.Jobs && !s.HasLoose && !s.isHeld
 }
 
 // tried notes how many jobs a try has found, and whether it has shown that none is waiting.
@@ -181,6 +182,6 @@ func (t *turn) tried(found int, isNoneWaiting bool, now time.Time) {
 	// Otherwise every worker would keep asking for every batch that the others are computing.
 	areAllElsewhere := isNoneWaiting && t.standing.Jobs > 0 && !t.standing.isHeld && !t.standing.onlyLoose
 	if areAllElsewhere && t.pause == watchInterval {
-		t.restEnds = now.Add(restTime)
+		t.resumesAt = now.Add(suspensionTime)
 	}
 }

@@ -38,11 +38,11 @@ func TestTurnOutlastsAPauseOfItsProducer(t *testing.T) {
 	if wait := ts[name].nextTry.Sub(start); wait <= watchInterval {
 		t.Errorf("the first try comes after %v, before the other workers have looked", wait)
 	}
-	ts.update(nil, &queue.Backlog{}, start.Add(turnOutlasts/2))
+	ts.update(nil, &queue.Backlog{}, start.Add(turnLinger/2))
 	if len(ts) != 1 {
 		t.Error("the turn ended with its last job")
 	}
-	ts.update(nil, &queue.Backlog{}, start.Add(turnOutlasts))
+	ts.update(nil, &queue.Backlog{}, start.Add(turnLinger))
 	if len(ts) != 0 {
 		t.Error("the turn has not ended")
 	}
@@ -66,15 +66,15 @@ func TestBatchIsNotLostAmongSingleJobs(t *testing.T) {
 	}
 }
 
-func TestTurnRestsWhileOtherWorkersHaveAllItsJobs(t *testing.T) {
+func TestTurnIsSuspendedWhileOtherWorkersHaveAllItsJobs(t *testing.T) {
 	start := time.Unix(0, 0)
 	for name, c := range map[string]struct {
-		change  func(*standing)
-		later   time.Duration
-		restsOn bool
+		change         func(*standing)
+		later          time.Duration
+		staysSuspended bool
 	}{
-		"nothing changes":  {func(*standing) {}, restTime / 2, true},
-		"time passes":      {func(*standing) {}, restTime, false},
+		"nothing changes":  {func(*standing) {}, suspensionTime / 2, true},
+		"time passes":      {func(*standing) {}, suspensionTime, false},
 		"a job is added":   {func(s *standing) { s.Jobs++ }, watchInterval, false},
 		"a job is put off": {func(s *standing) { s.HasLoose = true }, watchInterval, false},
 	} {
@@ -89,8 +89,8 @@ func TestTurnRestsWhileOtherWorkersHaveAllItsJobs(t *testing.T) {
 		c.change(&passed[0])
 		ts.update(passed, &queue.Backlog{}, start.Add(c.later))
 		lastHasTurn := ts[passed[maxPlainTurns].Name] != nil
-		if first.isResting() != c.restsOn || lastHasTurn != c.restsOn || contested.isResting() {
-			t.Errorf("%s: it rests: %v; the next has its place: %v; one that lost races rests: %v", name, first.isResting(), lastHasTurn, contested.isResting())
+		if first.isSuspended() != c.staysSuspended || lastHasTurn != c.staysSuspended || contested.isSuspended() {
+			t.Errorf("%s: it is suspended: %v; the next has its place: %v; one that lost races is suspended: %v", name, first.isSuspended(), lastHasTurn, contested.isSuspended())
 		}
 	}
 }
@@ -104,22 +104,22 @@ func TestIdleWorkerSeldomLooksAtWhatOthersCompute(t *testing.T) {
 	}
 }
 
-func TestWhichGroupGivesWay(t *testing.T) {
+func TestWhichGroupIsThrottled(t *testing.T) {
 	for name, c := range map[string]struct {
-		change   func(low, high *standing)
-		givesWay bool
+		change      func(low, high *standing)
+		isThrottled bool
 	}{
-		"a low one, to a high one that is outrun": {func(_, _ *standing) {}, true},
-		"not at the same priority":                {func(low, high *standing) { low.weight = high.weight }, false},
-		"not to a slow producer":                  {func(_, high *standing) { high.Jobs = 3 }, false},
-		"not to one that this worker cannot do":   {func(_, high *standing) { high.served = 0 }, false},
-		"not to one that shares the consumer":     {func(_, high *standing) { high.isDelivered = true }, false},
-		"not if it has had as little":             {func(low, high *standing) { low.served = high.served }, false},
+		"a low one, to a high one that is fetch-bound": {func(_, _ *standing) {}, true},
+		"not at the same priority":                     {func(low, high *standing) { low.weight = high.weight }, false},
+		"not to a slow producer":                       {func(_, high *standing) { high.Jobs = 3 }, false},
+		"not to one that this worker cannot do":        {func(_, high *standing) { high.served = 0 }, false},
+		"not to one that shares the consumer":          {func(_, high *standing) { high.isDelivered = true }, false},
+		"not if it has had as little":                  {func(low, high *standing) { low.served = high.served }, false},
 	} {
 		low := standing{weight: 1, served: 1}
 		high := standing{Group: queue.Group{Jobs: deepBacklog}, weight: 16, served: 0.1, isUnderServed: true}
 		c.change(&low, &high)
-		if got := high.isOutrun() && low.givesWayTo(high); got != c.givesWay {
+		if got := high.isFetchBound() && low.isThrottledFor(high); got != c.isThrottled {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -133,7 +133,7 @@ func TestAllowanceFollowsSpeedAndShare(t *testing.T) {
 		want  int
 	}{
 		"quick":                          {&group{}, time.Millisecond, start + jobs},
-		"quick, and giving way":          {&group{givesWay: true}, time.Millisecond, least},
+		"quick, and throttled":           {&group{isThrottled: true}, time.Millisecond, least},
 		"slow":                           {&group{}, 500 * time.Millisecond, least},
 		"slow, and under-served":         {&group{isUnderServed: true}, 500 * time.Millisecond, start + jobs},
 		"under-served, but waiting here": {&group{isUnderServed: true}, 2 * time.Second, least},

@@ -47,7 +47,7 @@ func (w *worker) mayPick(r *route) bool {
 func (w *worker) tryTurns(r *route, current turns) time.Duration {
 	wait := watchInterval
 	for name, t := range current {
-		if t.isResting() {
+		if t.isSuspended() {
 			continue
 		}
 		if time.Since(t.announced) > queue.WantedFor/3 {
