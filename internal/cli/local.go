@@ -4,11 +4,15 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/fftq/fftq/internal/node/monitor"
+	"github.com/fftq/fftq/internal/output/report"
 	"github.com/fftq/fftq/internal/transport/queue"
 	"github.com/fftq/fftq/internal/transport/server"
 )
@@ -43,6 +47,7 @@ func (f *localFlags) run(p *program, work producerFunc) error {
 	workers := f.Engine.newFleet(p, address, &f.Queue, f.Shares.set())
 	workers.Config.Alone = embedded
 	workers.OnReady = func() { close(ready) }
+	workers.OnFallback = p.noteCPU
 
 	ctx, cancel := context.WithCancelCause(p.ctx)
 	var running sync.WaitGroup
@@ -57,6 +62,13 @@ func (f *localFlags) run(p *program, work producerFunc) error {
 		return withProducer(ctx, p, address, &f.Queue, f.Shares.set(), work)
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	}
+}
+
+// noteCPU says why the command's workers use no GPU. That is normal on a laptop, so it is a note and not a warning.
+func (p *program) noteCPU(cause error) {
+	if p.log.Level() <= zap.WarnLevel {
+		fmt.Fprintf(p.stderr, "fftq: note: using the CPU (--engine cpu hides this): %s\n", report.Printable(cause.Error()))
 	}
 }
 

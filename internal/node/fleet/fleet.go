@@ -34,6 +34,8 @@ type Fleet struct {
 	OnReady func()    // if not nil, it is called when the first worker takes jobs
 	// OnChoice, if not nil, is called before workers start: with the number of GPUs, or with 0 and why no GPU can be used.
 	OnChoice func(gpus int, cause error)
+	// OnFallback, if not nil, is told why no GPU can be used, in place of the log.
+	OnFallback func(cause error)
 	// RetryPause is how long a GPU that was given up waits for its first new try. Default one minute.
 	RetryPause time.Duration
 
@@ -60,7 +62,11 @@ func (f *Fleet) Run(ctx context.Context) error {
 		if f.Engine == CUDA {
 			return fmt.Errorf("--engine cuda: %w", err)
 		}
-		f.Log.Warn("using the CPU", zap.String("cause", err.Error()))
+		if f.OnFallback != nil {
+			f.OnFallback(err)
+		} else {
+			f.Log.Warn("using the CPU", zap.String("cause", err.Error()))
+		}
 		f.reportChoice(0, err)
 		if err := f.runCPUUntilAGPUWorks(ctx, pauses); err != nil || ctx.Err() != nil {
 			return err

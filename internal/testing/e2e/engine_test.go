@@ -18,7 +18,10 @@ func (m *machine) checkNoGPU(cause string) {
 	if files := m.files(); files != "in.npy" {
 		m.t.Errorf("--engine cuda left the files %q", files)
 	}
-	p := m.run(0, "run", "in.npy", "--json").says("using the CPU.*" + cause)
+	p := m.run(0, "run", "in.npy", "--json").says("fftq: note: using the CPU.*" + cause)
+	if strings.Count(p.stderr.String(), "using the CPU") != 1 {
+		m.t.Errorf("want the CPU to be named once: %s", p)
+	}
 	if w := p.summary().Workers; len(w) != 1 || w[0].Engine != "cpu" {
 		m.t.Errorf("want one worker on the CPU: %s", p)
 	}
