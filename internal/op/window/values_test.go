@@ -64,6 +64,26 @@ func TestValuesAreSciPys(t *testing.T) {
 	}
 }
 
+// SciPy's own long windows are off by up to 5e-6, so testdata/exact.py computes these values with 50 digits.
+func TestLongWindowsKeepTheirDigits(t *testing.T) {
+	table, err := os.ReadFile("testdata/exact.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(table)) {
+		fields := strings.Fields(line)
+		text, wanted := fields[0], fields[2:]
+		length, _ := strconv.Atoi(fields[1])
+		values := mustParse(t, text).Values(length)
+		for j, i := range []int{0, 1, length / 5, length / 3, length / 2} {
+			want, _ := strconv.ParseFloat(wanted[j], 64)
+			if !(math.Abs(values[i]-want) <= 1e-10) {
+				t.Errorf("%s of length %d has %v at %d; want %v", text, length, values[i], i, want)
+			}
+		}
+	}
+}
+
 func TestExtremeParametersGiveFiniteValues(t *testing.T) {
 	for text := range strings.FieldsSeq(`
 		kaiser,0 kaiser,700 kaiser_bessel_derived,0 kaiser_bessel_derived,700 tukey,0 tukey,5e-324
