@@ -107,6 +107,17 @@ def test_tls(new_fleet, tmp_path):
     assert_refused(fftq.ConnectError, "tls_cert", fleet.url, tls_ca=cert)
 
 
+@pytest.mark.parametrize("tls_first", [False, True])
+def test_the_end_of_a_tls_connection_is_quiet(new_fleet, tmp_path, caplog, tls_first):
+    cert, key = make_certificate(tmp_path)
+    tls = f'cert_file: "{cert}", key_file: "{key}", handshake_first: {tls_first}'
+    fleet = new_fleet(f'tls {{ {tls} }}\nauthorization {{ token: "{SECRET}" }}')
+    options = {"tls_ca": cert, "tls_first": tls_first}
+    fftq.Client(fleet.url, token=SECRET, **options).close()
+    assert_refused(fftq.ConnectError, "authorization", fleet.url, token="wrong", **options)
+    assert caplog.messages == []
+
+
 def test_wrong_options_are_refused_without_showing_secrets(tmp_path):
     url = f"127.0.0.1:{free_port()}"
     creds = tmp_path / "a.creds"

@@ -6,6 +6,7 @@ import socket
 import struct
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from nats.aio.client import Client
 from nats.aio.msg import Msg
@@ -137,6 +138,18 @@ class Link(Client):
         self.abort()
         if self.is_connected:
             await self._process_op_err(TimeoutError("no bytes have moved for too long"))
+
+    def _connect_command(self) -> bytes:
+        """nats-py calls this once TLS is up, so this is where to finish what it has left out.
+
+        It does not tell the stream's new protocol about TLS. asyncio would then log a warning
+        whenever the server closes its side.
+        """
+        for layer in self._layers():
+            if layer.get_extra_info("ssl_object"):
+                protocol: Any = layer.get_protocol()
+                protocol._over_ssl = True
+        return super()._connect_command()
 
     async def _process_msg(
         self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes
