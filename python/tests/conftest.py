@@ -1,11 +1,18 @@
+import faulthandler
 import logging
 import os
+import sys
 import threading
 
 import fftq
 import numpy as np
 import pytest
 from fleet import STOCK_SERVER, TIMEOUT, Fleet
+
+
+def pytest_unconfigure():
+    """pyproject.toml limits each test. A thread that one has left stuck would hold up the exit."""
+    faulthandler.dump_traceback_later(2 * TIMEOUT, exit=True, file=sys.__stderr__)
 
 
 @pytest.fixture(scope="session", autouse=True)
