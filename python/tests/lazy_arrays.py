@@ -54,6 +54,9 @@ class Files(contextlib.ExitStack):
     def dask(self, values, chunks):
         return dask_array.from_array(values, chunks=chunks or "auto")
 
+    def dask_of_h5py(self, values, chunks):
+        return dask_array.from_array(self.h5py(values, chunks), chunks=chunks or "auto")
+
 
 class Uses:
     """Records the slices that are read from one array of h5py or Zarr, or written to it."""

@@ -493,7 +493,7 @@ def test_a_forked_child_does_not_wait_for_its_parents_reads(files):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("library", ["netcdf", "xarray", "dask"])
+@pytest.mark.parametrize("library", ["netcdf", "xarray", "dask", "dask_of_h5py"])
 def test_a_fork_waits_for_the_slice_that_is_being_read(client, files, monkeypatch, library):
     """Or the child would inherit the library's locks, with no thread to release them."""
     x = getattr(files, library)(np.ones(8), None if library == "netcdf" else (8,))
@@ -505,10 +505,13 @@ def test_a_fork_waits_for_the_slice_that_is_being_read(client, files, monkeypatc
     @contextlib.contextmanager
     def slow_slice():
         with delayed():
-            if threading.current_thread().name.startswith("fftq-read") and not is_reading.is_set():
-                is_reading.set()
-                forked_meanwhile.append(has_forked.wait(0.2))
+            if is_reading.is_set() or not threading.current_thread().name.startswith("fftq-read"):
+                yield
+                return
+            is_reading.set()
+            has_forked.wait(0.2)
             yield
+            forked_meanwhile.append(has_forked.wait(0.05))
 
     monkeypatch.setattr("fftq._fork.delayed", slow_slice)
     future = client.submit("rfft", x)

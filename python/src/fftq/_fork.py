@@ -12,7 +12,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Protocol
 
 _MAX_DELAY_SECONDS = 2  # of a fork, in case the thread that it waits for needs one of its locks
@@ -29,13 +29,13 @@ class _Gate:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._inside: list[int] = []  # the threads, once for each time that they have entered
-        self._forks = 0
+        self._forking: set[int] = set()  # the threads that have closed it
 
     @contextlib.contextmanager
     def entered(self) -> Iterator[None]:
         thread = threading.get_ident()
         with self._changed:
-            self._changed.wait_for(lambda: not self._forks or thread in self._inside)
+            self._changed.wait_for(lambda: not self._forking or thread in self._inside)
             self._inside.append(thread)
         try:
             yield
@@ -45,14 +45,16 @@ class _Gate:
                 self._changed.notify_all()
 
     def close(self) -> None:
-        own = {threading.get_ident()}
+        """A second call for the same fork does nothing."""
+        thread = threading.get_ident()
         with self._changed:
-            self._forks += 1
-            self._changed.wait_for(lambda: own.issuperset(self._inside), _MAX_DELAY_SECONDS)
+            if thread not in self._forking:
+                self._forking.add(thread)
+                self._changed.wait_for(lambda: set(self._inside) <= {thread}, _MAX_DELAY_SECONDS)
 
     def open(self) -> None:
         with self._changed:
-            self._forks -= 1
+            self._forking.discard(threading.get_ident())
             self._changed.notify_all()
 
 
@@ -77,7 +79,20 @@ def disconnect_in_child(connected: Connected) -> None:
 
 def delayed() -> contextlib.AbstractContextManager[None]:
     """Makes a fork wait for the block, which takes locks that the child may need."""
+    if "h5py" in sys.modules:
+        _run_before_h5pys_hook()
     return _gate.entered()
+
+
+@cache
+def _run_before_h5pys_hook() -> None:
+    """Registers the hook again, since h5py may have been imported after this file.
+
+    h5py's hook takes its lock for the whole fork. The threads that the fork waits for need that
+    lock to read a dataset, and also whenever the garbage collector frees an object of h5py.
+    """
+    if sys.platform != "win32":
+        os.register_at_fork(before=_before_fork)
 
 
 def _before_fork() -> None:

@@ -56,9 +56,9 @@ class DaskStore(Store):
         dask_array.core.handle_out(self.array, output)
 
     def _read(self, box: Box) -> Array:
-        self._graph = self._graph or _Graph(self.array)
         places = list(self._chunks_in(box))
-        with _fork.delayed():  # its tasks may take xarray's lock
+        with _fork.delayed():  # Dask takes locks and imports modules, and so may its tasks
+            self._graph = self._graph or _Graph(self.array)
             chunks = self._graph.compute([index for index, _, _ in places])
         for chunk, (index, _, _) in zip(chunks, places, strict=True):
             self._check_chunk(chunk, index)
