@@ -62,7 +62,7 @@ def test_a_newcomers_mistakes_are_named(client, tmp_path):
     with np.load(tmp_path / "x.npz") as file, pytest.raises(TypeError, match="pick one"):
         client.fft(file)
     with pytest.raises(TypeError, match=r"^rfft2\(\) got an unexpected"):
-        client.rfft2([[1.0]], workers=4)
+        client.rfft2([[1.0]], axis=4)
 
 
 def test_the_version_is_the_packages():

@@ -10,7 +10,15 @@ from ._detached import Detachable
 from ._detached.description import WEEK_SECONDS
 from ._fleet import BatchInfo
 from ._futures import BatchTask
-from ._operations import convolutions, hilbert, resampling, short_time, spectra, transforms
+from ._operations import (
+    convolutions,
+    hilbert,
+    request_without_steps,
+    resampling,
+    short_time,
+    spectra,
+    transforms,
+)
 from ._producer import Producer
 from ._request import Request, Verify
 from ._result import Result
@@ -29,7 +37,7 @@ def _method(
     operation: Callable[P, Request[T]],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        request = operation(*args, **kwargs).allocate()
+        request: Request[T] = request_without_steps(operation.__name__, args, kwargs).allocate()
         producer, thread = self._place()
         result = await _run_in(thread, producer.run(request))
         return _methods.output_of(result)

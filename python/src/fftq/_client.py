@@ -11,7 +11,15 @@ from ._detached.description import WEEK_SECONDS
 from ._errors import JobError
 from ._fleet import BatchInfo
 from ._futures import BatchFuture
-from ._operations import convolutions, hilbert, resampling, short_time, spectra, transforms
+from ._operations import (
+    convolutions,
+    hilbert,
+    request_without_steps,
+    resampling,
+    short_time,
+    spectra,
+    transforms,
+)
 from ._producer import Producer
 from ._request import Request, Verify
 from ._result import Result
@@ -24,7 +32,7 @@ T = TypeVar("T")
 
 def _method(operation: Callable[P, Request[T]]) -> Callable[Concatenate["Client", P], T]:
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        request = operation(*args, **kwargs).allocate()
+        request: Request[T] = request_without_steps(operation.__name__, args, kwargs).allocate()
         return _methods.output_of(self._run(request))
 
     _methods.copy_signature(method, operation)

@@ -26,6 +26,10 @@ class BadChoiceError(UnsupportedError, ValueError):
     """
 
 
+class UnsupportedArgumentError(UnsupportedError, TypeError):
+    """SciPy's function takes this argument, and the operation of the same name does not."""
+
+
 class JobError(Error):
     """A job failed. `code` is one of the protocol's, such as "too_large"."""
 

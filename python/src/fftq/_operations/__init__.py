@@ -11,6 +11,7 @@ from .._request import Request
 from .._wire import Map
 from . import convolutions, hilbert, matmul, resampling, short_time, spectra, transforms
 from .pairing import pair_channels
+from .scipy_arguments import as_numpys, refuse_scipys
 from .steps import STEPS, add_steps
 
 Operation = Callable[..., Request[Any]]
@@ -44,8 +45,22 @@ OPERATIONS: dict[str, Operation] = {
 _KEYWORDS = {op: set(inspect.signature(wrapper).parameters) for op, wrapper in OPERATIONS.items()}
 
 
+def request_without_steps(op: str, args: tuple[Any, ...], kwargs: Map) -> Request[Any]:
+    """Is for a method, which takes only its operation's arguments."""
+    if op in TRANSFORMS:
+        args, kwargs = as_numpys(args, kwargs)
+    refuse_scipys(op, args, kwargs)
+    for key in kwargs:
+        if key not in _KEYWORDS[op] and key in STEPS:
+            raise TypeError(f"{op} takes no {key!r}; for that step, use submit({op!r}, ...)")
+    return OPERATIONS[op](*args, **kwargs)
+
+
 def request_with_steps(op: str, args: tuple[Any, ...], kwargs: Map) -> Request[Any]:
     """Gives an operation its own arguments, and takes the other keywords as steps."""
+    if op in TRANSFORMS:
+        args, kwargs = as_numpys(args, kwargs)
+    refuse_scipys(op, args, kwargs.keys() - STEPS)
     own = {key: value for key, value in kwargs.items() if key in _KEYWORDS[op]}
     steps = {key: value for key, value in kwargs.items() if key not in own}
     if "reference" in steps and "y" in _KEYWORDS[op]:

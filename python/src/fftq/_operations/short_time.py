@@ -200,7 +200,10 @@ def istft(
     half = frames.nfft // 2 + 1
     if spectra.ndim < 2 or spectra.shape[-1] not in (half, frames.nfft):
         wanted = f"[..., frames, bins] with {half} or {frames.nfft} bins"
-        raise ValueError(f"the shape is {spectra.shape}; frames of {frames.nfft} need {wanted}")
+        text = f"the shape is {spectra.shape}; frames of {frames.nfft} need {wanted}"
+        if spectra.ndim >= 2 and spectra.shape[-2] in (half, frames.nfft):
+            text += "; if this is SciPy's Zxx, swap its last two axes and undo its scaling"
+        raise ValueError(text)
     count, bins = spectra.shape[-2:]
     pad = frames.length // 2 if center else 0
     covered = (count - 1) * frames.hop + frames.length

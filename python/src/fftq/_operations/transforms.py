@@ -47,8 +47,8 @@ class ManyAxes(Protocol):
     def __call__(
         self,
         a: ArrayLike,
-        s: Sequence[int] | None = ...,
-        axes: Sequence[int] | None = ...,
+        s: int | Sequence[int] | None = ...,
+        axes: int | Sequence[int] | None = ...,
         norm: Norm = ...,
         out: Out | None = ...,
     ) -> Request[Array]: ...
@@ -74,12 +74,17 @@ def _one_axis(op: str) -> OneAxis:
 def _many_axes(op: str, suffix: str, default_axes: tuple[int, ...] | None) -> ManyAxes:
     def transform(
         a: ArrayLike,
-        s: Sequence[int] | None = None,
-        axes: Sequence[int] | None = default_axes,
+        s: int | Sequence[int] | None = None,
+        axes: int | Sequence[int] | None = default_axes,
         norm: Norm = None,
         out: Out | None = None,
     ) -> Request[Array]:
         x = as_samples(a)
+        # SciPy also takes one number for either.
+        if isinstance(s, int | np.integer):
+            s = [int(s)]
+        if isinstance(axes, int | np.integer):
+            axes = [int(axes)]
         if axes is None:
             rank = x.ndim if s is None else len(s)
             axes = range(-rank, 0)
