@@ -50,6 +50,46 @@ def test_either_input_may_be_in_a_share(sharing, folder, noise, told):
         assert "by reference" in told()
 
 
+@pytest.fixture
+def no_samples_read(monkeypatch):
+    """Fails a call that sends some of its samples, which the log would not show."""
+
+    def read(*_):
+        raise AssertionError("the client has read samples")
+
+    monkeypatch.setattr("fftq._request.Request.read", read)
+    monkeypatch.setattr("fftq._request.Request.read_pieces", read)
+
+
+@pytest.mark.usefixtures("no_samples_read")
+def test_repeated_arrays_go_by_reference(sharing, folder, noise):
+    short = mapped(folder / "short.npy", noise((3, 2, 20_000)))
+    long = mapped(folder / "long.npy", noise((2, 2_200_000)))  # each signal is two pieces
+    frames = {"nperseg": 1024, "noverlap": 0}
+    for x in (short, long):
+        want = signal.csd(x[:, np.newaxis], x, **frames)
+        got = sharing.submit("csd", x, reference="all", **frames).result(TIMEOUT)
+        assert_same(got.output, want)
+        batch_id = sharing.detach("csd", x, reference="all", **frames)
+        assert_same(sharing.collect(batch_id).output, want)
+    assert_same(sharing.coherence(short, short[0, 0]), signal.coherence(short, short[0, 0]))
+
+
+@pytest.mark.usefixtures("no_samples_read")
+def test_arrays_that_lie_apart_go_by_reference(idle_server, sharing, folder, noise, monkeypatch):
+    monkeypatch.setattr("fftq._shares._MIN_APART_BYTES", 16 << 10)
+    x = mapped(folder / "x.npy", noise((20, 3, 5000)))
+    # The outputs are large enough to come back directly, where jobs are otherwise bundled.
+    for view in (x[..., 5:4000], x.transpose(1, 0, 2), x[::-1, 1]):
+        assert_same(sharing.rfft(view), np.fft.rfft(view))
+    assert_same(sharing.rfft(x, 4096), np.fft.rfft(x, 4096))
+    images = x.reshape(20, 3, 50, 100)[::2, :, 10:40]
+    assert_same(sharing.fft2(images), np.fft.fft2(images))
+
+    idle_server.command("collect", sharing.detach("rfft", x[:, :2]), "-o", folder / "y.npy")
+    assert_same(np.load(folder / "y.npy"), np.fft.rfft(x[:, :2]))
+
+
 def test_changes_to_a_writable_map_are_seen(sharing, folder, noise, told):
     x = mapped(folder / "x.npy", noise((4, 64)), "r+")
     x[1] = 7

@@ -199,6 +199,8 @@ def _worker_of(result: Map) -> str:
 
 def _most_jobs_in_bundle(sender: Sender, queue: Queue) -> int:
     plan = sender.plan
+    if sender.has_scattered_files and not plan.frames_per_piece:
+        return 1
     task = plan.task
     moved_bytes = max(1, sum(plan.max_input_bytes()), plan.max_output_bytes())
     interim_bytes = plan.units_per_job * task.interim_bytes // plan.pieces

@@ -40,9 +40,10 @@ class Input:
     @cached_property
     def packed(self) -> memoryview | None:
         """Its memory, if that is laid out as on the wire."""
-        values = self.values
-        if isinstance(values, LazyView):
-            return None
+        return None if isinstance(self.values, LazyView) else self.memory_if_packed(self.values)
+
+    def memory_if_packed(self, values: Array) -> memoryview | None:
+        """Like `packed`, for some of its values."""
         is_packed = values.flags.c_contiguous and values.dtype == little_endian(self.wire_type)
         return bytes_of(values) if is_packed and not self.conjugate else None
 
@@ -257,11 +258,22 @@ class Request(Generic[T]):
         return [packed[start : start + piece_bytes] for start in starts]
 
     def locate(self, source: Input, part: Range) -> tuple[int, int]:
-        """Returns the offset and the size of a contiguous range in a packed input, in bytes."""
-        array_elements = math.prod(source.values.shape[-self.rank :])
-        first = part.first_array * array_elements + part.first_sample * math.prod(part.shape[2:])
+        """Returns a contiguous range's offset from the first sample, and its size, in bytes.
+
+        The input must be packed. If the range is within one array, only that array must be.
+        """
         element_bytes = source.wire_type.itemsize
-        return first * element_bytes, math.prod(part.shape) * element_bytes
+        within_array = part.first_sample * math.prod(part.shape[2:]) * element_bytes
+        offset = self._offset_of_array(source, part.first_array) + within_array
+        return offset, math.prod(part.shape) * element_bytes
+
+    def _offset_of_array(self, source: Input, number: int) -> int:
+        values = source.values
+        if source.packed is not None:
+            return number * math.prod(values.shape[-self.rank :]) * values.itemsize
+        assert isinstance(values, np.ndarray)
+        index = np.unravel_index(number, self._batch_shape_of(source))
+        return int(np.dot(index, values.strides[: -self.rank]))
 
     def write_output(self, job: Job, values: Array) -> None:
         """Stores the output of a job's arrays, or that of its pieces.

@@ -49,6 +49,8 @@ class Sender:
         self.tag = tag
         self.request = request
         self.max_job_bytes = max_job_bytes
+        # Whether the arrays of an input that goes by reference are apart, or repeated.
+        self.has_scattered_files = any(request.inputs[i].packed is None for i in files)
         self._queue = queue
         self._files = files
         self._message_numbers = itertools.count()
@@ -68,6 +70,7 @@ class Sender:
             max_job_bytes=max_job_bytes,
             max_job_work=max_job_work,
             inputs_in_files=len(files) == len(request.inputs),
+            one_array_per_job=self.has_scattered_files,
         )
         plan = make_plan(request.task(), limits)
         self.plan = plan

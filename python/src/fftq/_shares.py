@@ -15,6 +15,10 @@ from ._request import Input, Request
 from ._wire import Array, Map
 
 _MAX_PATH_BYTES = 1024
+# By reference, arrays that lie apart in their file need a job each, and so do repeated ones.
+# For smaller arrays than these, it is quicker to send many in one job.
+_MIN_APART_BYTES = 1 << 20
+_MIN_REPEATED_BYTES = 64 << 10
 
 
 class Shares:
@@ -40,15 +44,16 @@ class Shares:
         """Returns the `file` of each input that lies in a share, by the input's index."""
         files = {}
         for i, source in enumerate(request.inputs):
-            # Writing the output would change the file while workers read it.
-            file = None if map_same_file(source.values, request.target) else self._locate(source)
+            if map_same_file(source.values, request.target):
+                continue  # writing the output would change the file while workers read it
+            file = self._locate(source) if _suits_reference(source, request.rank) else None
             if file:
                 files[i] = file
         return files
 
     def _locate(self, source: Input) -> Map | None:
         mapping = _mapping_of(source.values)
-        if mapping is None or mapping.filename is None or not source.packed:
+        if mapping is None or mapping.filename is None:
             return None
         if mapping.mode == "c":  # copy-on-write: the file does not have the array's changes
             return None
@@ -78,6 +83,20 @@ class Shares:
             if within.isprintable() and len(within.encode()) <= _MAX_PATH_BYTES:
                 return {"share": name, "path": within}
         return None
+
+
+def _suits_reference(source: Input, rank: int) -> bool:
+    """Reports whether jobs of a good size can each name one range of the input's memory."""
+    if source.packed:
+        return True
+    values = source.values
+    if not isinstance(values, np.ndarray) or not values.size:
+        return False
+    one_array = source.memory_if_packed(values[(0,) * (values.ndim - rank)])
+    if one_array is None:
+        return False
+    is_repeated = 0 in values.squeeze().strides
+    return len(one_array) >= (_MIN_REPEATED_BYTES if is_repeated else _MIN_APART_BYTES)
 
 
 def map_same_file(first: Samples, second: Samples) -> bool:

@@ -24,6 +24,8 @@ class Sizing:
         return self._arrays_that_fit() > 0 and self._frames_by_work() >= self.task.grid.count
 
     def arrays_per_job(self) -> int:
+        if self.limits.one_array_per_job:
+            return 1
         task = self.task
         arrays = min(self._arrays_that_fit(), self.limits.max_job_bytes // task.transform_bytes)
         arrays = min(arrays, count_within(self._work_budget(0), task.work))

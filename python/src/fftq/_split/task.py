@@ -163,3 +163,4 @@ class Limits:
     max_job_bytes: int  # the workers' limit
     max_job_work: float = JOB_WORK  # with infinity, jobs are sized by their bytes alone
     inputs_in_files: bool = False  # workers read every input from a file
+    one_array_per_job: bool = False  # for a file whose arrays lie apart, or are repeated
