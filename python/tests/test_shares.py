@@ -129,10 +129,11 @@ def test_a_file_that_changes_fails_the_call(idle_server, folder, noise):
     assert idle_server.state("JOBS").last_seq == 1
 
 
-def test_a_worker_without_the_share_says_so(fleet, folder, noise):
+def test_a_worker_without_the_share_says_so(idle_server, folder, noise):
+    idle_server.start_worker("--ack-wait", "1s")  # it leaves the job to others for that long
     x = mapped(folder / "x.npy", noise((300, 1024)))
     with (
-        fftq.Client(fleet.url, shares={"data": folder}) as client,
+        fftq.Client(idle_server.url, shares={"data": folder}) as client,
         pytest.raises(fftq.JobError, match="lacks the share"),
     ):
         client.fft(x)
