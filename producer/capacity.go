@@ -38,6 +38,9 @@ func (s *sender) footprint() *footprint {
 	if s.params.largeBytes > 0 {
 		f[inputStream] = float64(s.params.place.Footprint(s.params.largeBytes).InBlobStream)
 	}
+	if s.longWindow != nil {
+		f[inputStream] += float64(s.params.place.Footprint(len(s.longWindow)).InBlobStream)
+	}
 	for _, input := range s.inputs {
 		f[jobStream] += jobs * float64(input.footprint().InMessage)
 		f[inputStream] += jobs * float64(input.footprint().InBlobStream)
@@ -82,7 +85,7 @@ func (s *sender) streamUsage(ctx context.Context) (usage [streamCount]queue.Usag
 	}
 	own := s.footprint()
 	if own[inputStream] > 0 {
-		usage[inputStream], err = q.Inputs.Prepare(ctx, s.tag, s.inputBytes()+s.params.largeBytes)
+		usage[inputStream], err = q.Inputs.Prepare(ctx, s.tag, s.inputBytes()+s.params.largeBytes+len(s.longWindow))
 		if err != nil {
 			return usage, err
 		}

@@ -16,7 +16,7 @@ import (
 
 // Collect reads the results of a detached batch, waiting for them as long as ctx lasts.
 // It first calls begin with the batch's job, which lacks the samples of its input and of
-// its params. It then calls deliver as Stream does. It removes nothing, so it can be
+// its params, but for an stft's window. It then calls deliver as Stream does. It removes nothing, so it can be
 // called again, from anywhere, until Remove is called.
 // A batch that someone has cancelled gives ErrCancelled.
 func (p *Producer) Collect(ctx context.Context, id string, begin func(*schema.Job) error, deliver func(Part) error) error {
@@ -242,7 +242,7 @@ func (c *collection) accept(ctx context.Context, message []byte) error {
 		return c.passOver(err) // the result of a job that has crashed too many workers has no meta
 	}
 	if c.plan == nil {
-		if err := c.start(meta); err != nil {
+		if err := c.start(ctx, meta); err != nil {
 			return err
 		}
 	}
@@ -276,13 +276,16 @@ func (c *collection) passOver(err error) error {
 }
 
 // start rebuilds the batch's plan from the description in a result's meta, and calls begin.
-func (c *collection) start(meta jobMeta) error {
+func (c *collection) start(ctx context.Context, meta jobMeta) error {
 	if meta.isOnlyForPython() {
 		return fmt.Errorf("only Python can finish this batch; call client.collect(%q) there", c.batch.ID())
 	}
 	var sizes schema.Sizes
 	job, err := schema.DecodeJob(meta.Batch)
 	if err == nil {
+		if err := c.loadLongWindow(ctx, job, meta.Window); err != nil {
+			return err
+		}
 		sizes, err = job.Sizes()
 	}
 	if err != nil {

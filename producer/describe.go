@@ -14,7 +14,8 @@ import (
 const maxDescriptionBytes = 15 << 10
 
 // describeBatch encodes the batch as one job, without the samples that Collect does not need.
-func describeBatch(job *schema.Job) ([]byte, error) {
+// longWindow has those of a window that Collect needs, and that is too long for a description.
+func describeBatch(job *schema.Job) (description, longWindow []byte, err error) {
 	described := place.CopyJob(job)
 	for _, input := range place.Inputs(described) {
 		input.Data = nil
@@ -22,19 +23,32 @@ func describeBatch(job *schema.Job) ([]byte, error) {
 	}
 	sizes, err := described.Sizes()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	task := op.TaskOf(sizes)
 	for key, value := range task.Params {
-		if array, isArray := value.(*sample.Array); isArray && !task.NeedsSamplesOf(key) { // Collect takes the deferred steps
-			param.SetField(param.Field(&described.Params, key), &schema.Array{DType: schema.DType(array.DType), Shape: array.Shape})
+		needed := key != op.WindowValues.Key && task.NeedsSamplesOf(key) // Collect takes the deferred steps
+		if array, isArray := value.(*sample.Array); isArray && !needed {
+			bare := &schema.Array{DType: schema.DType(array.DType), Shape: array.Shape, Offset: array.Offset, Scale: array.Scale}
+			param.SetField(param.Field(&described.Params, key), bare)
 		}
 	}
-	description := schema.AppendJob(nil, described)
+	description = schema.AppendJob(nil, described)
 	if len(description) > maxDescriptionBytes {
-		return nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
-			"a detached batch has %d bytes for its channels' names, its meta, and the filters or the window that are needed after its average; these need %d, so do not detach",
+		return nil, nil, &schema.Error{Code: schema.TooLarge, Message: fmt.Sprintf(
+			"a detached batch has %d bytes for its channels' names, its meta, and the filters that are needed after its average; these need %d, so do not detach",
 			maxDescriptionBytes, len(description))}
 	}
-	return description, nil
+
+	window := windowToKeep(job, task)
+	if window == nil {
+		return description, nil, nil
+	}
+	described.Params.WindowValues = job.Params.WindowValues
+	if len(window) <= maxDescribedWindowBytes {
+		if withWindow := schema.AppendJob(nil, described); len(withWindow) <= maxDescriptionBytes {
+			return withWindow, nil, nil
+		}
+	}
+	return description, window, nil
 }

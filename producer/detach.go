@@ -173,6 +173,10 @@ func (d *detachment) checkCapacity(ctx context.Context, when capacityCheck) erro
 
 // storeJobs stores the present member. Errors go to fail.
 func (d *detachment) storeJobs(ctx context.Context, fail func(error), input io.Reader) {
+	if err := d.storeLongWindow(ctx); err != nil {
+		fail(err)
+		return
+	}
 	s := d.sender
 	if s.plan.sizes.Arrays > 0 {
 		s.eachBundle(ctx, input, fail, d)
@@ -222,7 +226,7 @@ func (d *detachment) publish(ctx context.Context, out *outgoingJob) error {
 func (d *detachment) newSender(number int, job *schema.Job, maxJobWork float64) (*sender, error) {
 	job = new(*job)
 	job.Output = nil // the caller of Collect writes the output
-	description, err := describeBatch(job)
+	description, longWindow, err := describeBatch(job)
 	if err != nil {
 		return nil, err
 	}
@@ -232,10 +236,15 @@ func (d *detachment) newSender(number int, job *schema.Job, maxJobWork float64) 
 	}
 	job.ID = cmp.Or(job.ID, id)
 	job.Keep = cmp.Or(job.Keep, schema.DefaultKeep)
-	s, err := d.producer.newSender(queue.DetachedPrefix+id, job, len(description), maxJobWork)
+	descriptionBytes := len(description)
+	if longWindow != nil {
+		descriptionBytes += windowKeyBytes
+	}
+	s, err := d.producer.newSender(queue.DetachedPrefix+id, job, descriptionBytes, maxJobWork)
 	if err != nil {
 		return nil, err
 	}
+	s.longWindow = longWindow
 	total := s.footprint()
 	for stream, bytes := range d.earlier {
 		total[stream] += bytes

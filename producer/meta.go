@@ -14,6 +14,14 @@ type jobMeta struct {
 	PerPiece  int        `msgpack:"per_piece,omitempty"`
 	Footprint *footprint `msgpack:"takes,omitempty"`   // with those of the members before it
 	Members   int        `msgpack:"members,omitempty"` // how many DetachAll has stored under the batch's id
+
+	Window *storedWindow `msgpack:"window,omitempty"` // nil unless the window is too long for Batch
+}
+
+// storedWindow names a blob in the stream of inputs. Batch has its type and its shape.
+type storedWindow struct {
+	ID    string `msgpack:"id"`
+	Chunk int    `msgpack:"chunk"`
 }
 
 // isOnlyForPython reports whether the Python client has marked the batch as one whose output it must finish itself.

@@ -46,6 +46,7 @@ type sender struct {
 	headroom      int // more than a job's message needs before the samples of its Input
 
 	minBlobKeep time.Duration // how long a blob waits for a worker, even if the job's Keep is shorter
+	longWindow  []byte        // of a detached batch, to be stored for Collect; nil if there is none
 }
 
 // newSender plans a batch, and refuses it if no worker would take its jobs.
@@ -162,7 +163,9 @@ func (s *sender) hasBlobsPerJob() bool {
 }
 
 // usesBlobs reports whether the batch stores anything but jobs and results.
-func (s *sender) usesBlobs() bool { return s.params.largeBytes > 0 || s.hasBlobsPerJob() }
+func (s *sender) usesBlobs() bool {
+	return s.params.largeBytes > 0 || s.longWindow != nil || s.hasBlobsPerJob()
+}
 
 // publish stores a job's params and inputs, and then the job. It returns the job as it was encoded.
 // attempt counts how often the job has been sent before.

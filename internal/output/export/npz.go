@@ -150,8 +150,8 @@ func applyScaling(values []float64, p *schema.Params) {
 	}
 }
 
-// windowValues returns no values for a window that a detached batch was given as a file, since
-// its results do not carry them. istft refuses that, where with no key at all it would assume hann.
+// windowValues returns no values if a detached batch has not kept those of its window.
+// istft refuses that, where with no key at all it would assume hann.
 func windowValues(o *axes.Output) []float64 {
 	if given := o.Sizes.Params.WindowValues; given != nil && len(given.Data) == 0 {
 		return nil

@@ -311,10 +311,12 @@ def round_trips():
     refused("s.npz --op istft --start 5", "give them to the stft")
     fftq("submit iq.sigmf-meta --op stft --shift -o s.npz")
     refused("s.npz --op istft", "without --shift")
-    detach_and_collect("real.wav --op stft --window window.npy")
+    saved = detach_and_collect("real.wav --op stft --window window.npy")
     Path("out.npz").rename("s.npz")
+    same(submit("s.npz --op istft")["output"], real, "a detached stft")
+    np.savez("s.npz", **saved | {"window": np.empty(0)})
     refused("s.npz --op istft", "give that with --window")
-    same(submit("s.npz --op istft --window window.npy")["output"], real, "a detached stft")
+    same(submit("s.npz --op istft --window window.npy")["output"], real, "a lost window")
 
 
 if __name__ == "__main__":
