@@ -60,8 +60,10 @@ func (c *collection) loadLongWindow(ctx context.Context, job *schema.Job, stored
 	switch {
 	case err == nil:
 		window.Data = data
-	case ctx.Err() != nil || task.NeedsSamplesOf(op.WindowValues.Key):
-		return fmt.Errorf("reading the batch's window: %w", err)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case task.NeedsSamplesOf(op.WindowValues.Key): // it is not wrapped, since it would pass for one job's failure
+		return fmt.Errorf("the batch's bands need its window, which cannot be read: %s", err.Error())
 	default:
 		c.producer.log.Warn("the batch's window cannot be read, so an istft of its output will need --window", zap.Error(err))
 	}
