@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,15 +33,15 @@ type collectCommand struct {
 }
 
 func (c *collectCommand) Validate() error {
-	if c.Output.Output == "" {
-		return errors.New("collect removes the batch from the server, so it needs -o FILE, or -o DIR for a folder")
+	if c.Output.Output == "" && c.Output.Plot == "" {
+		return errors.New("collect needs -o FILE, or -o DIR for a folder; --plot FILE alone draws the batch and leaves it on the server")
 	}
 	return c.Output.check(c.mayNameFolder())
 }
 
 func (c *collectCommand) mayNameFolder() bool {
 	output := c.Output.Output
-	return isFolder(output) || strings.HasSuffix(output, "/") || filepath.Ext(output) == ""
+	return output != "" && (isFolder(output) || strings.HasSuffix(output, "/") || filepath.Ext(output) == "")
 }
 
 func (c *collectCommand) Run(p *program) error {
@@ -58,10 +59,13 @@ func (c *collectCommand) Run(p *program) error {
 		if err != nil {
 			return err
 		}
-		if len(members) > 1 || members[0] != c.ID {
-			return c.collectFolder(ctx, p, client, members)
+		switch {
+		case len(members) == 1 && members[0] == c.ID:
+			return c.collectFile(ctx, p, client)
+		case c.Output.Output == "":
+			return errors.New("the batch has several files, whose plots go beside their outputs, so give -o DIR")
 		}
-		return c.collectFile(ctx, p, client)
+		return c.collectFolder(ctx, p, client, members)
 	})
 }
 
@@ -85,17 +89,20 @@ func (c *collectCommand) collectFile(ctx context.Context, p *program, client *pr
 		}
 		return newBatchWriter(p, &c.Output)
 	}
-	summary, incomplete, err := c.collectBatch(ctx, client, c.ID, newWriter, p.stderr.newBar())
+	summary, incomplete, err := c.collectBatch(ctx, p, client, c.ID, newWriter, p.stderr.newBar())
 	if errors.As(err, new(*schema.Error)) {
 		return fmt.Errorf("%w; %s", err, c.stays())
 	}
 	if err != nil {
 		return err
 	}
-	if incomplete == nil {
+	switch {
+	case incomplete != nil:
+		p.note(cmp.Or(c.Output.Output, c.Output.Plot), fmt.Sprintf("%v; %s", incomplete, c.stays()))
+	case c.Output.Output == "":
+		p.note(c.ID, fmt.Sprintf("a plot does not save its numbers, so the batch stays until it is collected with -o, or `fftq purge %s`", c.ID))
+	default:
 		c.remove(ctx, p, client)
-	} else {
-		p.note(c.Output.Output, fmt.Sprintf("%v; %s", incomplete, c.stays()))
 	}
 	notePeakLimit(p, summary.Table)
 	return p.printSummary(summary, c.Output.JSON)
@@ -103,7 +110,7 @@ func (c *collectCommand) collectFile(ctx context.Context, p *program, client *pr
 
 // collectBatch writes the outputs of a batch, or of one file of a folder.
 // If --partial has put NaN in them, incomplete says why.
-func (c *collectCommand) collectBatch(ctx context.Context, client *producer.Producer, id string,
+func (c *collectCommand) collectBatch(ctx context.Context, p *program, client *producer.Producer, id string,
 	newWriter func(*schema.Job) (*batchWriter, error), bar *progressBar,
 ) (summary *report.Summary, incomplete, err error) {
 	var writer *batchWriter
@@ -117,8 +124,15 @@ func (c *collectCommand) collectBatch(ctx context.Context, client *producer.Prod
 			return err
 		}
 		writer.allowsGaps = c.Partial
-		if err := writer.beginSentBatch(describeDetached(job)); err != nil {
+		description, err := describeDetached(job)
+		if err != nil {
 			return err
+		}
+		if err := writer.beginSentBatch(description); err != nil {
+			return err
+		}
+		if writer.hasPlot && seeksPeaks(job) {
+			p.note(cmp.Or(description.File, id), "the batch has kept only its peaks, so the plot shows nothing between them; `submit --detach --keep-values` keeps the rest")
 		}
 		bar.start(writer.totalBytes())
 		return nil

@@ -74,14 +74,14 @@ func (f *folderCollector) collectFile(ctx context.Context, number int) (string, 
 			return nil, errors.New(l.Error)
 		}
 		l.Stem = cmp.Or(l.Stem, strconv.Itoa(number)) // a library client gives no labels
-		outputs, err := f.outputsFor(job, l)
+		outputs, err := f.outputsFor(askedJob(job, l), l)
 		if err != nil {
 			return nil, err
 		}
 		return newBatchWriter(f.program, &outputs)
 	}
 	noBar := new(console).newBar() // a console with no file is no terminal
-	summary, incomplete, err := f.command.collectBatch(ctx, f.client, f.members[number], newWriter, noBar)
+	summary, incomplete, err := f.command.collectBatch(ctx, f.program, f.client, f.members[number], newWriter, noBar)
 	if wasUnreadable {
 		return name, nil, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,9 +23,9 @@ func (c *submitCommand) detach(p *program, connect connectFunc) error {
 	}
 	template.Keep = time.Duration(c.Keep)
 	if c.Work.writesToFolder() {
-		return c.Work.detachFolder(p, template, connect)
+		return c.detachFolder(p, template, connect)
 	}
-	b, err := c.Work.openForDetach(p, c.Work.Files[0], template)
+	b, err := c.openForDetach(p, c.Work.Files[0], template, 1)
 	if err != nil {
 		return err
 	}
@@ -45,12 +46,13 @@ func (c *submitCommand) detach(p *program, connect connectFunc) error {
 	})
 }
 
-func (f *workFlags) openForDetach(p *program, name string, template *schema.Job) (*batch, error) {
-	b, err := f.openBatch(p, name, template, &f.Output)
+// openForDetach opens one of so many files.
+func (c *submitCommand) openForDetach(p *program, name string, template *schema.Job, files int) (*batch, error) {
+	b, err := c.Work.openBatch(p, name, template, &c.Work.Output)
 	if err != nil {
 		return nil, err
 	}
-	if err := b.reference.loadForDetach(); err != nil {
+	if err := cmp.Or(b.reference.loadForDetach(), c.fitLaterPlot(b.description, files)); err != nil {
 		b.close()
 		return nil, err
 	}
@@ -67,15 +69,15 @@ func printID(ctx context.Context, p *program, client *producer.Producer, id stri
 }
 
 // detachFolder stores several inputs under one id. As when it is attached, a file that cannot be read does not stop the others.
-func (f *workFlags) detachFolder(p *program, template *schema.Job, connect connectFunc) error {
-	inputs, leftOut, err := f.listInputs("")
+func (c *submitCommand) detachFolder(p *program, template *schema.Job, connect connectFunc) error {
+	inputs, leftOut, err := c.Work.listInputs("")
 	if err != nil {
 		return err
 	}
 	for _, l := range leftOut {
 		p.note(l.Path, "left out: "+l.Why)
 	}
-	d := &folderDetacher{flags: f, program: p, template: template, inputs: inputs, stems: outputStems(inputs)}
+	d := &folderDetacher{command: c, program: p, template: template, inputs: inputs, stems: outputStems(inputs)}
 	if !seeksPeaks(template) {
 		if err := d.checkStems(); err != nil {
 			return err
@@ -103,7 +105,7 @@ func (f *workFlags) detachFolder(p *program, template *schema.Job, connect conne
 
 // folderDetacher opens a folder's files, one at a time.
 type folderDetacher struct {
-	flags    *workFlags
+	command  *submitCommand
 	program  *program
 	template *schema.Job
 	inputs   []namedInput
@@ -131,7 +133,7 @@ func (d *folderDetacher) open(number int) (*schema.Job, io.Reader, error) {
 		return nil, nil, err
 	}
 	name := d.inputs[number].name
-	b, err := d.flags.openForDetach(d.program, name, d.template)
+	b, err := d.command.openForDetach(d.program, name, d.template, len(d.inputs))
 	if cause := context.Cause(d.program.ctx); err != nil && cause != nil {
 		return nil, nil, cause
 	}
@@ -144,7 +146,7 @@ func (d *folderDetacher) open(number int) (*schema.Job, io.Reader, error) {
 	l := labelsOf(b.description)
 	l.File = name
 	l.Stem = filepath.ToSlash(d.stems[number])
-	l.Format = d.flags.OutputFormat
+	l.Format = d.command.Work.OutputFormat
 	job := b.description.Job
 	job.Meta = l.encode()
 	return job, b.samples.Reader, nil

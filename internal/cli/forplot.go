@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/fftq/fftq/internal/op"
+	"github.com/fftq/fftq/internal/output/axes"
 	"github.com/fftq/fftq/internal/output/plot"
 	"github.com/fftq/fftq/schema"
 )
@@ -25,6 +26,25 @@ func (f *workFlags) fitPlot(b *batch, note func(string)) error {
 		b.limitRows(task, note)
 	}
 	return nil
+}
+
+// Values wait on the server until they are collected, so only a few are kept for a plot that may never be drawn.
+const (
+	keptValueBytes        = 4 << 20  // of all the files together
+	minKeptValueBytesEach = 32 << 10 // for each file, however many there are
+)
+
+// fitLaterPlot makes a detached job ask for what collect --plot would draw. The job is for one of so many files.
+func (c *submitCommand) fitLaterPlot(b *axes.Batch, files int) error {
+	output, err := b.Output(0)
+	if err != nil {
+		return err
+	}
+	if !c.KeepValues && output.Bytes() > int64(max(keptValueBytes/files, minKeptValueBytesEach)) {
+		return nil
+	}
+	b.Job.Params.WithCoherence = output.Task.CanAddCoherence()
+	return b.ReturnValues()
 }
 
 // limitRows has the workers take the maximum of as many frames as share a pixel. The plot would

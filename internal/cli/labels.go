@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"math"
+
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/fftq/fftq/internal/output/axes"
@@ -19,17 +21,38 @@ type labels struct {
 	FirstSample int      `msgpack:"first_sample,omitempty"`
 	Length      int      `msgpack:"length,omitempty"`
 
+	// These two change the output, so their keys are ones that a library client's own meta will not have.
+	Peaks       *peakLabels `msgpack:"collect_finds_peaks,omitempty"`   // nil unless the jobs return values in their place
+	TunedLength int         `msgpack:"collect_retunes_every,omitempty"` // --length, with --tune
+
 	// These are for one of a folder's files.
 	Stem   string `msgpack:"stem,omitempty"`   // how its outputs' paths begin within the output folder
 	Format string `msgpack:"format,omitempty"` // --output-format
 	Error  string `msgpack:"error,omitempty"`  // why it could not be read; its job is then empty
 }
 
+// peakLabels are a job's params of the same names.
+type peakLabels struct {
+	Peaks     int      `msgpack:"peaks,omitempty"`
+	Threshold *float64 `msgpack:"threshold,omitempty"`
+	Distance  int      `msgpack:"distance,omitempty"`
+}
+
 func labelsOf(b *axes.Batch) labels {
 	l := labels{Center: b.Center, IQ: b.IQ, Channels: b.Channels, Title: b.Title, Unit: b.Unit, FirstSample: b.FirstSample}
-	if seeksPeaks(b.Job) { // every job carries the labels, and only a table needs these
+	if b.Job.Params.Tune != nil {
+		l.TunedLength = b.Length
+	}
+	if seeksPeaks(b.Job) || b.PeakTask != nil { // every job carries the labels, and only a table needs these
 		l.File = b.File
 		l.Length = b.Length
+	}
+	if b.PeakTask != nil {
+		rule := b.PeakTask.Peaks
+		l.Peaks = &peakLabels{Peaks: rule.Count, Distance: rule.Distance}
+		if !math.IsInf(rule.Threshold, -1) {
+			l.Peaks.Threshold = &rule.Threshold
+		}
 	}
 	return l
 }
@@ -46,10 +69,28 @@ func decodeLabels(job *schema.Job) labels {
 }
 
 // describeDetached rebuilds a detached batch's description from its job, and the labels in the job's meta.
-func describeDetached(job *schema.Job) *axes.Batch {
+func describeDetached(job *schema.Job) (*axes.Batch, error) {
 	l := decodeLabels(job)
-	return &axes.Batch{
-		Job: job, Rate: job.Params.FS, Center: l.Center, IQ: l.IQ, Channels: l.Channels,
+	b := &axes.Batch{
+		Job: askedJob(job, l), Rate: job.Params.FS, Center: l.Center, IQ: l.IQ, Channels: l.Channels,
 		Title: l.Title, File: l.File, Unit: l.Unit, FirstSample: l.FirstSample, Length: l.Length,
 	}
+	if job.Params.Tune != nil {
+		b.Length = l.TunedLength
+	}
+	if l.Peaks == nil {
+		return b, nil
+	}
+	return b, b.ReturnValues()
+}
+
+// askedJob returns a copy of a detached job, with any search for peaks that was left to collect.
+func askedJob(job *schema.Job, l labels) *schema.Job {
+	asked := new(*job)
+	if l.Peaks != nil {
+		asked.Params.Peaks = l.Peaks.Peaks
+		asked.Params.Threshold = l.Peaks.Threshold
+		asked.Params.Distance = l.Peaks.Distance
+	}
+	return asked
 }

@@ -17,6 +17,8 @@ type submitCommand struct {
 	Detach bool        `group:"Queue" help:"Store the batch, print its id for collect, and exit."`
 	Keep   span        `group:"Queue" placeholder:"TIME" help:"How long uncollected results are kept (default: 168h with --detach, else 5m)."`
 
+	KeepValues bool `group:"Queue" help:"With --detach, keep what only collect --plot needs: the values between peaks, or a transfer's coherence (default: if that is small)."`
+
 	Owner    string            `group:"Queue" placeholder:"NAME" help:"Who fftq batches shows as the owner; it grants nothing (default: the NATS user, or the login name)."`
 	Priority producer.Priority `group:"Queue" enum:"low,normal,high" default:"normal" help:"The batch's share of the workers while others wait too: ${enum}."`
 }
@@ -25,6 +27,8 @@ func (c *submitCommand) Validate() error {
 	switch {
 	case c.Detach && c.Work.Output.writesFiles():
 		return errors.New("--detach writes no output; give -o, --plot and --metrics to `fftq collect`")
+	case c.KeepValues && !c.Detach:
+		return errors.New("--keep-values needs --detach")
 	case c.Detach && c.Work.Job.Every != 0:
 		return errors.New("--detach takes no --every")
 	}

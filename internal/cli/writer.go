@@ -25,6 +25,7 @@ type batchWriter struct {
 
 	// These are set by begin.
 	sizes   schema.Sizes
+	retuned *axes.Output         // nil unless its parts need Retune
 	peaks   *peaktable.Collector // nil unless the batch seeks peaks
 	summary *report.Summary
 	gaps    *gaps.Finder // nil unless allowsGaps
@@ -49,9 +50,13 @@ func newBatchWriter(p *program, f *outputFlags) (*batchWriter, error) {
 }
 
 // begin tells the writer what the batch is, before it is sent. It fails if the files cannot hold such an output.
-// A plot needs the values among which peaks are sought, so with one, begin changes the job to return those.
+// If the values among which peaks are sought must be drawn or retuned, begin changes the job to return those.
 func (w *batchWriter) begin(description *axes.Batch) error {
-	if w.hasPlot {
+	output, err := description.Output(0)
+	if err != nil {
+		return err
+	}
+	if w.hasPlot || output.NeedsRetuning() {
 		if err := description.ReturnValues(); err != nil {
 			return err
 		}
@@ -70,6 +75,9 @@ func (w *batchWriter) beginSentBatch(description *axes.Batch) error {
 		return err
 	}
 	w.sizes = output.Sizes
+	if output.NeedsRetuning() && output.Task.Peaks == nil {
+		w.retuned = output
+	}
 	w.peaks = peaktable.NewCollector(output)
 	w.summary = report.NewSummary(kept, w.outputPath)
 	if w.allowsGaps {
@@ -84,6 +92,9 @@ func (w *batchWriter) totalBytes() int { return w.sizes.Arrays * w.sizes.InBytes
 
 // reserveForWorkers returns the place where workers may write the output themselves, or nil if there is none.
 func (w *batchWriter) reserveForWorkers() (*schema.File, error) {
+	if w.retuned != nil {
+		return nil, nil
+	}
 	path, offset, err := w.files.ReserveForWorkers(int64(w.sizes.Arrays * w.sizes.OutBytes))
 	if err != nil || path == "" {
 		return nil, err
@@ -98,7 +109,15 @@ func (w *batchWriter) add(part producer.Part) error {
 	if w.gaps != nil {
 		w.gaps.Add(part)
 	}
+	if w.retuned != nil {
+		w.retuned.Retune(part.Output.Data, w.offsetOf(part))
+	}
 	return w.write(part)
+}
+
+// offsetOf returns where a part begins in the output's packed bytes.
+func (w *batchWriter) offsetOf(part producer.Part) int {
+	return part.First*w.sizes.OutBytes + part.Offset
 }
 
 // fillGaps writes NaN wherever no part has come, and flags the arrays that are not whole.
@@ -112,8 +131,7 @@ func (w *batchWriter) write(part producer.Part) error {
 	if file := part.Output.File; file != nil {
 		w.files.CountWorkerBytes(file.Bytes)
 	}
-	offset := part.First*w.sizes.OutBytes + part.Offset
-	if err := w.files.WriteAt(part.Output.Data, int64(offset)); err != nil {
+	if err := w.files.WriteAt(part.Output.Data, int64(w.offsetOf(part))); err != nil {
 		return err
 	}
 	if w.metrics == nil {

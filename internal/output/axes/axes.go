@@ -99,14 +99,23 @@ func (o *Output) delay(samples int) {
 
 // OfArray returns the output with the times and lags of one array. With Length, the output's own are those of a channel's first array.
 func (o *Output) OfArray(array int) *Output {
-	if o.Length == 0 || len(o.Sizes.Batch) == 0 {
+	start := o.startOf(array)
+	if start == 0 {
 		return o
 	}
-	arraysInChannel := o.Sizes.Batch[len(o.Sizes.Batch)-1]
 	later := *o
 	later.Axes = slices.Clone(o.Axes)
-	later.delay(array % arraysInChannel * o.Length)
+	later.delay(start)
 	return &later
+}
+
+// startOf returns by how many samples an array follows the first of its channel.
+func (o *Output) startOf(array int) int {
+	if len(o.Sizes.Batch) == 0 {
+		return 0
+	}
+	arraysInChannel := o.Sizes.Batch[len(o.Sizes.Batch)-1]
+	return array % arraysInChannel * o.Length
 }
 
 // PeakFinder returns the task that says which peaks are sought, be it by the workers or by the command. It is nil if none are.

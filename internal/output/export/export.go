@@ -5,9 +5,10 @@ package export
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime"
 	"sync/atomic"
 
@@ -105,9 +106,10 @@ func (f *Files) Begin(b *axes.Batch) error {
 	case keepsValues && f.format.holdsPackedBytes(o) && !o.Job.Params.WithCoherence:
 		f.packed = f.output
 		f.packedOffset = int64(len(f.format.headerOf(o)))
-	case keepsValues || f.plot != nil:
-		// It goes beside them, since the system's temporary folder may be small, or in memory.
-		f.packed, err = f.creator.Create(cmp.Or(f.request.Output, f.request.Plot))
+	case o.Task.Peaks != nil: // no values come
+	case keepsValues || f.plot != nil || o.PeakTask != nil:
+		// It goes beside them if it can, since the system's temporary folder may be small, or in memory.
+		f.packed, err = f.creator.Create(cmp.Or(f.request.Output, f.request.Plot, filepath.Join(os.TempDir(), "fftq-values")))
 	}
 	return err
 }
@@ -129,11 +131,8 @@ func (f *Files) checkOutput(o *axes.Output) error {
 }
 
 func (f *Files) checkPlot(o *axes.Output) error {
-	switch {
-	case f.plot == nil:
+	if f.plot == nil {
 		return nil
-	case o.Task.Peaks != nil:
-		return errors.New("the batch has only its peaks, and not the values that a plot shows; leave out --plot")
 	}
 	return plot.Check(o, plot.Options{LogFrequency: f.request.LogFrequency})
 }

@@ -106,7 +106,9 @@ func (f *figure) notes(isReduced bool) []string {
 	if f.PeakFinder() != nil {
 		notes = append(notes, humanize.Comma(int64(len(f.peaks)))+" "+english.PluralWord(len(f.peaks), "peak", "")+" marked")
 	}
-	if isReduced {
+	if f.hasOnlyPeaks() {
+		notes = append(notes, "other values not kept")
+	} else if isReduced {
 		notes = append(notes, "peak per pixel")
 	}
 	return notes

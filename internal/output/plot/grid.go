@@ -40,6 +40,10 @@ func readGrid(o *axes.Output, data io.ReaderAt, part drawnPart, array int, rows,
 	empty := slices.Repeat([]float64{math.NaN()}, rows.cells*columns.cells)
 	g := grid{least: empty, most: slices.Clone(empty)}
 
+	if o.Task.Peaks != nil { // there are no values to read
+		return g, nil
+	}
+
 	isComplex := o.Sizes.OutType.IsComplex()
 	elementBytes := o.Sizes.OutType.Size()
 	rowLen := columns.axis.Len

@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/plot/palette/moreland"
 	"gonum.org/v1/plot/vg"
+
+	"github.com/fftq/fftq/internal/output/peaktable"
 )
 
 // The palette has this many shades for values, and then one for cells with no finite value.
@@ -26,7 +28,7 @@ func (p *page) drawImages(f *figure) error {
 	if err != nil {
 		return err
 	}
-	values := valueScale(f.Output, grids)
+	values := f.scaleOfValues(grids)
 	bounds := layout.bounds()
 	p.drawHeading(f, layout.x.isReduced() || layout.y.isReduced(), max(bounds.Max.X, minPageWidth-rightMargin))
 
@@ -34,7 +36,12 @@ func (p *page) drawImages(f *figure) error {
 		frame := layout.frame(i)
 		area := frame.area
 		p.drawImage(area, colours, func(x, y int) float64 { return values.fraction(g.most[layout.cellAt(x, y)]) })
-		p.markPeaksOfWaterfall(f, f.arrays[i], frame, layout)
+		p.markPeaksOfWaterfall(f, f.arrays[i], frame, layout, func(peak peaktable.Peak) uint32 {
+			if !f.hasOnlyPeaks() {
+				return imageMarkColour
+			}
+			return hexOf(colours[shadeOf(values.fraction(drawnValue(peak)))])
+		})
 		if area.Min.X == bounds.Min.X {
 			p.drawYAxis(area, frame.y, leftSide, false)
 		}
@@ -63,15 +70,24 @@ func (p *page) drawImage(area vg.Rectangle, colours color.Palette, levelAt func(
 	img := image.NewPaletted(image.Rect(0, 0, width, height), colours)
 	for y := range height {
 		for x := range width {
-			shade := uint8(emptyShade)
-			if level := levelAt(x, y); !math.IsNaN(level) {
-				shade = uint8(math.Round(level * (shades - 1)))
-			}
-			img.SetColorIndex(x, height-1-y, shade)
+			img.SetColorIndex(x, height-1-y, shadeOf(levelAt(x, y)))
 		}
 	}
 	p.canvas.DrawImage(area, img)
 	p.drawBorder(area)
+}
+
+// shadeOf returns the place in the palette of a level from 0 to 1, or of NaN.
+func shadeOf(level float64) uint8 {
+	if math.IsNaN(level) {
+		return emptyShade
+	}
+	return uint8(math.Round(level * (shades - 1)))
+}
+
+func hexOf(c color.Color) uint32 {
+	r, g, b, _ := c.RGBA() // of 16 bits each
+	return r>>8<<16 | g>>8<<8 | b>>8
 }
 
 // palette follows Matplotlib's inferno, which brightens evenly.

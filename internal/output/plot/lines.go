@@ -51,7 +51,7 @@ func (f *figure) readCurves(columns cellAxis) ([]curves, error) {
 		return nil, err
 	}
 	values := curves{
-		grids: grids, scale: valueScale(f.Output, grids).padded(0.04), height: areaHeight,
+		grids: grids, scale: f.scaleOfValues(grids).padded(0.04), height: areaHeight,
 		withTroughs: isSigned(f.Output) || isCoherence(f.Output),
 	}
 	if len(f.peaks) > 0 { // make space for the marks

@@ -32,18 +32,23 @@ func (m markedSquares) claim(at vg.Point) bool {
 	return wasFree
 }
 
+func highestFirst(peaks []peaktable.Peak) []peaktable.Peak {
+	return slices.SortedStableFunc(slices.Values(peaks), func(a, b peaktable.Peak) int { return cmp.Compare(b.Value, a.Value) })
+}
+
 // markPeaksOfLines puts a triangle over each peak. Over the highest it writes where they are, as far as there is space.
 func (p *page) markPeaksOfLines(f *figure, frame frame, columns cellAxis) {
-	highestFirst := slices.Clone(f.peaks)
-	slices.SortStableFunc(highestFirst, func(a, b peaktable.Peak) int { return cmp.Compare(b.Value, a.Value) })
 	marked := markedSquares{}
 	var labels []vg.Rectangle
-	for _, peak := range highestFirst {
+	for _, peak := range highestFirst(f.peaks) {
 		tip := frame.point(columns.middleOfElement(peak.Index), peak.Value).Add(vg.Point{Y: 3})
 		if columns.cellOf(peak.Index) == notDrawn || !marked.claim(tip) {
 			continue
 		}
 		colour := lineColours()[slices.Index(f.arrays, peak.Array)]
+		if f.hasOnlyPeaks() { // a stem stands in for the line
+			p.stroke(colour, lineWidth, vg.Point{X: tip.X, Y: frame.area.Min.Y}, tip)
+		}
 		p.fill(colour, tip, tip.Add(vg.Point{X: -markSize, Y: 2 * markSize}), tip.Add(vg.Point{X: markSize, Y: 2 * markSize}))
 		if len(labels) == maxPeakLabels {
 			continue
@@ -85,10 +90,14 @@ func positionLabel(s scale, columns cellAxis, i int) string {
 }
 
 // markPeaksOfWaterfall puts a dot on each peak of one array.
-func (p *page) markPeaksOfWaterfall(f *figure, array int, frame frame, layout *panelLayout) {
+func (p *page) markPeaksOfWaterfall(f *figure, array int, frame frame, layout *panelLayout, colourOf func(peaktable.Peak) uint32) {
 	const side = 4
+	peaks := f.peaks
+	if f.hasOnlyPeaks() { // a dot's colour is then its value, and a burst must not be hidden
+		peaks = highestFirst(peaks)
+	}
 	marked := markedSquares{}
-	for _, peak := range f.peaks {
+	for _, peak := range peaks {
 		row, column := peak.Index/f.Last().Len, peak.Index%f.Last().Len
 		if f.Intervals != nil {
 			row = peak.Array / f.Sizes.Arrays
@@ -99,7 +108,7 @@ func (p *page) markPeaksOfWaterfall(f *figure, array int, frame frame, layout *p
 		at := frame.point(layout.rows.middleOfElement(row), layout.columns.middleOfElement(column))
 		if marked.claim(at) {
 			p.drawSquare(at, side+2, textColour)
-			p.drawSquare(at, side, imageMarkColour)
+			p.drawSquare(at, side, colourOf(peak))
 		}
 	}
 }

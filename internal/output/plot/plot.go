@@ -54,7 +54,7 @@ func checkLogFrequency(o *axes.Output) error {
 	return nil
 }
 
-// PNG draws an output that Check accepts, from its packed bytes.
+// PNG draws an output that Check accepts, from its packed bytes. Those are nil if its job has found the peaks.
 func PNG(w io.Writer, o *axes.Output, data *io.SectionReader, options Options) error {
 	f, err := newFigure(o, data, options)
 	if err != nil {

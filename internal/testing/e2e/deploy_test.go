@@ -125,6 +125,10 @@ func TestDeployedUsersDoTheirWork(t *testing.T) {
 	t.Parallel()
 	d := deploy(t, 1)
 	worker, alice, operator := d.startWorker(), d.as("alice", "alice"), d.as("operator", "")
+	alice.write("long.npy", noise("<f8", 4096).npy())
+	id := strings.TrimSpace(alice.run(0, strings.Fields("submit long.npy --op stft --window long.npy --detach")...).unhindered().stdout.String())
+	alice.run(0, "collect", id, "-o", "frames.npz").unhindered()
+
 	// An array of 2 MiB does not fit in a stream of jobs, so it goes as a blob.
 	for _, in := range []array{noise("<c16", 23, 256), noise("<c16", 1, 1<<17)} {
 		want := oracle(in, "fft", "", in.shape[1])

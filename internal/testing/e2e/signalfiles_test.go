@@ -15,6 +15,11 @@ func TestAxesOfArchivesAgainstSciPy(t *testing.T) {
 	checkOutputsAgainstSciPy(t, "axes")
 }
 
+func TestTuningRunsOnThroughArrays(t *testing.T) {
+	t.Parallel()
+	checkOutputsAgainstSciPy(t, "tuning")
+}
+
 func TestOutputDoesNotReplaceItsRecording(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

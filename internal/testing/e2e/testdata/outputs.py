@@ -1,6 +1,6 @@
 """Read fftq's tables and files as a user's script would, and compare them with SciPy.
 
-Usage: outputs.py peaks | signals | axes
+Usage: outputs.py peaks | signals | axes | tuning
 
 It needs `fftq` on PATH, NATS_URL, and a worker.
 """
@@ -54,8 +54,8 @@ def check_table(command, want, unit):
     fftq(f"submit {command} -o plotted.csv --plot plot.svg")
     assert f"{len(want):,} peaks marked" in Path("plot.svg").read_text(encoding="utf-8")
     batch = detach(command)
-    assert "leave out --plot" in fftq(f"collect {batch} -o collected.csv --plot p.png", status=1)
-    fftq(f"collect {batch} -o collected.csv")
+    fftq(f"collect {batch} -o collected.csv --plot collected.svg")
+    assert f"{len(want):,} peaks marked" in Path("collected.svg").read_text(encoding="utf-8")
     for name in ["plotted.csv", "collected.csv"]:
         other = np.genfromtxt(name, delimiter=",", skip_header=1, encoding="utf-8")
         assert_allclose(other[:, 1:5], want, rtol=1e-9)
@@ -170,6 +170,27 @@ def signals():
         assert_allclose(got.T, x, atol=1e-11)
 
 
+def tuning():
+    """With --length, the phase of --tune runs on from array to array."""
+    x = recording(300_007)
+    start = 7
+    turned = (x * np.exp(-2j * np.pi * 1234 / RATE * np.arange(x.shape[1])))[:, start:]
+    for length in [1001, 149_999]:  # several arrays in a job, and several jobs for an array
+        arrays = turned[:, : turned.shape[1] // length * length].reshape(2, -1, length)
+        want = signal.resample_poly(arrays, 1, 4, axis=-1)
+        command = f"in/x.wav --op resample --tune 1234 --down 4 --start {start} --length {length}"
+        fftq(f"run {command} -o y.npy")  # its workers could write the file themselves
+        assert_allclose(np.load("y.npy"), want, atol=1e-9)
+        fftq(f"collect {detach(command + ' --precision single')} -o y.npy")
+        assert_allclose(np.load("y.npy"), want, atol=1e-5)
+        fftq(f"submit {command} --value phase -o y.npy")
+        assert_allclose(np.load("y.npy"), np.angle(want), atol=1e-6)
+
+    tops = [row[highest(row, 1)[0]] for row in np.angle(want).reshape(4, -1)]
+    summary = json.loads(fftq(f"submit {command} --value phase --peaks 1 --json"))
+    assert_allclose([peak["value"] for peak in summary["peaks"]], tops, atol=1e-6)
+
+
 def check_hammer_test():
     """Whole numbers lose their mean exactly, which would leave a flat window nothing at 0 Hz."""
     force = random.integers(1000, size=2048).astype(float)
@@ -213,4 +234,4 @@ def axes():
 
 
 if __name__ == "__main__":
-    {"peaks": peaks, "signals": signals, "axes": axes}[sys.argv[1]]()
+    {"peaks": peaks, "signals": signals, "axes": axes, "tuning": tuning}[sys.argv[1]]()

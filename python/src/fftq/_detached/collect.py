@@ -263,7 +263,7 @@ class _Reader:
         job = read_description(meta.get("batch", b""))
         self.labels = job["meta"]
         request = await asyncio.to_thread(_allocate, job, self._collection.out)
-        self._gathering = Gathering(request, meta)
+        self._gathering = Gathering(request, job, meta)
         self._cleanup.callback(self._gathering.close)
         bar = progress_bar(request, self._connection.access.progress)
         self._show = self._cleanup.enter_context(bar)

@@ -13,12 +13,13 @@ from .._result import Result
 from .._split import Job, Plan
 from .._split.peaks import TABLE_COLUMNS
 from .._wire import Array, Map, pack_array
+from .finishing import Finishing
 
 NOT_COMPUTED = 4  # an array's status, which no worker gives
 
 
 class Gathering:
-    def __init__(self, request: Request[Any], meta: Map) -> None:
+    def __init__(self, request: Request[Any], description: Map, meta: Map) -> None:
         """`meta` is that of any of the batch's results, which says how the batch was cut."""
         task = request.task()
         self.request = request
@@ -28,6 +29,7 @@ class Gathering:
             frames_per_piece=max(0, min(meta.get("per_piece") or 0, task.grid.count)),
         )
         self._assembly = Assembly(request, self._plan, keep_errors=True)
+        self._finishing = Finishing(description, request, self._plan)
         self._is_done = np.zeros(self._plan.units, bool)
         self._missing_units = self._plan.units
         self._error_names: list[str] = []
@@ -56,7 +58,7 @@ class Gathering:
         job = self._job_at(first, units)
         if self._is_done[first : first + job.units].any():
             raise Error(f"two results of the batch overlap, from array {job.first_array} on")
-        await self._add(job, result)
+        await self._add(job, self._finishing.apply(job, result))
         return job.units / self._plan.pieces
 
     async def fill_gaps(self) -> None:

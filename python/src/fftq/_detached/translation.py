@@ -11,6 +11,7 @@ from .._axis import Axis
 from .._operations import request_with_steps
 from .._request import Input, Request
 from .._wire import Array, Map
+from .finishing import PEAKS_LABEL
 from .recipe import stand_in
 
 _TRANSFORMS = ("fft", "ifft", "rfft", "irfft")
@@ -53,9 +54,9 @@ def request_of_job(job: Map, filters: Array | None) -> Request[Any]:
     """Raises ValueError if Python's steps would differ from the job's."""
     op = job.get("op") or "fft"
     params = {key: value for key, value in job["params"].items() if value is not None}
-    unusual = params.keys() & {"span", "with_coherence"}
-    if unusual:
-        raise ValueError(f"it has {min(unusual)}")
+    params |= job["meta"].get(PEAKS_LABEL) or {}
+    if "span" in params:
+        raise ValueError("it has span")
     rank = 2 if op == "istft" else job.get("rank") or 1
     shape = job["input"]["shape"]
     batch_shape, in_shape = shape[:-rank], shape[-rank:]
@@ -100,7 +101,7 @@ def _arguments(op: str, job: Map, params: Map, x: Array) -> tuple[tuple[Array, .
     if op == "spectrogram" and "integrate" not in params:
         kwargs.pop("average", None)
     if op in _FRAMED and "window_values" in params:
-        kwargs["nperseg"] = params["window_values"]["shape"][0]
+        kwargs["nperseg"] = max(params["window_values"]["shape"])  # a row or a column
 
     if op in _TRANSFORMS:
         lengths = job.get("n")
