@@ -28,6 +28,12 @@ BOTH = [
     ("psd", LONG, FRAMES | {"db": True, "band": (100, 900)}, f"{FRAME_FLAGS} --db --band 100:900"),
     ("psd", LONG, FRAMES | {"average": "median"}, f"{FRAME_FLAGS} --average median"),
     ("psd", LONG, FRAMES | {"bands": "mel,8"}, f"{FRAME_FLAGS} --bands mel,8"),
+    (
+        "psd",
+        LONG,
+        FRAMES | {"bands": "mel,8", "average": "max", "scaling": "spectrum"},
+        f"{FRAME_FLAGS} --bands mel,8 --average max --scaling spectrum",
+    ),
     ("psd", SHORT, FRAMES | {"gain": 3}, f"{FRAME_FLAGS} --gain 3"),
     ("spectrogram", LONG, FRAMES, FRAME_FLAGS),
     ("spectrogram", LONG, FRAMES | {"integrate": 17}, f"{FRAME_FLAGS} --integrate 17s"),
@@ -181,6 +187,22 @@ def test_the_command_refuses_what_only_python_can_finish(fleet, client, noise, o
     assert done.returncode == 1
     assert f'only Python can finish this batch; call client.collect("{batch_id}")' in done.stderr
     assert_same_result(take(client, batch_id), client.submit(op, *arrays, **keys).result(TIMEOUT))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--op psd --fs 8000 --average max --scaling spectrum --bands octave,1",
+        "--op convolve --rank 2 --kernel k.npy",
+    ],
+)
+def test_python_refuses_what_only_the_command_can_finish(fleet, client, noise, flags):
+    np.save("x.npy", noise(LONG))
+    np.save("k.npy", noise((1, 5)))
+    batch_id = detach_file(fleet, "x.npy", *flags.split())
+    with pytest.raises(fftq.UnsupportedError, match="use `fftq collect`"):
+        client.collect(batch_id, remove=True)
+    fleet.command("collect", batch_id, "-o", "y.npy")
 
 
 @pytest.mark.parametrize("shape", [SHORT, LONG])

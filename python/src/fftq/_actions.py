@@ -2,27 +2,45 @@
 
 import math
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, TypeVar
 
 from . import _detached, _fleet
 from ._batch_key import detached_key, keys_of_id
-from ._detached import Collection, Detachable
+from ._detached import Collection, Detachable, Folder
 from ._operations.arrays import finite_number
 from ._producer import Producer
+from ._request import Verify
 from ._result import Result
 from ._retry import retrying_until
+from ._wire import Map
 
 T = TypeVar("T")
 Action = Callable[[Producer], Coroutine[Any, Any, T]]
 
 
 def detach(batch: Detachable) -> Action[str]:
-    async def store(producer: Producer) -> str:
-        files = await producer.locate_files(batch.request)
-        return await _detached.store_batch(producer.first_queue, batch, files)
+    return lambda producer: _detached.store_batch(
+        producer.first_queue, batch, producer.locate_files
+    )
 
-    return store
+
+def detach_folder(
+    op: str,
+    inputs: Mapping[Any, Any],
+    args: tuple[Any, ...],
+    kwargs: Map,
+    verify: Verify,
+    tolerance: float | None,
+    keep: float,
+) -> Action[str]:
+    def describe(samples: Any, labels: Map) -> Detachable:
+        return Detachable.of_call(op, (samples, *args), kwargs, verify, tolerance, keep, labels)
+
+    folder = Folder(inputs, describe)
+    return lambda producer: _detached.store_folder(
+        producer.first_queue, folder, producer.locate_files
+    )
 
 
 def collect(

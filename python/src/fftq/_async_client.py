@@ -1,7 +1,7 @@
 """The client for asyncio."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from . import _actions, _methods
@@ -117,6 +117,22 @@ class AsyncClient(BaseClient):
         """Like `Client.detach`."""
         batch = Detachable.of_call(op, args, kwargs, verify, tolerance, keep)
         return await self._do(_actions.detach(batch))
+
+    async def detach_folder(
+        self,
+        op: str,
+        inputs: Mapping[Any, Any],
+        /,
+        *args: Any,
+        keep: float = WEEK_SECONDS,
+        verify: Verify = "full",
+        tolerance: float | None = None,
+        **kwargs: Any,
+    ) -> str:
+        """Like `Client.detach_folder`."""
+        return await self._do(
+            _actions.detach_folder(op, inputs, args, kwargs, verify, tolerance, keep)
+        )
 
     async def collect(
         self,

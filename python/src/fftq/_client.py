@@ -1,6 +1,6 @@
 """The client whose calls block."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from . import _actions, _backend, _methods
@@ -137,6 +137,24 @@ class Client(BaseClient):
         batch = Detachable.of_call(op, args, kwargs, verify, tolerance, keep)
         return self._do(_actions.detach(batch))
 
+    def detach_folder(
+        self,
+        op: str,
+        inputs: Mapping[Any, Any],
+        /,
+        *args: Any,
+        keep: float = WEEK_SECONDS,
+        verify: Verify = "full",
+        tolerance: float | None = None,
+        **kwargs: Any,
+    ) -> str:
+        """Like `detach`, for several inputs under one id, which is for `collect_folder`.
+
+        `inputs` maps names or paths to arrays of any shapes. Each array in turn is the operation's
+        first argument. If one of them cannot be stored, none is kept.
+        """
+        return self._do(_actions.detach_folder(op, inputs, args, kwargs, verify, tolerance, keep))
+
     def collect(
         self,
         batch_id: str,
@@ -163,7 +181,7 @@ class Client(BaseClient):
         timeout: float | None = None,
         remove: bool = False,
     ) -> dict[str, Result[Any]]:
-        """Like `collect`, for a folder that `fftq submit` has detached. The keys are its paths."""
+        """Like `collect`, for `detach_folder` or a folder of `fftq submit`. The keys are names."""
         return self._do(_actions.collect_folder(batch_id, partial, timeout, remove))
 
     def batches(self, *, timeout: float | None = None) -> list[BatchInfo]:

@@ -2,6 +2,15 @@
 
 from .collect import Collection, collect_batch, collect_folder
 from .description import Detachable
-from .store import store_batch
+from .folder import Folder
+from .store import store_batch, store_folder
 
-__all__ = ["Collection", "Detachable", "collect_batch", "collect_folder", "store_batch"]
+__all__ = [
+    "Collection",
+    "Detachable",
+    "Folder",
+    "collect_batch",
+    "collect_folder",
+    "store_batch",
+    "store_folder",
+]

@@ -1,6 +1,8 @@
 """Detached batches may fill only half of each stream, so that others can still work."""
 
 import math
+import operator
+import time
 from functools import partial
 from typing import NamedTuple
 
@@ -18,15 +20,19 @@ from .._wire import Map
 _MEBIBYTE = 1 << 20
 _MARGIN = 1.01  # with larger streams a batch is cut differently, which changes its footprint
 _IDS_SHOWN = 5
+_FRESH_SECONDS = 1.0  # for which a look at the server serves a folder's further files
 
 
 class Footprint(NamedTuple):
     """The bytes that a whole batch takes in each stream. Its metas hold them in this order."""
 
-    jobs: float
-    inputs: float
-    results: float
-    outputs: float
+    jobs: float = 0
+    inputs: float = 0
+    results: float = 0
+    outputs: float = 0
+
+    def plus(self, other: "Footprint") -> "Footprint":
+        return Footprint(*map(operator.add, self, other))
 
 
 def footprint_of(sender: Sender, queue: Queue) -> Footprint:
@@ -55,31 +61,47 @@ def _result_bytes(sender: Sender) -> int:
     return min(sender.result_bytes, limit * TABLE_COLUMNS * 8 + metric_bytes)
 
 
-async def check_capacity(queue: Queue, sender: Sender, *, has_stored: bool) -> None:
-    """Refuses a batch that, with the other detached ones, would take a stream past half full.
+class Capacity:
+    """Refuses a batch that, with the other detached ones, would take a stream past half full."""
 
-    Until the batch has stored a job, all that the streams hold is others', and counts too.
-    """
-    retry = queue.connection.retry
-    own = footprint_of(sender, queue)
-    view = QueueView(queue.connection, queue.connection.access.queue)
-    others = await retry(partial(_footprints, view))
-    others.pop(sender.tag.removeprefix(DETACHED), None)
+    def __init__(self, queue: Queue, batch_id: str) -> None:
+        self._queue = queue
+        self._batch_id = batch_id
+        self._others: dict[str, Footprint] = {}
+        self._streams: dict[int, Stream] = {}
+        self._measured_at = -math.inf
 
-    overfull = []
-    for index, stream in (await retry(partial(_needed_streams, queue, sender, own))).items():
-        taken = sum(other[index] for other in others.values())
-        if not has_stored:
-            taken = max(taken, stream.used_bytes)
-        if taken + own[index] > stream.max_bytes / 2:
-            overfull.append((taken + own[index], stream))
-    if overfull:
-        size, stream = max(overfull, key=lambda pair: pair[0])
-        raise JobError("too_large", _explain(stream, size, sorted(others)))
+    @property
+    def is_fresh(self) -> bool:
+        return time.monotonic() - self._measured_at < _FRESH_SECONDS
+
+    async def measure(self, sender: Sender) -> None:
+        """Looks at the other batches, and prepares the streams that the sender needs."""
+        queue = self._queue
+        retry = queue.connection.retry
+        view = QueueView(queue.connection, queue.connection.access.queue)
+        self._others = await retry(partial(_footprints, view))
+        self._others.pop(self._batch_id, None)
+        self._streams |= await retry(partial(_needed_streams, queue, sender))
+        self._measured_at = time.monotonic()
+
+    def check(self, own: Footprint, *, has_stored: bool) -> None:
+        """Until the batch has stored a job, all that the streams hold is others', and counts."""
+        overfull = []
+        for index, stream in self._streams.items():
+            taken = sum(other[index] for other in self._others.values())
+            if not has_stored:
+                taken = max(taken, stream.used_bytes)
+            if taken + own[index] > stream.max_bytes / 2:
+                overfull.append((taken + own[index], stream))
+        if overfull:
+            size, stream = max(overfull, key=lambda pair: pair[0])
+            raise JobError("too_large", _explain(stream, size, sorted(self._others)))
 
 
-async def _needed_streams(queue: Queue, sender: Sender, own: Footprint) -> dict[int, Stream]:
+async def _needed_streams(queue: Queue, sender: Sender) -> dict[int, Stream]:
     """Returns them by their indexes in a footprint, with their present sizes."""
+    own = footprint_of(sender, queue)
     await queue.jobs.ensure()
     await queue.results.ensure()
     streams = {0: queue.jobs, 2: queue.results}
@@ -95,7 +117,7 @@ async def _footprints(view: QueueView) -> dict[str, Footprint]:
     footprints = {}
     for batch_id, (meta, has_jobs) in (await read_metas(view, f"{DETACHED}>")).items():
         try:
-            footprint = Footprint(*map(float, meta["takes"]))
+            footprint = Footprint._make(map(float, meta["takes"]))
         except (KeyError, TypeError, ValueError):
             continue
         footprints[batch_id] = footprint if has_jobs else footprint._replace(jobs=0, inputs=0)

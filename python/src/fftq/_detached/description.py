@@ -38,7 +38,9 @@ class Detachable:
         verify: Verify,
         tolerance: float | None,
         keep: float,
+        file_labels: Map | None = None,
     ) -> "Detachable":
+        """`file_labels` name it, if it is one of a folder's inputs."""
         seconds = math.ceil(positive_number("keep", keep))
         if seconds > _MAX_KEEP_SECONDS:
             raise ValueError(f"keep is {keep} seconds; use at most 100 years")
@@ -47,7 +49,7 @@ class Detachable:
             raise TypeError("detach writes no output; give out to collect")
         use_mode(request)
         labels = {"python": write_recipe(op, args, kwargs), "fc": float(kwargs.get("fc") or 0)}
-        description = _describe(request, labels)
+        description = _describe(request, labels | (file_labels or {}))
 
         # The samples may be gone by the time that a mistake here would show.
         if _shapes(restore(read_description(description))) != _shapes(request):

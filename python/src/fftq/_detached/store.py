@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 from .. import _tasks
 from .._batch_key import DETACHED, BatchKey, new_name
@@ -15,13 +16,15 @@ from .._fleet import QueueView
 from .._flow import Slot
 from .._progress import progress_bar
 from .._queue import Queue
+from .._request import Request
 from .._retry import REQUEST_SECONDS, RetryableError, log
 from .._sender import Sender
 from .._split import Job
 from .._split.task import JOB_WORK
 from .._wire import Map
-from .capacity import check_capacity, footprint_of
+from .capacity import Capacity, Footprint, footprint_of
 from .description import WEEK_SECONDS, Detachable
+from .folder import Folder
 
 _MAX_PEAKS = 1_000_000
 _USUAL_PEAKS = 2048  # in one job
@@ -33,32 +36,53 @@ _LOOK_SECONDS = 0.5
 _STORING_LIFETIME_SECONDS = 10
 
 
-async def store_batch(queue: Queue, batch: Detachable, files: dict[int, Map]) -> str:
+# Finds a request's inputs that lie in shares, by their indexes.
+LocateFiles = Callable[[Request[Any]], Awaitable[dict[int, Map]]]
+
+
+async def store_batch(queue: Queue, batch: Detachable, locate_files: LocateFiles) -> str:
     """Returns the batch's id. If it fails, it keeps nothing."""
-    try:
-        return await _Storing(queue, batch, files).run()
-    finally:
-        batch.request.close()
+    return await _Storing(queue, batch, locate_files, None).run()
+
+
+async def store_folder(queue: Queue, folder: Folder, locate_files: LocateFiles) -> str:
+    """Like `store_batch`. Each input becomes a member of the batch, with a tag of its own."""
+    first = await asyncio.to_thread(folder.open, 0)
+    return await _Storing(queue, first, locate_files, folder).run()
 
 
 class _Storing:
-    def __init__(self, queue: Queue, batch: Detachable, files: dict[int, Map]) -> None:
+    def __init__(
+        self, queue: Queue, first: Detachable, locate_files: LocateFiles, folder: Folder | None
+    ) -> None:
+        """`first` is the whole batch, or else the folder's first member."""
         self._queue = queue
         self._connection = queue.connection
-        self._batch = batch
-        self._files = files
+        self._locate_files = locate_files
+        self._folder = folder
         self._key = BatchKey(DETACHED + new_name())
         self._cancellations = Cancellations(queue.batch_log, self._key.group)
+        self._capacity = Capacity(queue, self._key.id)
         self._began = time.monotonic()
+        self._batch = first  # the member that is being stored
         self._jobs = 0  # stored so far
+        self._footprint = Footprint()  # of the members so far, with the present one
 
     async def run(self) -> str:
-        sender = await self._choose_sender()
+        try:
+            sender = await self._choose_first_sender()
+            await self._store_or_withdraw(sender)
+        finally:
+            self._batch.request.close()
+        return self._key.id
+
+    async def _store_or_withdraw(self, sender: Sender) -> None:
         try:
             async with _tasks.group() as tasks:
                 watching = tasks.create_task(self._watch())
-                with progress_bar(sender.request, self._connection.access.progress) as show:
-                    await self._store_jobs(sender, show)
+                await self._store_member(sender)
+                if self._folder:
+                    await self._store_later_members(self._folder)
                 watching.cancel()
             # Results are kept from when they are made, and the jobs may first wait for a worker.
             await self._write_record({"jobs": self._jobs}, self._batch.keep + WEEK_SECONDS)
@@ -66,38 +90,73 @@ class _Storing:
         except BaseException:
             await self._withdraw()
             raise
-        return self._key.id
 
-    async def _choose_sender(self) -> Sender:
+    async def _choose_first_sender(self) -> Sender:
+        files = await self._locate_files(self._batch.request)
+        if not self._folder:  # over many members, what shorter jobs repeat would add up
+            by_work = self._sender_by_work(files)
+            with contextlib.suppress(JobError):
+                await self._check_first(by_work)
+                return by_work
+        by_bytes = self._new_sender(0, files, math.inf)
+        await self._check_first(by_bytes)
+        return by_bytes
+
+    async def _check_first(self, sender: Sender) -> None:
+        self._footprint = footprint_of(sender, self._queue)
+        await self._capacity.measure(sender)
+        self._capacity.check(self._footprint, has_stored=False)
+
+    def _sender_by_work(self, files: dict[int, Map]) -> Sender:
         """Pieces repeat their overlap, so a batch is cut by work only while that takes little."""
-        by_bytes = self._new_sender(math.inf)
+        by_bytes = self._new_sender(0, files, math.inf)
         least = footprint_of(by_bytes, self._queue)
         max_growth = min(self._queue.jobs.max_bytes, self._queue.results.max_bytes) * _MAX_GROWTH
         work = float(JOB_WORK)
-        while (by_work := self._new_sender(work)).jobs > by_bytes.jobs:
+        while (by_work := self._new_sender(0, files, work)).jobs > by_bytes.jobs:
             sizes = zip(footprint_of(by_work, self._queue), least, strict=True)
             if max(size - other for size, other in sizes) <= max_growth:
                 break
             work *= 2
-        with contextlib.suppress(JobError):
-            await check_capacity(self._queue, by_work, has_stored=False)
-            return by_work
-        by_bytes = self._new_sender(math.inf)  # this sets its own limit on peaks again
-        await check_capacity(self._queue, by_bytes, has_stored=False)
-        return by_bytes
+        return by_work
 
-    def _new_sender(self, max_job_work: float) -> Sender:
+    def _new_sender(self, number: int, files: dict[int, Map], max_job_work: float) -> Sender:
+        """Only the latest sender may be used, since each sets the request's limit on peaks."""
         sender = Sender(
             self._queue,
-            self._key.tag,
+            f"{self._key.tag}.{number}" if self._folder else self._key.tag,
             self._batch.request,
-            self._files,
+            files,
             self._connection.access.max_job_bytes,
             description_bytes=len(self._batch.description) + _META_BYTES,
             max_job_work=max_job_work,
         )
         _limit_peaks(sender)
         return sender
+
+    async def _store_later_members(self, folder: Folder) -> None:
+        for number in range(1, len(folder)):
+            self._batch.request.close()
+            self._batch = await asyncio.to_thread(folder.open, number)
+            files = await self._locate_files(self._batch.request)
+            sender = self._new_sender(number, files, math.inf)
+            own = footprint_of(sender, self._queue)
+            self._footprint = self._footprint.plus(own)
+            # Looking at the server for each small member would be slow.
+            if own.inputs or own.outputs or not self._capacity.is_fresh:
+                await self._capacity.measure(sender)
+            self._capacity.check(self._footprint, has_stored=True)
+            await self._store_member(sender)
+            if number == len(folder) - 1:  # others may have been detached since the last look
+                await self._check_again(sender)
+
+    async def _check_again(self, sender: Sender) -> None:
+        await self._capacity.measure(sender)
+        self._capacity.check(self._footprint, has_stored=True)
+
+    async def _store_member(self, sender: Sender) -> None:
+        with progress_bar(sender.request, self._connection.access.progress) as show:
+            await self._store_jobs(sender, show)
 
     async def _store_jobs(self, sender: Sender, show: Callable[[float], object]) -> None:
         """Batches that are detached at the same time may all have found the same free space.
@@ -106,12 +165,14 @@ class _Storing:
         is checked again. Of any two batches, the later then sees the other's claim.
         """
         plan = sender.plan
-        meta = {
+        meta: Map = {
             "batch": self._batch.description,
             "per_part": plan.units_per_job,
             "per_piece": plan.frames_per_piece,
-            "takes": footprint_of(sender, self._queue),
+            "takes": self._footprint,
         }
+        if self._folder:
+            meta["members"] = len(self._folder)
         keep = self._batch.keep
         blob_keep = max(keep, WEEK_SECONDS)  # a blob also waits for a worker
         params = await sender.store_params(blob_keep)
@@ -125,8 +186,10 @@ class _Storing:
             if slot:
                 slot.done()
 
+        is_claim = self._jobs == 0
         await store(plan.first_job, None)  # even an empty batch has one, for its description
-        await check_capacity(self._queue, sender, has_stored=True)
+        if is_claim:
+            await self._check_again(sender)
         window = self._queue.window
         weight = max(sender.input_bytes, window.max_bytes // _MAX_JOBS_IN_FLIGHT)
         async with _tasks.group() as tasks:

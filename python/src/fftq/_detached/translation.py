@@ -127,7 +127,12 @@ def _check_steps(request: Request[Any], params: Map) -> None:
     if "band" not in params and bool(request.params.get("shift")) != bool(params.get("shift")):
         raise ValueError("it seeks peaks in a spectrum that is not shifted")
     defers_bands = request.averaging and "bands" in request.averaging.deferred
-    if defers_bands and params.get("scaling") == "spectrum":
+    # Bands other than mel add up a power, which by this scaling needs the window's values.
+    if (
+        defers_bands
+        and params.get("scaling") == "spectrum"
+        and not params["bands"].startswith("mel,")
+    ):
         raise ValueError("it takes bands of a finished average whose scaling is spectrum")
 
 
