@@ -111,7 +111,7 @@ def test_cancelling_a_whole_client_covers_its_later_calls(idle_server):
 
 
 def test_a_quick_call_writes_no_record(idle_server, monkeypatch):
-    monkeypatch.setattr("fftq._oversight._QUICK_SECONDS", TIMEOUT)
+    monkeypatch.setattr("fftq._monitor._QUICK_SECONDS", TIMEOUT)
     idle_server.start_worker()
     wait_until(lambda: idle_server.has_responder("$JS.API.DIRECT.GET.FFT_BATCHES_default"))
     with fftq.Client(idle_server.url, transport="stored") as client:

@@ -93,9 +93,7 @@ def test_it_has_the_clients_credentials_but_not_on_its_command_line(new_fleet, t
         authorization {{ user: alice, password: "{SECRET}" }}""")
     with fftq.Client(fleet.url, user="alice", password=SECRET, tls_ca=cert) as client:
         status = status_at(client.dashboard())
-        command_line = Path(
-            f"/proc/{client._belongings.dashboard._process.pid}/cmdline"
-        ).read_text()
+        command_line = Path(f"/proc/{client._resources.dashboard._process.pid}/cmdline").read_text()
     assert status["connected"]
     assert "dashboard" in command_line
     assert SECRET not in command_line + json.dumps(status)

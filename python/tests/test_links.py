@@ -40,19 +40,19 @@ def test_a_window_admits_in_turn():
 
 def test_a_pause_ends_with_one_trial():
     pause = Pause()
-    earlier = pause.take_turn(0)
+    earlier = pause.ask_permit(0)
     pause.begin(0, "broken")
     assert not earlier.is_valid
-    assert pause.take_turn(9) is None
-    trial = pause.take_turn(10)
+    assert pause.ask_permit(9) is None
+    trial = pause.ask_permit(10)
     assert trial.is_valid
-    assert pause.take_turn(10) is None
+    assert pause.ask_permit(10) is None
     pause.begin(10, "still broken")
     trial.end()
-    assert pause.take_turn(29) is None
-    pause.take_turn(30).succeed()
-    assert pause.take_turn(30)
-    assert pause.take_turn(30)
+    assert pause.ask_permit(29) is None
+    pause.ask_permit(30).succeed()
+    assert pause.ask_permit(30)
+    assert pause.ask_permit(30)
 
 
 def port_of(fleet):

@@ -38,7 +38,7 @@ def _method(
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
         request: Request[T] = request_without_steps(operation.__name__, args, kwargs).allocate()
-        producer, thread = self._place()
+        producer, thread = self._producer_and_thread()
         result = await _run_in(thread, producer.run(request))
         return _methods.output_of(result)
 
@@ -99,7 +99,7 @@ class AsyncClient(BaseClient):
     ) -> BatchTask:
         """Like `Client.submit`. Do not change its arrays until the future is done."""
         request = _methods.request_by_name(op, args, kwargs, verify, tolerance)
-        producer, thread = self._place()
+        producer, thread = self._producer_and_thread()
         key = producer.new_key()
         call = _run_in(thread, producer.run(request, key)) if thread else producer.run(request, key)
         return BatchTask(call, key.id)
@@ -170,13 +170,13 @@ class AsyncClient(BaseClient):
         if not self._is_copy:
             await self._producer.close()
         self._is_closed = True
-        self._release_belongings()
+        self._release_resources()
 
     async def _do(self, action: _actions.Action[T]) -> T:
-        producer, thread = self._place()
+        producer, thread = self._producer_and_thread()
         return await _run_in(thread, producer.do(action))
 
-    def _place(self) -> tuple[Producer, ProducerThread | None]:
+    def _producer_and_thread(self) -> tuple[Producer, ProducerThread | None]:
         """Returns where a call runs. A copy's runs in the thread that all the copies share."""
         if not self._is_copy:
             return self._producer, None
@@ -184,7 +184,7 @@ class AsyncClient(BaseClient):
         return thread.producer, thread
 
     async def __aenter__(self) -> Self:
-        producer, thread = self._place()
+        producer, thread = self._producer_and_thread()
         await _run_in(thread, producer.open())
         return self
 

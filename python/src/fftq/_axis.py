@@ -30,20 +30,20 @@ class Bins:
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """An element's coordinate is its mark over the divisor. A long axis keeps no array of marks."""
+    """An element's coordinate is its tick over the divisor. A long axis keeps no array of ticks."""
 
     kind: Kind
-    marks: Array | range | Bins
+    ticks: Array | range | Bins
     divisor: float = 1.0
 
     def at(self, indexes: Array) -> Array:
-        marks = self.marks
-        chosen = marks.start + marks.step * indexes if isinstance(marks, range) else marks[indexes]
+        ticks = self.ticks
+        chosen = ticks.start + ticks.step * indexes if isinstance(ticks, range) else ticks[indexes]
         coordinates: Array = chosen / self.divisor
         return coordinates
 
     def coordinates(self) -> Array:
-        return self.at(np.arange(len(self.marks)))
+        return self.at(np.arange(len(self.ticks)))
 
 
 class Coordinates(Mapping[str, Array]):

@@ -20,7 +20,7 @@ from ._wire import Map
 _SHOW_SECONDS = 1.0  # the longest that a notebook waits for the workers' answers
 
 
-class Belongings:
+class Resources:
     """What ends with a client. It does not refer to the client, so that one can be collected."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class BaseClient:
         self._access = Access(settings)
         self._home_pid = None if is_copy else os.getpid()
         self._is_closed = False
-        self._belongings: Belongings | None = None
+        self._resources: Resources | None = None
 
     @property
     def _is_copy(self) -> bool:
@@ -62,17 +62,17 @@ class BaseClient:
 
     def _at_close(self, callback: Callable[[], object]) -> None:
         """Has this process call `callback` once the client is closed or collected, or at exit."""
-        self._own_belongings().callbacks.callback(callback)
+        self._own_resources().callbacks.callback(callback)
 
-    def _own_belongings(self) -> Belongings:
-        if self._belongings is None or self._belongings.pid != os.getpid():
-            self._belongings = Belongings()
-            weakref.finalize(self, self._belongings.release)
-        return self._belongings
+    def _own_resources(self) -> Resources:
+        if self._resources is None or self._resources.pid != os.getpid():
+            self._resources = Resources()
+            weakref.finalize(self, self._resources.release)
+        return self._resources
 
-    def _release_belongings(self) -> None:
-        if self._belongings:
-            self._belongings.release()
+    def _release_resources(self) -> None:
+        if self._resources:
+            self._resources.release()
 
     def dashboard(self) -> str:
         """Starts `fftq dashboard` on this machine, unless it has done so, and returns its address.
@@ -80,14 +80,14 @@ class BaseClient:
         The page shows what this client's credentials may see. If it has any, the address has a
         secret path, which keeps out the machine's other users. The page ends with the client.
         """
-        belongings = self._own_belongings()
-        with belongings.lock:
+        resources = self._own_resources()
+        with resources.lock:
             if self._is_closed:
                 raise Error("the client is closed")
-            if not (belongings.dashboard and belongings.dashboard.is_running):
-                belongings.dashboard = _dashboard.start(self._access)
-                self._at_close(belongings.dashboard.stop)
-            return belongings.dashboard.greeting.strip()
+            if not (resources.dashboard and resources.dashboard.is_running):
+                resources.dashboard = _dashboard.start(self._access)
+                self._at_close(resources.dashboard.stop)
+            return resources.dashboard.greeting.strip()
 
     def _thread(self) -> ProducerThread:
         """Returns a thread that any other may wait for."""
@@ -116,7 +116,7 @@ class BaseClient:
         queues = "queue" if len(access.queues) == 1 else "queues"
         facts = [access.address, f"{queues} {', '.join(access.queues)}"]
         facts += [self._note] if self._note else []
-        own = self._belongings
+        own = self._resources
         dashboard = own.dashboard if own and own.pid == os.getpid() else None
         address = dashboard.greeting.strip() if dashboard and dashboard.is_running else None
         return _notebook.render(f"fftq.{type(self).__name__}", facts, self._workers(), address)

@@ -14,8 +14,8 @@ from ._batch_key import BatchKey
 from ._direct_jobs import DirectJobs, NotDirectError
 from ._direct_way import DirectWay
 from ._flow import TARGET_SECONDS, Slot
-from ._oversight import Oversight
-from ._pause import Turn
+from ._monitor import BatchMonitor
+from ._pause import Permit
 from ._progress import Progress
 from ._queue import Queue
 from ._sender import SMALL_BYTES, Sender
@@ -69,13 +69,13 @@ class Batch:
         self._has_tried_directly = False
         self._quickest_seconds = math.inf  # that a job or a bundle has been in flight
 
-    async def run(self, key: BatchKey, oversight: Oversight, unsent: Unsent) -> None:
+    async def run(self, key: BatchKey, monitor: BatchMonitor, unsent: Unsent) -> None:
         """Withdraws the jobs if it fails."""
         succeeded = False
         self._is_at_rest.clear()
         try:
             async with _tasks.stoppable() as stop:
-                with oversight.watch(key, self.attempts, self._record, stop):
+                with monitor.watch(key, self.attempts, self._record, stop):
                     async with _tasks.group() as tasks:
                         await self._feed(tasks, unsent)
             succeeded = True
@@ -105,11 +105,11 @@ class Batch:
         way = self._direct_way
         why_stored = await self._why_never_direct()
         while run := unsent.peek():
-            turn = way.pause.take_turn(time.monotonic()) if way and not why_stored else None
-            if way and turn:
+            permit = way.pause.ask_permit(time.monotonic()) if way and not why_stored else None
+            if way and permit:
                 bundle = self._direct.bundle_at(run.start, run.stop)
                 unsent.take(bundle)
-                await self._start_direct(tasks, way, turn, bundle)
+                await self._start_direct(tasks, way, permit, bundle)
             else:
                 job = self._plan.job_at(run.start)
                 unsent.take(job)
@@ -141,33 +141,35 @@ class Batch:
         await self._finish(job, slot, f"through the server ({why})")
 
     async def _start_direct(
-        self, tasks: asyncio.TaskGroup, way: DirectWay, turn: Turn, bundle: Job
+        self, tasks: asyncio.TaskGroup, way: DirectWay, permit: Permit, bundle: Job
     ) -> None:
         self._has_tried_directly = True
         slots: list[Slot] = []
 
         def release() -> None:
-            turn.end()
+            permit.end()
             for slot in slots:
                 slot.cancel()
 
         try:
             slots.append(await way.window.acquire(self._direct.weight_of(bundle)))
-            announced_bytes = min(self._direct.bytes_of(bundle), way.announced.max_bytes // 2)
+            announced_bytes = min(self._direct.transfer_bytes(bundle), way.announced.max_bytes // 2)
             slots.append(await way.announced.acquire(announced_bytes))
         except asyncio.CancelledError:
             release()
             raise
-        if turn.is_valid:
-            _tasks.start(tasks, self._complete_direct(bundle, turn, *slots), release)
+        if permit.is_valid:
+            _tasks.start(tasks, self._complete_direct(bundle, permit, *slots), release)
             return
         release()  # the way has failed during the wait for space
         for job in self._plan.jobs_of(bundle):
             await self._start_stored(tasks, job, way.pause.why)
 
-    async def _complete_direct(self, bundle: Job, turn: Turn, slot: Slot, announced: Slot) -> None:
+    async def _complete_direct(
+        self, bundle: Job, permit: Permit, slot: Slot, announced: Slot
+    ) -> None:
         try:
-            await self._direct.complete(bundle, turn, announced)
+            await self._direct.complete(bundle, permit, announced)
         except NotDirectError as error:
             why = str(error)
         else:

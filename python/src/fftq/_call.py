@@ -46,19 +46,19 @@ class Caller:
 
     async def call(self, sender: Sender, job: Job) -> Map | str:
         """Returns the job's result, or else why it must be stored. It tries only once."""
-        turn = self._pause.take_turn(time.monotonic())
-        if not turn:
+        permit = self._pause.ask_permit(time.monotonic())
+        if not permit:
             return self._pause.why
         try:
             result = await self._request(sender, job)
-            turn.succeed()
+            permit.succeed()
         except Error as error:
             self.quick_bytes = 0
             why = f"a call failed: {error}"
             self._pause.begin(time.monotonic(), why)
             return why
         finally:
-            turn.end()
+            permit.end()
         if is_busy(result):
             return "the worker was too busy for a call"
         raise_if_failed(result)

@@ -61,7 +61,7 @@ class Client(BaseClient):
     def __init__(self, url: str | None = None, **options: Unpack[Options]) -> None:
         self._set_up(Settings.resolve(url, options), is_copy=False)
         self._own_thread = ProducerThread(Producer(self._settings))
-        self._own_belongings().close_first = self._own_thread.close
+        self._own_resources().close_first = self._own_thread.close
         try:
             self._own_thread.wait(self._own_thread.producer.open())
         except BaseException:
@@ -202,7 +202,7 @@ class Client(BaseClient):
         Closing a copy, as after a fork or unpickling, only keeps that copy from further calls.
         """
         self._is_closed = True
-        self._release_belongings()
+        self._release_resources()
 
     def _thread(self) -> ProducerThread:
         return self._shared_thread() if self._is_copy else self._own_thread

@@ -236,7 +236,7 @@ class Connection:
         """
         task: asyncio.Task[None] | None = None
 
-        async def outwait() -> None:
+        async def wait_for_server() -> None:
             with contextlib.suppress(RetryableError):  # then no answer will come either
                 await self._round_trip()  # the server has now read the request
                 await asyncio.sleep(seconds - _LATE_SECONDS)
@@ -245,7 +245,7 @@ class Connection:
 
         def start() -> None:
             nonlocal task
-            task = asyncio.create_task(outwait())
+            task = asyncio.create_task(wait_for_server())
 
         def stop() -> None:
             timer.cancel()

@@ -13,7 +13,7 @@ from ._direct import Offer, Transfer, UnreachableError
 from ._direct_way import MAX_BUNDLES, DirectWay
 from ._errors import CANCELLED
 from ._flow import Slot
-from ._pause import Turn
+from ._pause import Permit
 from ._queue import Queue
 from ._request import Request
 from ._sender import KEEP_SECONDS, OVERHEAD_BYTES, SMALL_BYTES, Sender
@@ -70,28 +70,28 @@ class DirectJobs:
         count = max(1, fewest_jobs, min(full_jobs, jobs_left // 4))
         return plan.bundle_at(first, min(count, end - first), contiguous=self._sender.uses_files)
 
-    def bytes_of(self, bundle: Job) -> int:
+    def transfer_bytes(self, bundle: Job) -> int:
         """Returns about how many bytes a bundle moves in its busier direction."""
         return self._jobs_in(bundle) * self._sender.max_transfer_bytes
 
     def weight_of(self, bundle: Job) -> int:
         """Returns what a bundle takes of the way's window. Two always fit."""
         window_bytes = self._way.window.max_bytes
-        return min(max(self.bytes_of(bundle), window_bytes // MAX_BUNDLES), window_bytes // 2)
+        return min(max(self.transfer_bytes(bundle), window_bytes // MAX_BUNDLES), window_bytes // 2)
 
-    async def complete(self, bundle: Job, turn: Turn, announced: Slot) -> None:
+    async def complete(self, bundle: Job, permit: Permit, announced: Slot) -> None:
         """Tries once to get a bundle's output. It raises NotDirectError if that fails."""
         try:
-            await self._complete(bundle, turn, announced)
+            await self._complete(bundle, permit, announced)
         except NotDirectError as error:
             if error.is_lasting:
                 self._way.pause.begin(time.monotonic(), str(error))
             raise
         finally:
-            turn.end()
+            permit.end()
             announced.cancel()
 
-    async def _complete(self, bundle: Job, turn: Turn, announced: Slot) -> None:
+    async def _complete(self, bundle: Job, permit: Permit, announced: Slot) -> None:
         samples = await self._read_samples(bundle)
         params = await self._sender.store_params(KEEP_SECONDS)
         with self._attempts.begin(bundle, is_direct=True) as attempt:
@@ -109,7 +109,7 @@ class DirectJobs:
                 samples=samples,
                 output_sizes=range(least_bytes, most_bytes + 1),
                 allocate=partial(self._output_memory, bundle),
-                on_accepted=turn.succeed,
+                on_accepted=permit.succeed,
                 on_inputs_received=partial(announced.done, _ANNOUNCED_SECONDS),
                 on_output=partial(self._assembly.prepare, bundle),
             )

@@ -13,15 +13,15 @@ class Pause:
         self.why = ""  # the way's last failure, or "" if it has worked since
         self._until = -math.inf
         self._seconds = 0.0
-        self._trial: Turn | None = None
+        self._trial: Permit | None = None
 
-    def take_turn(self, now: float) -> "Turn | None":
-        """Returns None if the way must not be taken now. Otherwise the caller must end the turn."""
+    def ask_permit(self, now: float) -> "Permit | None":
+        """Returns None if the way must not be taken now. Otherwise the caller must end the permit."""
         if not self.why:
-            return Turn(self)
+            return Permit(self)
         if self._trial or now < self._until:
             return None
-        self._trial = Turn(self)
+        self._trial = Permit(self)
         return self._trial
 
     def begin(self, now: float, why: str) -> None:
@@ -35,7 +35,7 @@ class Pause:
         self.why = why
 
 
-class Turn:
+class Permit:
     """One job's permission to take a way. It is a trial if the way was paused."""
 
     def __init__(self, pause: Pause) -> None:
@@ -43,7 +43,7 @@ class Turn:
 
     @property
     def is_valid(self) -> bool:
-        """False if the way has failed since the turn was taken."""
+        """False if the way has failed since the permit was taken."""
         return not self._pause.why or self._pause._trial is self
 
     def succeed(self) -> None:

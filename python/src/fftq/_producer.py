@@ -36,7 +36,9 @@ class Producer:
         self._name = f"attached.{new_name().upper()}"
         self._batch_numbers = itertools.count(1)
         self._clients = [
-            QueueClient(self.access.for_queue(queue), self._name, self._end, self._start_chore)
+            QueueClient(
+                self.access.for_queue(queue), self._name, self._end, self._start_in_background
+            )
             for queue in self.access.queues
         ]
         self._turns = itertools.cycle(range(len(self._clients)))
@@ -93,7 +95,7 @@ class Producer:
         if self.end_reason or self.access.progress or self._shares.may_hold(request):
             return None
         for client in self._clients:
-            if client.oversight.cancellations.cover_all_calls:
+            if client.monitor.cancellations.cover_all_calls:
                 return None
         return self._clients[next(self._turns)].blocking_caller.call(request)
 
@@ -171,7 +173,7 @@ class Producer:
         return {client: sender_on(client) for client in in_turn[: max(1, sender.jobs)]}
 
     def _cancellation_of(self, key: BatchKey) -> BatchCancelledError | None:
-        errors = (client.oversight.cancellations.error_of(key) for client in self._clients)
+        errors = (client.monitor.cancellations.error_of(key) for client in self._clients)
         return next(filter(None, errors), None)
 
     async def _try_call(self, client: QueueClient, sender: Sender, assembly: Assembly[Any]) -> bool:
@@ -232,7 +234,7 @@ class Producer:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def _start_chore(self, coroutine: Coroutine[Any, Any, None]) -> None:
+    def _start_in_background(self, coroutine: Coroutine[Any, Any, None]) -> None:
         if self.end_reason:
             coroutine.close()
         else:
@@ -264,7 +266,7 @@ async def _run_together(key: BatchKey, unsent: Unsent, clients: list[QueueClient
     """Runs a batch on each of its queues. If it fails on one, it stops on all."""
 
     def run(client: QueueClient) -> Coroutine[Any, Any, None]:
-        return client.batches[key.tag].run(key, client.oversight, unsent)
+        return client.batches[key.tag].run(key, client.monitor, unsent)
 
     if len(clients) == 1:
         await run(clients[0])

@@ -94,10 +94,10 @@ class Child:
         if os.getpid() != self._owner:
             return
         self._is_stopping = True
-        lifeline = cast(IO[bytes], self._process.stdin)
+        stdin = cast(IO[bytes], self._process.stdin)
         # Closing alone would go unnoticed while a forked process has the pipe open too.
-        with contextlib.suppress(OSError, ValueError), lifeline:
-            lifeline.write(b"\n")
+        with contextlib.suppress(OSError, ValueError), stdin:
+            stdin.write(b"\n")
         try:
             self._process.wait(_STOP_SECONDS)
         except subprocess.TimeoutExpired:

@@ -12,7 +12,7 @@ from ._connection import Connection
 from ._direct import Offer
 from ._direct_way import DirectWay
 from ._errors import Error
-from ._oversight import Oversight
+from ._monitor import BatchMonitor
 from ._queue import Queue
 from ._wire import decode_result, output_blob
 
@@ -28,7 +28,7 @@ class QueueClient:
         """`name` begins the client's tags. `start` runs a coroutine until the client ends."""
         self.connection = Connection(access, on_end)
         self.queue = Queue(self.connection, name, self._dispatch)
-        self.oversight = Oversight(self.queue, name)
+        self.monitor = BatchMonitor(self.queue, name)
         self.caller = Caller(self.connection)
         self.blocking_caller = BlockingCaller(
             self.queue, self.caller, f"{name}.0", access.max_job_bytes
@@ -45,13 +45,13 @@ class QueueClient:
         await self.queue.open()
         self._is_open = True
         self._start(self._read_results())
-        self._start(self.oversight.cancellations.run())
+        self._start(self.monitor.cancellations.run())
         self._start(self.direct_way.close_unused_connections())
 
     async def close(self) -> None:
         """Its batches must have ended."""
         self.direct_way.close()
-        await self.oversight.wait_until_idle()
+        await self.monitor.wait_until_idle()
         if self._is_open and self.connection.is_connected:
             with contextlib.suppress(Error):  # the consumer then expires by itself
                 await self.queue.reader.remove()

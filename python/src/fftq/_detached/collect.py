@@ -160,7 +160,7 @@ class _Reader:
                 raise
             if why_stopped:
                 await _raise_if_cancelled(self._queue, self._collection.key)
-                await self._make_do(why_stopped)
+                await self._fill_gaps_or_raise(why_stopped)
             assert self._gathering
             self.is_whole = not why_stopped
             return await self._gathering.result()
@@ -175,7 +175,7 @@ class _Reader:
                 return why_stopped
         return ""
 
-    async def _make_do(self, why_stopped: str) -> None:
+    async def _fill_gaps_or_raise(self, why_stopped: str) -> None:
         """Fills the gaps of a batch that is not whole, if the caller takes that."""
         batch_id = self._collection.key.id
         gathering = self._gathering

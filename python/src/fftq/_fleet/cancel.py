@@ -12,8 +12,8 @@ from .._batch_log import BatchLog
 from .._connection import Connection
 from .._errors import DeniedError, Error
 from .._retry import log
+from .attendance import check_workers
 from .entries import Entries, read_entries
-from .notes import attend
 from .view import Attendance, ProducerState, QueueView, visible_queues
 
 # How long a producer and the workers may take to learn of a cancellation, and so go on storing.
@@ -117,8 +117,8 @@ async def _store_cancellation(batch: _Found) -> None:
                 f"jobs again; cancel its future, or stop that program instead: {error}"
             ) from None
         is_denied = isinstance(error, DeniedError)
-        await attend(view, Entries(is_denied=is_denied, has_no_stream=not is_denied))
+        await check_workers(view, Entries(is_denied=is_denied, has_no_stream=not is_denied))
         return
-    workers = await attend(view, Entries())
+    workers = await check_workers(view, Entries())
     if may_be_old and batch.jobs and workers is not Attendance.ANSWERING:
         log.warning(_MAY_GO_ON)

@@ -9,8 +9,8 @@ import msgpack
 from .._batch_key import BatchKey, key_of_tag
 from .._connection import Connection
 from .._errors import DeniedError
+from .attendance import check_workers
 from .entries import Entries, Entry, read_entries
-from .notes import attend
 from .view import Attendance, ProducerState, QueueView, visible_queues
 
 _FRESH_SECONDS = 3  # a record up to this age shows that its producer is alive
@@ -79,7 +79,7 @@ def _join(first: BatchInfo, other: BatchInfo) -> None:
 async def _list_queue(view: QueueView) -> list[BatchInfo]:
     entries = await read_entries(view)
     found = await _find_traces(view, entries)
-    workers = await attend(view, entries)
+    workers = await check_workers(view, entries)
 
     batches = []
     for key, traces in found.items():

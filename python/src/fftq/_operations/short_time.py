@@ -101,8 +101,8 @@ def integrate_rows(request: Request[Any], seconds: float, average: str) -> None:
     if average not in ("mean", "max"):
         raise BadChoiceError(f"average is {average!r}; with integrate, use 'mean' or 'max'")
     times, frequencies = request.axes()
-    assert isinstance(times.marks, range)
-    frames = positive_number("integrate", seconds) * times.divisor / times.marks.step
+    assert isinstance(times.ticks, range)
+    frames = positive_number("integrate", seconds) * times.divisor / times.ticks.step
     group = max(math.floor(min(frames, _MAX_GROUP) + 0.5), 1)
     _group_frames(request, group, MERGES[average])
     request.params |= {"integrate": group * request.grid.hop / request.fs, "average": average}

@@ -109,7 +109,7 @@ class _Steps:
         self._axes = request.axes()
         request.axes_at = lambda fs: self._axes
         last = self._axes[-1]
-        self._bins = last.marks if isinstance(last.marks, Bins) else None
+        self._bins = last.ticks if isinstance(last.ticks, Bins) else None
         self._fc = finite_number("fc", given.get("fc", 0))
         if self._bins and self._fc:
             self._axes[-1] = Axis("frequency", last.coordinates() + self._fc)
@@ -266,13 +266,13 @@ class _Steps:
     def _apply_bank(self, axis: Axis) -> None:
         """Declares a product of each row and a matrix, which gives it a new axis."""
         request = self._request
-        products = math.prod(request.out_shape) * len(axis.marks)
+        products = math.prod(request.out_shape) * len(axis.ticks)
         request.other_work += products * reals_in(request.out_type) ** 2
         self._set_last_axis(axis)
 
     def _set_last_axis(self, axis: Axis) -> None:
         self._axes[-1] = axis
-        self._request.out_shape = (*self._request.out_shape[:-1], len(axis.marks))
+        self._request.out_shape = (*self._request.out_shape[:-1], len(axis.ticks))
 
     def _add(self, params: Map, step: Callable[[Array], Array], suits_pieces: bool = False) -> None:
         """Gives the workers a step, and the client too if the pieces of an average cannot take it.

@@ -211,7 +211,7 @@ def _axes(op: str, n: tuple[int, ...], fs: float) -> list[Axis]:
     if op in ("ifft", "irfft"):
         return [*[Axis("index", range(length)) for length in others], Axis("time", range(last), fs)]
     bins = [*[Bins(length, 1.0, False) for length in others], Bins(last, fs, op == "rfft")]
-    return [Axis("frequency", marks) for marks in bins]
+    return [Axis("frequency", ticks) for ticks in bins]
 
 
 fft, ifft, rfft, irfft, hfft, ihfft = (_one_axis(op) for op in OPS)

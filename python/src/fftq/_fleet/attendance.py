@@ -25,7 +25,7 @@ _EFFECT = (
 )
 
 
-async def attend(view: QueueView, entries: Entries) -> Attendance:
+async def check_workers(view: QueueView, entries: Entries) -> Attendance:
     """The workers' reports tell a busy worker from one that has ended with jobs in hand."""
     workers, _ = await view.attendance()
     is_worth_asking = workers not in (Attendance.NONE, Attendance.UNKNOWN)

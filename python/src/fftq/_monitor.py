@@ -18,7 +18,7 @@ from ._wire import Map
 _QUICK_SECONDS = 0.25  # a batch that ends within this time pays only for a timer
 
 
-class Oversight:
+class BatchMonitor:
     """It serves all the batches of one group."""
 
     def __init__(self, queue: Queue, group: str) -> None:
