@@ -12,9 +12,7 @@ from typing import Self, get_args
 from urllib.parse import unquote, urlsplit
 
 from ._errors import ConnectError
-from ._settings import File as File
-from ._settings import Options as Options
-from ._settings import Priority, Settings
+from ._settings import File, Options, Priority, Settings
 from ._wire import Map
 
 _MAX_OWNER_BYTES = 256

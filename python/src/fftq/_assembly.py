@@ -17,7 +17,7 @@ from ._result import Result
 from ._retry import log
 from ._split import Average, Job, Merge, Plan, Spool, Sum
 from ._split.peaks import TABLE_COLUMNS
-from ._wire import Array, ArrayStatus, Map, little_endian, unpack_array
+from ._wire import Array, ArrayStatus, Map, little_endian, unpack_array, unreadable_result
 
 T = TypeVar("T")
 
@@ -188,7 +188,7 @@ class Assembly(Generic[T]):
                 if sent.get(name):
                     metrics[name] = unpack_array(sent[name])
         except (KeyError, TypeError, ValueError) as error:
-            raise Error(f"a worker sent a result that cannot be read: {error!r}") from None
+            raise unreadable_result(error) from None
 
         shape, dtype = job.out_shape, job.out_type
         if self._plan.returns_peaks:

@@ -87,7 +87,7 @@ class BaseClient:
             if not (resources.dashboard and resources.dashboard.is_running):
                 resources.dashboard = _dashboard.start(self._access)
                 self._at_close(resources.dashboard.stop)
-            return resources.dashboard.greeting.strip()
+            return resources.dashboard.greeting
 
     def _thread(self) -> ProducerThread:
         """Returns a thread that any other may wait for."""
@@ -105,21 +105,23 @@ class BaseClient:
         self._set_up(Settings(**state), is_copy=True)
 
     def __repr__(self) -> str:
-        access = self._access
-        queues = "queue" if len(access.queues) == 1 else "queues"
-        text = f"fftq.{type(self).__name__} of {queues} {', '.join(access.queues)}"
+        text = f"fftq.{type(self).__name__} of {self._describe_queues()}"
         note = f": {self._note}" if self._note else ""
-        return f"<{text} at {access.address}{note}>"
+        return f"<{text} at {self._access.address}{note}>"
 
     def _repr_html_(self) -> str:
-        access = self._access
-        queues = "queue" if len(access.queues) == 1 else "queues"
-        facts = [access.address, f"{queues} {', '.join(access.queues)}"]
-        facts += [self._note] if self._note else []
+        facts = [self._access.address, self._describe_queues()]
+        if self._note:
+            facts.append(self._note)
         own = self._resources
         dashboard = own.dashboard if own and own.pid == os.getpid() else None
-        address = dashboard.greeting.strip() if dashboard and dashboard.is_running else None
+        address = dashboard.greeting if dashboard and dashboard.is_running else None
         return _notebook.render(f"fftq.{type(self).__name__}", facts, self._workers(), address)
+
+    def _describe_queues(self) -> str:
+        queues = self._access.queues
+        noun = "queue" if len(queues) == 1 else "queues"
+        return f"{noun} {', '.join(queues)}"
 
     def _workers(self) -> list[Map] | str:
         """Returns a sentence if they cannot be asked."""

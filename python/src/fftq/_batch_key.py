@@ -1,5 +1,6 @@
 """The names of batches: their ids, and the tags that are theirs. See docs/protocol.md."""
 
+import hashlib
 import re
 import secrets
 from dataclasses import dataclass
@@ -46,6 +47,11 @@ class BatchKey:
 
 def new_name() -> str:
     return "".join(secrets.choice(_NAME_LETTERS) for _ in range(26))
+
+
+def consumer_name(owner: str) -> str:
+    """Names the consumer of the tags `owner.*`. Workers look for it to tell if its client lives."""
+    return "results_" + hashlib.sha256(f"{owner}.*".encode()).hexdigest()[:24]
 
 
 def key_of_tag(tag: str) -> BatchKey | None:

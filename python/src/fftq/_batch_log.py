@@ -6,13 +6,12 @@ from functools import partial
 
 from . import _jetstream as js
 from ._batch_key import BatchKey
-from ._connection import Connection, status_of
+from ._connection import NOT_FOUND, Connection, status_of
 from ._optional import OptionalRequest
 from ._retry import NoRespondersError, RetryableError
 from ._stream import Stream
 from ._wire import Map
 
-_NOT_FOUND = "404"
 _CANCELLED_SECONDS = 7 * 86400  # how long a suspended producer can still learn of it
 _STREAM_SETTINGS = {
     "discard": "old",
@@ -77,7 +76,7 @@ class BatchLog:
             )
         except NoRespondersError:  # there is no stream
             return None
-        if status_of(reply) == _NOT_FOUND:
+        if status_of(reply) == NOT_FOUND:
             return None
         headers = reply.headers or {}
         found = headers.get("Nats-Sequence", "")

@@ -57,6 +57,14 @@ class Cancellations:
         """Starts from the beginning, since a stream that was created again counts from 1 again."""
         await self._read_after(0)
 
+    async def raise_if_cancelled(self, batch: BatchKey) -> None:
+        """Asks the server. If that does not answer, it goes by what has been read so far."""
+        with contextlib.suppress(RetryableError):
+            await self.read_all()
+        error = self.error_of(batch)
+        if error:
+            raise error from None
+
     async def _read_after(self, position: int) -> None:
         try:
             while found := await self._batch_log.next_cancellation(self._group, position):

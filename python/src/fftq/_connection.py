@@ -24,6 +24,8 @@ from ._retry import REQUEST_SECONDS, NoRespondersError, Retrier, RetryableError,
 CALL_PREFIX = "fft.call."
 OFFERS_PREFIX = "fft.offers."
 
+NOT_FOUND = "404"  # the status of a direct get that finds no message
+
 # When a request's sender starts to find out whether the link or the server is holding it up.
 _LATE_SECONDS = 0.5
 _API_PREFIX = re.compile(r"^\$js\.[^.]+\.api\.")  # that of a domain, in lower case

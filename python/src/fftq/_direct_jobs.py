@@ -19,7 +19,7 @@ from ._request import Request
 from ._sender import KEEP_SECONDS, OVERHEAD_BYTES, SMALL_BYTES, Sender
 from ._shares import map_same_file
 from ._split import Job, Plan
-from ._wire import Map, bytes_of
+from ._wire import Map, bytes_of, little_endian
 
 _MAX_BUNDLE_BYTES = 16 << 20  # the size of a GPU worker's pinned buffers
 _MAX_INTERIM_BYTES = 64 << 20  # that a bundle holds on its worker between two stages
@@ -76,8 +76,7 @@ class DirectJobs:
 
     def weight_of(self, bundle: Job) -> int:
         """Returns what a bundle takes of the way's window. Two always fit."""
-        window_bytes = self._way.window.max_bytes
-        return min(max(self.transfer_bytes(bundle), window_bytes // MAX_BUNDLES), window_bytes // 2)
+        return self._way.window.weight_of(self.transfer_bytes(bundle), MAX_BUNDLES)
 
     async def complete(self, bundle: Job, permit: Permit, announced: Slot) -> None:
         """Tries once to get a bundle's output. It raises NotDirectError if that fails."""
@@ -221,7 +220,7 @@ def _can_receive_into_target(request: Request[Any], plan: Plan) -> bool:
         return False
     if plan.averages_pieces or request.peaks or request.convert or not target.flags.c_contiguous:
         return False
-    if target.dtype != request.out_type.newbyteorder("<"):
+    if target.dtype != little_endian(request.out_type):
         return False
     # In a transform in place, a transfer that broke would have spoilt the samples to send again.
     source = request.input.values

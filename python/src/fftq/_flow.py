@@ -101,6 +101,10 @@ class Window:
         self._count = 0
         self._waiting: deque[Slot] = deque()
 
+    def weight_of(self, size: int, max_count: int) -> int:
+        """Returns the space to take for a thing, so that 2 to `max_count` fit in a full window."""
+        return min(max(size, self.max_bytes // max_count), self.max_bytes // 2)
+
     def reserve(self, size: int, wake: Callable[[], object]) -> Slot:
         """Returns a slot at once. If it is not yet in flight, some thread will call `wake`."""
         slot = Slot(self, size, wake)

@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any, Literal, Unpack
 
 from . import _program
-from ._access import Options
 from ._client import Client
 from ._retry import log
+from ._settings import Options
 from ._shares import Shares
 
 Size = int | str  # bytes, or a text like "4GiB"

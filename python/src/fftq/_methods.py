@@ -58,7 +58,6 @@ def output_of(result: Result[T]) -> T:
 def copy_signature(method: Any, operation: Any) -> None:
     """Gives a method the operation's name, docstring and parameters."""
     method.__name__ = operation.__name__
-    method.__qualname__ = operation.__name__
     method.__doc__ = operation.__doc__
     self = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     parameters = inspect.signature(operation).parameters.values()

@@ -17,6 +17,7 @@ from ._stream import Stream
 from ._wire import ENVELOPE_BYTES
 
 MIN_JOBS_IN_FLIGHT = 6  # keeps a slow link busy both ways while a worker computes
+MAX_JOBS_IN_FLIGHT = 256
 _MAX_WINDOW_BYTES = 32 << 20
 _CHUNK_BYTES = 1 << 20
 

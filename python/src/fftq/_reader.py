@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from functools import partial
 from nats.aio.msg import Msg
 
 from . import _jetstream as js
+from ._batch_key import consumer_name
 from ._connection import status_of
 from ._flow import FIRST_LINK_BYTES, MIN_ON_LINK, Gauge, Mark
 from ._retry import REQUEST_SECONDS, RetryableError
@@ -48,8 +48,7 @@ class Reader:
         self._connection = stream.connection
         self._receive = receive
         self._pattern = f"{owner}.*"
-        # Workers look for this name to tell whether the client is still there.
-        self._name = "results_" + hashlib.sha256(self._pattern.encode()).hexdigest()[:24]
+        self._name = consumer_name(owner)
         self._path = f"{stream.name}.{self._name}"  # of the consumer, in the API's subjects
 
         self._pulls = [_Pull() for _ in range(_OPEN_PULLS)]

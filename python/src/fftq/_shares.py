@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ._access import File
 from ._lazy import Samples
 from ._request import Input, Request
+from ._settings import File
 from ._wire import Array, Map
 
 _MAX_PATH_BYTES = 1024

@@ -8,14 +8,13 @@ from typing import Any
 from ._assembly import Assembly, raise_if_failed
 from ._attempts import Attempts
 from ._errors import JobError
-from ._queue import Queue
+from ._queue import MAX_JOBS_IN_FLIGHT, Queue
 from ._retry import log
 from ._sender import KEEP_SECONDS, Sender
 from ._split import Job
 from ._wire import Map, output_blob
 
 _MAX_KEEP_SECONDS = 86400
-_MAX_JOBS_IN_FLIGHT = 256
 _MAX_LOST_BLOBS = 10  # for one job
 
 
@@ -30,11 +29,9 @@ class StoredJobs:
         self._assembly = assembly
         self._reading_blob = asyncio.Lock()
 
-        window_bytes = queue.window.max_bytes
-        weight = max(sender.max_transfer_bytes, window_bytes // _MAX_JOBS_IN_FLIGHT)
         # What a job takes of the queue's window. Two always fit, so that one can travel while the
         # other is computed.
-        self.weight = min(weight, window_bytes // 2)
+        self.weight = queue.window.weight_of(sender.max_transfer_bytes, MAX_JOBS_IN_FLIGHT)
 
     async def complete(self, job: Job) -> None:
         """Sends a job as often as it takes to get its output."""

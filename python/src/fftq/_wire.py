@@ -68,11 +68,15 @@ def encode_job(job: Map) -> bytes:
     return message
 
 
+def unreadable_result(error: Exception) -> Error:
+    return Error(f"a worker sent a result that cannot be read: {error!r}")
+
+
 def decode_result(message: bytes | memoryview) -> Map:
     try:
         result = msgpack.unpackb(message)
     except ValueError as error:
-        raise Error(f"a worker sent a result that cannot be read: {error!r}") from None
+        raise unreadable_result(error) from None
     if not isinstance(result, dict) or result.get("v") != 1:
         raise Error("a worker sent a result that is not of format version 1")
     return result

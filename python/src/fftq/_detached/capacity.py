@@ -79,7 +79,7 @@ class Capacity:
         """Looks at the other batches, and prepares the streams that the sender needs."""
         queue = self._queue
         retry = queue.connection.retry
-        view = QueueView(queue.connection, queue.connection.access.queue)
+        view = QueueView(queue.connection)
         self._others = await retry(partial(_footprints, view))
         self._others.pop(self._batch_id, None)
         self._streams |= await retry(partial(_needed_streams, queue, sender))

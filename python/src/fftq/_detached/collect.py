@@ -18,7 +18,7 @@ from .._progress import progress_bar
 from .._queue import Queue
 from .._request import Request
 from .._result import Result
-from .._retry import RetryableError, log, retrying_until
+from .._retry import log, retrying_until
 from .._waiting import WaitExplainer
 from .._wire import Map, decode_result, output_blob
 from .capacity import read_metas
@@ -104,13 +104,11 @@ def _name(queue: Queue) -> str:
     return queue.connection.access.queue
 
 
-def _view(queue: Queue) -> QueueView:
-    return QueueView(queue.connection, _name(queue))
-
-
 async def _count_files(queue: Queue, key: BatchKey) -> int:
     """Returns 0 unless the batch is a folder."""
-    metas = await queue.connection.retry(partial(read_metas, _view(queue), f"{key.tag}.*"))
+    metas = await queue.connection.retry(
+        partial(read_metas, QueueView(queue.connection), f"{key.tag}.*")
+    )
     count = metas[key.id][0].get("members") if key.id in metas else 0
     return min(max(count, 0), _MAX_FILES) if isinstance(count, int) else 0
 
@@ -119,18 +117,15 @@ async def _remove(queue: Queue, collection: Collection) -> None:
     if not collection.removes:
         return
     try:
-        await _view(queue).remove(collection.key, keeps_results=queue.results.is_shared)
+        await QueueView(queue.connection).remove(
+            collection.key, keeps_results=queue.results.is_shared
+        )
     except Error as error:  # the caller still gets the output
         log.warning("could not remove batch %s (%s); it will expire", collection.key.id, error)
 
 
 async def _raise_if_cancelled(queue: Queue, key: BatchKey) -> None:
-    cancellations = Cancellations(queue.batch_log, key.group)
-    with contextlib.suppress(RetryableError):
-        await cancellations.read_all()
-    error = cancellations.error_of(key)
-    if error:
-        raise error from None
+    await Cancellations(queue.batch_log, key.group).raise_if_cancelled(key)
 
 
 class _Reader:
@@ -143,7 +138,7 @@ class _Reader:
         self._connection = queue.connection
         self._collection = collection
         self._tag = tag
-        self._view = _view(queue)
+        self._view = QueueView(queue.connection)
         self._explainer = WaitExplainer(queue, collection.key.group)
         self._cleanup = contextlib.ExitStack()
         self._gathering: Gathering | None = None  # None until the first result

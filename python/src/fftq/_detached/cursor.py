@@ -5,11 +5,10 @@ import json
 import time
 
 from .. import _jetstream as js
-from .._connection import status_of
+from .._connection import NOT_FOUND, status_of
 from .._queue import Queue
 from .._retry import RetryableError
 
-_NOT_FOUND = "404"
 _NO_MESSAGE = 10037
 
 
@@ -54,7 +53,7 @@ class Cursor:
         name = self._stream.name
         subject = self._connection.api_subject(f"DIRECT.GET.{name}")
         reply = await self._connection.request(subject, query, wants_headers=True)
-        if status_of(reply) == _NOT_FOUND:
+        if status_of(reply) == NOT_FOUND:
             return None
         position = (reply.headers or {}).get("Nats-Sequence", "")
         if not position.isdecimal():

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import Error
 from .._request import Request
 from .._split import Job, PeakRule, Plan
 from .._split.peaks import local_maxima, plateau_starts
-from .._wire import Array, Map, pack_array, unpack_array
+from .._wire import Array, Map, pack_array, unpack_array, unreadable_result
 
 PEAKS_LABEL = "collect_finds_peaks"  # has the params that the jobs lack
 _LENGTH_LABEL = "collect_retunes_every"
@@ -46,7 +45,7 @@ class Finishing:
                 output = output[:, 0]
             output = output.reshape(job.out_shape)
         except (LookupError, TypeError, ValueError) as error:
-            raise Error(f"a worker sent a result that cannot be read: {error!r}") from None
+            raise unreadable_result(error) from None
         if self._cycles_per_array:
             output = self._retuned(job, output)
         if self._has_values:

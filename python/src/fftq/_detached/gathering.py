@@ -12,7 +12,7 @@ from .._request import Request
 from .._result import Result
 from .._split import Job, Plan
 from .._split.peaks import TABLE_COLUMNS
-from .._wire import Array, Map, pack_array
+from .._wire import Array, Map, pack_array, unreadable_result
 from .finishing import Finishing
 
 NOT_COMPUTED = 4  # an array's status, which no worker gives
@@ -53,7 +53,7 @@ class Gathering:
             [units] = result["metrics"]["status"]["shape"]
             self._error_names = [name for name, sent in result["metrics"].items() if sent]
         except (KeyError, TypeError, ValueError) as error:
-            raise Error(f"a worker sent a result that cannot be read: {error!r}") from None
+            raise unreadable_result(error) from None
         # Where a job with a reference ends depends on who sent it, so go by the result.
         job = self._job_at(first, units)
         if self._is_done[first : first + job.units].any():

@@ -14,8 +14,9 @@ from .._cancellations import Cancellations
 from .._errors import Error, JobError
 from .._fleet import QueueView
 from .._flow import Slot
+from .._peak_list import MAX_ROWS
 from .._progress import progress_bar
-from .._queue import Queue
+from .._queue import MAX_JOBS_IN_FLIGHT, Queue
 from .._request import Request
 from .._retry import REQUEST_SECONDS, RetryableError, log
 from .._sender import Sender
@@ -26,11 +27,9 @@ from .capacity import Capacity, Footprint, footprint_of
 from .description import WEEK_SECONDS, Detachable
 from .folder import Folder
 
-_MAX_PEAKS = 1_000_000
 _USUAL_PEAKS = 2048  # in one job
 _META_BYTES = 128  # beside the description
 _MAX_GROWTH = 1 / 32  # of a stream, for the sake of shorter jobs
-_MAX_JOBS_IN_FLIGHT = 256
 _QUICK_SECONDS = 0.25
 _LOOK_SECONDS = 0.5
 _STORING_LIFETIME_SECONDS = 10
@@ -86,7 +85,7 @@ class _Storing:
                 watching.cancel()
             # Results are kept from when they are made, and the jobs may first wait for a worker.
             await self._write_record({"jobs": self._jobs}, self._batch.keep + WEEK_SECONDS)
-            await self._raise_if_cancelled()
+            await self._cancellations.raise_if_cancelled(self._key)
         except BaseException:
             await self._withdraw()
             raise
@@ -191,28 +190,21 @@ class _Storing:
         if is_claim:
             await self._check_again(sender)
         window = self._queue.window
-        weight = max(sender.input_bytes, window.max_bytes // _MAX_JOBS_IN_FLIGHT)
+        weight = window.weight_of(sender.input_bytes, MAX_JOBS_IN_FLIGHT)
         async with _tasks.group() as tasks:
             for job in plan.jobs():
                 if job.first:
-                    slot = await window.acquire(min(weight, window.max_bytes // 2))
+                    slot = await window.acquire(weight)
                     _tasks.start(tasks, store(job, slot), slot.cancel)
 
     async def _watch(self) -> None:
         """Shows the batch as being stored, and raises its cancellation."""
         await asyncio.sleep(_QUICK_SECONDS)
         while True:
-            await self._raise_if_cancelled()
+            await self._cancellations.raise_if_cancelled(self._key)
             with contextlib.suppress(RetryableError):
                 await self._write_record_once({}, _STORING_LIFETIME_SECONDS)
             await asyncio.sleep(_LOOK_SECONDS)
-
-    async def _raise_if_cancelled(self) -> None:
-        with contextlib.suppress(RetryableError):
-            await self._cancellations.read_all()
-        error = self._cancellations.error_of(self._key)
-        if error:
-            raise error
 
     async def _write_record(self, keys: Map, seconds: int) -> None:
         with contextlib.suppress(TimeoutError):
@@ -232,7 +224,7 @@ class _Storing:
             log.debug("a detached batch has no owner or priority: %s", error)
 
     async def _withdraw(self) -> None:
-        view = QueueView(self._connection, self._connection.access.queue)
+        view = QueueView(self._connection)
         remove = partial(view.remove, self._key, keeps_results=self._queue.results.is_shared)
         try:
             await self._connection.wait_for_requests(self._key.tag)
@@ -253,4 +245,4 @@ def _limit_peaks(sender: Sender) -> None:
         return
     gives_candidates = plan.task.cuts_peak_axis and (plan.frames_per_piece or "span" in params)
     if not rule.count or (gives_candidates and rule.distance > 1):
-        params["peak_limit"] = max(_USUAL_PEAKS, _MAX_PEAKS // max(1, sender.jobs))
+        params["peak_limit"] = max(_USUAL_PEAKS, MAX_ROWS // max(1, sender.jobs))

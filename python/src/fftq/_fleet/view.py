@@ -2,14 +2,13 @@
 
 import contextlib
 import enum
-import hashlib
 from datetime import datetime
 from functools import partial
 
 from nats.aio.msg import Msg
 
 from .. import _jetstream as js
-from .._batch_key import OLD_PYTHON_ID, WHOLE_GROUP, BatchKey
+from .._batch_key import OLD_PYTHON_ID, WHOLE_GROUP, BatchKey, consumer_name
 from .._connection import Connection, status_of
 from .._errors import DeniedError, Error
 from .._retry import NoRespondersError
@@ -54,7 +53,9 @@ async def visible_queues(connection: Connection) -> list["QueueView"]:
 class QueueView:
     """Each method tries once."""
 
-    def __init__(self, connection: Connection, name: str) -> None:
+    def __init__(self, connection: Connection, name: str = "") -> None:
+        """By default it is of the connection's own queue."""
+        name = name or connection.access.queue
         self.connection = connection
         self.name = name
         self.may_call_roll = True  # as far as is known
@@ -102,11 +103,10 @@ class QueueView:
 
     async def producer_state(self, key: BatchKey) -> ProducerState:
         """Goes by an attached batch's consumer. If the user may not see it, it counts as alive."""
-        name = key.whole.tag
-        if not OLD_PYTHON_ID.fullmatch(name):
-            name = hashlib.sha256(f"{name}.*".encode()).hexdigest()[:24]
+        owner = key.whole.tag
+        name = f"results_{owner}" if OLD_PYTHON_ID.fullmatch(owner) else consumer_name(owner)
         try:
-            endpoint = f"CONSUMER.INFO.{self.results.name}.results_{name}"
+            endpoint = f"CONSUMER.INFO.{self.results.name}.{name}"
             info = await js.call_if_exists(self.connection, endpoint)
         except DeniedError:
             return ProducerState.ALIVE
