@@ -190,9 +190,11 @@ class Assembly(Generic[T]):
         except (KeyError, TypeError, ValueError) as error:
             raise unreadable_result(error) from None
 
-        shape, dtype = job.out_shape, job.out_type
+        shape = job.out_shape
+        dtype = job.out_type
         if self._plan.returns_peaks:
-            shape, dtype = (output.size // TABLE_COLUMNS, TABLE_COLUMNS), np.dtype(np.float64)
+            shape = (output.size // TABLE_COLUMNS, TABLE_COLUMNS)
+            dtype = np.dtype(np.float64)
         if output.shape != shape or output.dtype != little_endian(dtype):
             raise Error(f"a worker sent {output.shape} of {output.dtype}, not {shape} of {dtype}")
         if any(metric.shape != (job.units,) for metric in metrics.values()):

@@ -90,7 +90,7 @@ class BaseClient:
             return resources.dashboard.greeting
 
     def _thread(self) -> ProducerThread:
-        """Returns a thread that any other may wait for."""
+        """Returns a producer's thread, which is never the caller's event loop."""
         return self._shared_thread()
 
     def _shared_thread(self) -> ProducerThread:
@@ -124,7 +124,7 @@ class BaseClient:
         return f"{noun} {', '.join(queues)}"
 
     def _workers(self) -> list[Map] | str:
-        """Returns a sentence if they cannot be asked."""
+        """Returns the workers' reports, or else a sentence that says why there are none."""
 
         async def ask(producer: Producer) -> list[Map]:
             return await _fleet.find_workers(producer.first_queue.connection, self._access.queues)

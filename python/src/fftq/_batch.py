@@ -57,8 +57,8 @@ class Batch:
         """`direct_way` is None if it may not be taken."""
         self.attempts = Attempts(queue, sender.tag)
         self.ways: dict[str, None] = {}  # how the samples have gone, in words, as an ordered set
-        self._is_at_rest = asyncio.Event()
-        self._is_at_rest.set()
+        self._has_stopped_writing = asyncio.Event()
+        self._has_stopped_writing.set()
         self._queue = queue
         self._direct_way = direct_way
         self._sender = sender
@@ -72,7 +72,7 @@ class Batch:
     async def run(self, key: BatchKey, monitor: BatchMonitor, unsent: Unsent) -> None:
         """Withdraws the jobs if it fails."""
         succeeded = False
-        self._is_at_rest.clear()
+        self._has_stopped_writing.clear()
         try:
             async with _tasks.stoppable() as stop:
                 with monitor.watch(key, self.attempts, self._record, stop):
@@ -80,15 +80,15 @@ class Batch:
                         await self._feed(tasks, unsent)
             succeeded = True
         finally:
-            self._is_at_rest.set()
+            self._has_stopped_writing.set()
             # A worker that died may have left a blob, or a direct job that was done another way.
             has_left_jobs = self._has_tried_directly and self._direct.may_have_left_jobs
             if not succeeded or self._sender.uses_blobs or has_left_jobs:
                 await self._queue.withdraw(self._sender.tag)
 
-    async def wait_until_at_rest(self) -> None:
+    async def wait_for_last_write(self) -> None:
         """Waits until it writes no more to the output."""
-        await self._is_at_rest.wait()
+        await self._has_stopped_writing.wait()
 
     def _record(self) -> Map:
         return self._progress.record() | {"flagged": self._assembly.flagged_parts}
@@ -182,8 +182,8 @@ class Batch:
     async def _finish(self, job: Job, slot: Slot, way: str) -> None:
         # The job keeps its slot meanwhile, so that results come no faster than they are merged.
         await self._assembly.catch_up()
-        # The quickest has queued least. So each worker may have one more job waiting for it, and
-        # the fleet another second's worth, before the window shrinks.
+        # The quickest job shows the time of one that has not queued. The window shrinks only when
+        # jobs take twice that and a second more, so each worker can have its next job waiting.
         self._quickest_seconds = min(self._quickest_seconds, slot.age)
         slot.done(2 * self._quickest_seconds + TARGET_SECONDS)
         self.ways[way] = None

@@ -78,4 +78,5 @@ class Cancellations:
         for batch in list(self._watched):
             error = self.error_of(batch)
             if error:
-                self._watched.pop(batch)(error)
+                stop = self._watched.pop(batch)
+                stop(error)

@@ -94,16 +94,17 @@ class DirectWay:
 
     def bundle_size(self, kind: Hashable) -> BundleSize:
         """Returns the size for a kind of job, so that a batch starts where a like one has ended."""
-        self._sizes[kind] = self._sizes.pop(kind, BundleSize())
+        size = self._sizes.pop(kind, BundleSize())
+        self._sizes[kind] = size  # it is now the last
         if len(self._sizes) > _REMEMBERED_SIZES:
             del self._sizes[next(iter(self._sizes))]
-        return self._sizes[kind]
+        return size
 
     def in_thread(self, function: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function)
 
     async def run(self, transfer: Transfer) -> bool:
-        """Runs a transfer. If it is cancelled, it ends only once the arrays are left alone."""
+        """Runs a transfer. If it is cancelled, it ends only once the arrays are out of use."""
         began = time.monotonic()
         loop = asyncio.get_running_loop()
         has_ended = asyncio.Event()

@@ -64,7 +64,7 @@ _gate = _Gate()
 
 
 def leave_to_parent(thing: object) -> None:
-    """No child will ever free it, or anything that it refers to.
+    """Keeps a forked child from ever freeing it, or anything that it refers to.
 
     Freeing a task runs its clean-up, and freeing a transport changes the epoll set that the two
     processes share.
@@ -73,7 +73,7 @@ def leave_to_parent(thing: object) -> None:
 
 
 def disconnect_in_child(connected: Connected) -> None:
-    """Or a connection would outlast its owner for as long as some child lives."""
+    """Has a child close its sockets, which would otherwise stay open after their owner died."""
     _connected.add(connected)
 
 

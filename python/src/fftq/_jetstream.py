@@ -16,16 +16,25 @@ _OVER_LIMIT = 10023  # the server holds more than its max_file_store
 _TOO_MANY_CONSUMERS = 10026
 _TOO_MANY_STREAMS = 10027
 _NO_MEMORY = 10028
+_NO_JETSTREAM_IN_ACCOUNT = 10039
 _NO_STORAGE = 10047
+_INVALID_STREAM_CONFIG = 10052
 _STREAM_NAME_IN_USE = 10058
 _NO_STREAM = 10059
+_REPLICAS_NEED_CLUSTER = 10074
+_NO_JETSTREAM = 10076
 _STREAM_FULL = 10077
 _STREAM_TOO_LARGE = 10122  # for the account's limit on one stream
 _DUPLICATE_IN_PROGRESS = 10158
 
 _RETRYABLE = {_NO_PEERS, _NO_CONSUMER, _STREAM_NAME_IN_USE, _NO_STREAM, _DUPLICATE_IN_PROGRESS}
 # These have the status of a server error, but a setting or a limit is at fault.
-_PERMANENT = {10039, 10052, 10074, 10076}
+_PERMANENT = {
+    _NO_JETSTREAM_IN_ACCOUNT,
+    _INVALID_STREAM_CONFIG,
+    _REPLICAS_NEED_CLUSTER,
+    _NO_JETSTREAM,
+}
 
 _MORE_SPACE = (
     "give the store more space (a larger disk, or max_file_store) and restart the server, "
@@ -50,7 +59,7 @@ class StreamFullError(RetryableError):
 
 
 class ConsumerLimitError(RetryableError):
-    """It passes when another client ends, or a minute after one was killed."""
+    """A consumer is freed when another client ends, or a minute after one was killed."""
 
     headline = "waiting for another client to finish"
 

@@ -1,4 +1,4 @@
-"""What a client does for a batch that lasts: it shows it, stops it, and explains its waits."""
+"""Lists a long-running batch, stops it when it is cancelled, and logs what it waits for."""
 
 import asyncio
 import contextlib
@@ -43,10 +43,10 @@ class BatchMonitor:
         def begin() -> None:
             stack.enter_context(self.cancellations.watch(batch, stop))
             is_cancelled = partial(self._is_cancelled, batch)
-            stack.callback(
-                self._start(attempts.watch_silences(is_cancelled, self._explainer)).cancel
-            )
-            stack.callback(self._start(self._records.keep(batch, describe)).cancel)
+            watching = self._start(attempts.watch_silences(is_cancelled, self._explainer))
+            stack.callback(watching.cancel)
+            recording = self._start(self._records.keep(batch, describe))
+            stack.callback(recording.cancel)
 
         with contextlib.ExitStack() as stack:
             timer = asyncio.get_running_loop().call_later(_QUICK_SECONDS, begin)

@@ -16,7 +16,7 @@ class Pause:
         self._trial: Permit | None = None
 
     def ask_permit(self, now: float) -> "Permit | None":
-        """Returns None if the way must not be taken now. Otherwise the caller must end the permit."""
+        """Returns None if the way must not be taken now. The caller must end any permit."""
         if not self.why:
             return Permit(self)
         if self._trial or now < self._until:

@@ -104,7 +104,7 @@ class Producer:
         for task, batches in list(self._batch_tasks.items()):
             if task.cancelling():
                 for batch in batches:
-                    await batch.wait_until_at_rest()
+                    await batch.wait_for_last_write()
 
     async def wait_for_withdrawals(self) -> None:
         """Waits until the cancelled batches have been withdrawn."""
@@ -142,7 +142,7 @@ class Producer:
         await self.open()
         if self.end_reason:
             raise self.end_reason
-        cancellation = self._cancellation_of(key)  # one of all the client's calls
+        cancellation = self._cancellation_of(key)  # the whole client may have been cancelled
         if cancellation:
             raise cancellation
         files = await self.locate_files(request) if self._shares.may_hold(request) else {}
@@ -168,8 +168,8 @@ class Producer:
         sender = sender_on(first)
         if len(queues) == 1 or sender.uses_blobs:
             return {first: sender}
-        turn = int(key.call) % len(queues)
-        in_turn = self._clients[turn:] + self._clients[:turn]
+        start = int(key.call) % len(queues)
+        in_turn = self._clients[start:] + self._clients[:start]
         return {client: sender_on(client) for client in in_turn[: max(1, sender.jobs)]}
 
     def _cancellation_of(self, key: BatchKey) -> BatchCancelledError | None:

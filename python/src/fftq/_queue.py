@@ -59,7 +59,7 @@ class Queue:
         await self.jobs.ensure()
 
     def _refuse_if_no_jetstream(self) -> None:
-        """Is for a request that nothing listens to. In a cluster that may pass by itself."""
+        """Explains a request that had no responders. It returns if a retry may help."""
         access = self.connection.access
         if access.domain:
             raise ConnectError(

@@ -1,4 +1,4 @@
-"""Shows the calls that last in `fftq batches`, and tells the workers their priority."""
+"""Shows long-running calls in `fftq batches`, and tells the workers their priority."""
 
 import asyncio
 import contextlib
@@ -30,7 +30,7 @@ class Records:
         async with self._slots:
             try:
                 while True:
-                    may_exist = True
+                    may_exist = True  # a write that is cancelled may still be stored
                     may_exist = await self._write(batch, describe())
                     await asyncio.sleep(_WRITE_SECONDS if may_exist else _REFUSED_SECONDS)
             finally:

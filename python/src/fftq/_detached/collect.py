@@ -21,7 +21,7 @@ from .._result import Result
 from .._retry import log, retrying_until
 from .._waiting import WaitExplainer
 from .._wire import Map, decode_result, output_blob
-from .capacity import read_metas
+from .capacity import Footprint, read_metas
 from .cursor import Cursor
 from .description import read_description, restore
 from .gathering import Gathering
@@ -166,7 +166,9 @@ class _Reader:
             message = await self._connection.retry(self._cursor.read_next)
             if message is not None:
                 await self._accept(decode_result(message))
-            elif why_stopped := await self._connection.retry(self._wait):
+                continue
+            why_stopped = await self._connection.retry(self._wait)
+            if why_stopped:
                 return why_stopped
         return ""
 
@@ -242,7 +244,8 @@ class _Reader:
                 result["output"]["data"] = await self._queue.outputs.read(self._tag, blob)
         except JobError as error:
             # If a blob is gone, another worker may have answered the same job, so read on.
-            had_blobs = result["status"] != "failed" or any(meta.get("takes", [])[1:2])
+            had_input_blobs = Footprint(*meta.get("takes", [])[:2]).inputs
+            had_blobs = result["status"] != "failed" or bool(had_input_blobs)
             self._pass_over(error, may_be_repeated=error.code == "not_found" and had_blobs)
             return
         self._show(await gathering.add(first, result))

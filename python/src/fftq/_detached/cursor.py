@@ -61,7 +61,7 @@ class Cursor:
         return int(position), reply.data
 
     async def _get_from_leader(self, query: bytes) -> tuple[int, bytes] | None:
-        """Is for a stream that someone else has created, without direct gets."""
+        """Reads a stream that allows no direct gets, because someone else has created it."""
         subject = self._connection.api_subject(f"STREAM.MSG.GET.{self._stream.name}")
         reply = await self._connection.request(subject, query)
         if json.loads(reply.data).get("error", {}).get("err_code") == _NO_MESSAGE:

@@ -112,12 +112,13 @@ class _Storing:
         least = footprint_of(by_bytes, self._queue)
         max_growth = min(self._queue.jobs.max_bytes, self._queue.results.max_bytes) * _MAX_GROWTH
         work = float(JOB_WORK)
-        while (by_work := self._new_sender(0, files, work)).jobs > by_bytes.jobs:
+        while True:
+            by_work = self._new_sender(0, files, work)
             sizes = zip(footprint_of(by_work, self._queue), least, strict=True)
-            if max(size - other for size, other in sizes) <= max_growth:
-                break
+            growth = max(size - other for size, other in sizes)
+            if by_work.jobs <= by_bytes.jobs or growth <= max_growth:
+                return by_work
             work *= 2
-        return by_work
 
     def _new_sender(self, number: int, files: dict[int, Map], max_job_work: float) -> Sender:
         """Only the latest sender may be used, since each sets the request's limit on peaks."""

@@ -59,9 +59,11 @@ def request_of_job(job: Map, filters: Array | None) -> Request[Any]:
         raise ValueError("it has span")
     rank = 2 if op == "istft" else job.get("rank") or 1
     shape = job["input"]["shape"]
-    batch_shape, in_shape = shape[:-rank], shape[-rank:]
+    batch_shape = shape[:-rank]
+    in_shape = shape[-rank:]
     if params.get("reference") == "all":
-        batch_shape = [(batch_shape or [1])[0], *(batch_shape or [1])]
+        by_channel = batch_shape or [1]  # a single signal is one channel
+        batch_shape = [by_channel[0], *by_channel]
 
     # With two arrays, no wrapper swaps its inputs. The true batch axes are put in afterwards.
     x = stand_in([2, *in_shape], _computed_type(job, job["input"]))
@@ -113,7 +115,7 @@ def _arguments(op: str, job: Map, params: Map, x: Array) -> tuple[tuple[Array, .
         kernel = params["kernel"]
         if x.ndim == 3 and min(kernel["shape"]) == 1:
             raise ValueError("its kernel is one row or one column of an image")
-        if x.size == 2 == np.prod(kernel["shape"]) + 1:
+        if x[0].size == 1 and np.prod(kernel["shape"]) == 1:
             raise ValueError("its signals have one sample")
         taps = kernel["shape"][1 - x.ndim :]  # a file of one channel has a further axis
         return (x, stand_in([1, *taps], _computed_type(job, kernel))), kwargs
@@ -128,11 +130,8 @@ def _check_steps(request: Request[Any], params: Map) -> None:
         raise ValueError("it seeks peaks in a spectrum that is not shifted")
     defers_bands = request.averaging and "bands" in request.averaging.deferred
     # Bands other than mel add up a power, which by this scaling needs the window's values.
-    if (
-        defers_bands
-        and params.get("scaling") == "spectrum"
-        and not params["bands"].startswith("mel,")
-    ):
+    adds_power = defers_bands and not params["bands"].startswith("mel,")
+    if adds_power and params.get("scaling") == "spectrum":
         raise ValueError("it takes bands of a finished average whose scaling is spectrum")
 
 

@@ -109,10 +109,12 @@ async def _find_traces(view: QueueView, entries: Entries) -> dict[BatchKey, _Tra
 
     def traces_of(tag: str) -> _Traces:
         key = key_of_tag(tag)
-        if key and key.group not in recorded_groups:
+        if not key:
+            return _Traces()
+        if key.group not in recorded_groups:
             return found.setdefault(key.whole, _Traces())
-        # A quick call of a client that lists its slow ones counts for nothing.
-        return (key and (found.get(key) or found.get(key.whole))) or _Traces()
+        # A quick call has no record. If its client has recorded other calls, it is not listed.
+        return found.get(key) or found.get(key.whole) or _Traces()
 
     jobs: dict[str, int] = {}
     for pattern in _TAG_PATTERNS:

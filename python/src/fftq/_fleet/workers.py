@@ -7,7 +7,7 @@ from .._connection import Connection
 from .._retry import NoRespondersError
 from .._wire import Map
 
-_NEXT_ANSWER_SECONDS = 0.1  # their number is not known, so this ends the wait
+_NEXT_ANSWER_SECONDS = 0.1  # the number of workers is unknown, so this much silence ends the wait
 _LAST_ANSWER_SECONDS = 0.5
 
 

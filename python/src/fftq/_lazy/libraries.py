@@ -26,8 +26,9 @@ def open_input(array: Any) -> Store | None:
         return _open(array)
     fill_values = fill_values_in(array.attrs)  # they are still there if nothing was decoded
     encoding = array.encoding
-    if array.dtype.kind == "f" and "source" in encoding and "_FillValue" not in encoding:
-        fill_values += [_NETCDF_DEFAULT_FILL] if array.dtype.itemsize > 2 else []
+    can_hold_default_fill = array.dtype.kind == "f" and array.dtype.itemsize > 2
+    if can_hold_default_fill and "source" in encoding and "_FillValue" not in encoding:
+        fill_values.append(_NETCDF_DEFAULT_FILL)
     if array.chunks is not None:
         store = _open(array.data)
     elif fill_values or not getattr(array, "_in_memory", False):

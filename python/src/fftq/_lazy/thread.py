@@ -17,7 +17,7 @@ class IOThread:
         self._stop_reason: BaseException | None = None
 
     async def run(self, function: Callable[[], T]) -> T:
-        """If it is cancelled, it ends only once the arrays are left alone."""
+        """If it is cancelled, it ends only once the function has stopped using the arrays."""
         running = self._executor.submit(self._call, function)
         ended = asyncio.wrap_future(running)
         try:

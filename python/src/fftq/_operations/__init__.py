@@ -46,7 +46,7 @@ _KEYWORDS = {op: set(inspect.signature(wrapper).parameters) for op, wrapper in O
 
 
 def request_without_steps(op: str, args: tuple[Any, ...], kwargs: Map) -> Request[Any]:
-    """Is for a method, which takes only its operation's arguments."""
+    """Returns the request of a method, which takes only its operation's arguments."""
     if op in TRANSFORMS:
         args, kwargs = as_numpys(args, kwargs)
     refuse_scipys(op, args, kwargs)

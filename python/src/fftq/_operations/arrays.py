@@ -38,7 +38,7 @@ def _from_other_type(values: ArrayLike) -> Samples:
     if isinstance(values, Mapping):
         raise TypeError("the input holds arrays by name; pick one, as in file[name]")
     if isinstance(values, np.ndarray) and np.ma.is_masked(values):
-        # What lies under a mask is no sample.
+        # A masked value is a missing sample.
         filled: Array = np.ma.filled(values.astype(float_type(values.dtype)), np.nan)
         return filled
     store = None if isinstance(values, np.ndarray) else open_input(values)

@@ -57,8 +57,8 @@ class Bank:
             ends = np.minimum(middles + 0.5, points / 2)
             weights = overlap(starts, ends) / (ends - starts)
         else:  # a bin is also the one a whole sample rate lower
-            twins = middles - points
-            weights = overlap(middles - 0.5, middles + 0.5) + overlap(twins - 0.5, twins + 0.5)
+            aliases = middles - points
+            weights = overlap(middles - 0.5, middles + 0.5) + overlap(aliases - 0.5, aliases + 0.5)
         return weights
 
 

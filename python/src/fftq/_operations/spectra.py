@@ -229,9 +229,9 @@ def _without_bias(frames: int, medians: Array) -> Array:
 
 
 def _split_means(means: Array) -> tuple[Array, Array, Array]:
-    """Returns the cross spectrum and the two powers. A power that is no good divisor is NaN.
+    """Returns the cross spectrum and the two powers.
 
-    That is one that has overflowed or lost digits. The ratio would be wrong but not flagged.
+    A power that has overflowed or lost digits becomes NaN, so that its ratio is flagged.
     """
     cross, powers = np.split(means, 2)
     powers = np.where((powers >= 2.0**-1000) & np.isfinite(powers), powers, np.nan)

@@ -5,6 +5,7 @@ axes. The exception is an average that is cut. Its pieces cannot take a step suc
 client takes it once they are merged.
 """
 
+import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -141,7 +142,8 @@ class _Steps:
             first, end = self._bins_of_band(coordinates)
         else:
             first, end = _ends("bins", given["bins"], 0, len(coordinates))
-        if not (0 <= first < end <= len(coordinates) and first % 1 == end % 1 == 0):
+        are_whole = first % 1 == 0 and end % 1 == 0
+        if not (are_whole and 0 <= first < end <= len(coordinates)):
             raise ValueError(
                 f"bins is {given['bins']}; it must be a part of (0, {len(coordinates)})"
             )
@@ -295,8 +297,10 @@ class _Steps:
 
 def _ends(name: str, pair: Any, lowest: float, highest: float) -> tuple[float, float]:
     """Reads a pair of numbers, in which None stands for no limit."""
-    try:
-        low, high = [] if isinstance(pair, str) else list(pair)
-        return lowest if low is None else float(low), highest if high is None else float(high)
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} is {pair!r}; use a pair of numbers, such as (10, 200)") from None
+    if not isinstance(pair, str):  # two digits would pass for a pair
+        with contextlib.suppress(TypeError, ValueError):
+            low, high = pair
+            first = lowest if low is None else float(low)
+            last = highest if high is None else float(high)
+            return first, last
+    raise ValueError(f"{name} is {pair!r}; use a pair of numbers, such as (10, 200)")
