@@ -1,11 +1,14 @@
 """Several inputs that Python detaches under one id."""
 
 import asyncio
+import subprocess
+import sys
 
 import fftq
 import numpy as np
 import pytest
 from compare import assert_same
+from fleet import TIMEOUT
 from scipy import signal
 
 
@@ -70,3 +73,36 @@ def test_a_failure_keeps_nothing(idle_server, noise):
             client.detach("fft", x)
         client.cancel(batch_id)
         assert idle_server.state("JOBS").messages == 0
+
+
+DIES_AT_THE_SECOND_INPUT = """
+import os, sys, fftq
+
+class Inputs(dict):
+    def __getitem__(self, name):
+        if name == "a":
+            return [1.0]
+        with fftq.Client(sys.argv[1]) as other:
+            while [batch["state"] for batch in other.batches()] != ["storing"]:
+                pass
+        os._exit(0)
+
+fftq.Client(sys.argv[1]).detach_folder("fft", Inputs.fromkeys("ab"), keep=60)
+"""
+
+
+def test_what_a_killed_client_has_stored_does_not_pass_for_whole(idle_server):
+    idle_server.start_worker()
+    command = [sys.executable, "-c", DIES_AT_THE_SECOND_INPUT, idle_server.url]
+    subprocess.run(command, check=True, timeout=TIMEOUT)
+    subject = "fft.batches.default.detached.*.record.all"
+    record = idle_server.jetstream(lambda js: js.get_last_msg("FFT_BATCHES_default", subject))
+    # Once the record had expired, `batches` would call the batch done.
+    assert int(record.headers["Nats-TTL"].removesuffix("s")) == 60 + 7 * 86400
+
+    with fftq.Client(idle_server.url) as client:
+        [batch] = client.batches()
+        with pytest.raises(fftq.Error, match=r"file 2 of 2 .*never stored.*partial=True"):
+            client.collect_folder(batch["id"], remove=True)
+        for _ in range(2):  # it stays on the server
+            assert list(client.collect_folder(batch["id"], partial=True, remove=True)) == ["a"]

@@ -85,10 +85,11 @@ async def _read_folder(queue: Queue, collection: Collection) -> tuple[dict[str, 
         reader = _Reader(queue, collection, f"{key.tag}.{number}")
         try:
             result = await reader.run()
-        except _NothingCameError:
+        except _NothingCameError as error:
+            text = f"batch {key.id}: file {number + 1} of {count} has no result ({error})"
             if not collection.is_partial:
-                raise
-            log.warning("batch %s: file %d of %d has no result", key.id, number + 1, count)
+                raise Error(f"{text}; partial=True gives the other files") from None
+            log.warning("%s", text)
             is_whole = False
             continue
         is_whole = is_whole and reader.is_whole
@@ -177,6 +178,8 @@ class _Reader:
         batch_id = self._collection.key.id
         gathering = self._gathering
         if not gathering and not self._failure and why_stopped == _GONE:
+            if self._tag != self._collection.key.tag:  # a file of a folder that is still there
+                raise _NothingCameError("it has expired, was removed, or was never stored")
             raise _NothingCameError(
                 f"queue {_name(self._queue)} holds no batch {batch_id}; "
                 "it was removed, has expired, or is on another queue or server"

@@ -32,7 +32,6 @@ _META_BYTES = 128  # beside the description
 _MAX_GROWTH = 1 / 32  # of a stream, for the sake of shorter jobs
 _QUICK_SECONDS = 0.25
 _LOOK_SECONDS = 0.5
-_STORING_LIFETIME_SECONDS = 10
 
 
 # Finds a request's inputs that lie in shares, by their indexes.
@@ -83,8 +82,7 @@ class _Storing:
                 if self._folder:
                     await self._store_later_members(self._folder)
                 watching.cancel()
-            # Results are kept from when they are made, and the jobs may first wait for a worker.
-            await self._write_record({"jobs": self._jobs}, self._batch.keep + WEEK_SECONDS)
+            await self._write_record({"jobs": self._jobs})
             await self._cancellations.raise_if_cancelled(self._key)
         except BaseException:
             await self._withdraw()
@@ -204,21 +202,24 @@ class _Storing:
         while True:
             await self._cancellations.raise_if_cancelled(self._key)
             with contextlib.suppress(RetryableError):
-                await self._write_record_once({}, _STORING_LIFETIME_SECONDS)
+                await self._write_record_once({})
             await asyncio.sleep(_LOOK_SECONDS)
 
-    async def _write_record(self, keys: Map, seconds: int) -> None:
+    async def _write_record(self, keys: Map) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2 * REQUEST_SECONDS):
-                await self._connection.retry(partial(self._write_record_once, keys, seconds))
+                await self._connection.retry(partial(self._write_record_once, keys))
 
-    async def _write_record_once(self, keys: Map, seconds: int) -> None:
+    async def _write_record_once(self, keys: Map) -> None:
+        """If this process is killed, only the record shows that the batch is not whole."""
+        # Results are kept from when they are made, and the jobs may first wait for a worker.
+        lifetime = self._batch.keep + WEEK_SECONDS
         access = self._connection.access
         record: Map = {"owner": access.owner, "priority": access.priority}
         record["op"] = self._batch.request.op
         record |= keys | {"seconds": time.monotonic() - self._began}
         try:
-            await self._queue.batch_log.write_record(self._key, record, seconds)
+            await self._queue.batch_log.write_record(self._key, record, lifetime)
         except RetryableError:
             raise
         except Error as error:
