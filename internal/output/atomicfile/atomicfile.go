@@ -36,15 +36,23 @@ func Create(path string) (*File, error) { return new(Creator).Create(path) }
 
 // Create is the function Create, for a command that writes many files.
 func (c *Creator) Create(path string) (*File, error) {
-	f, err := c.create(path)
+	return c.createWith(path, 0o666)
+}
+
+// CreatePrivate is like Create, for a folder that other users share. They cannot read the file.
+func (c *Creator) CreatePrivate(path string) (*File, error) {
+	return c.createWith(path, 0o600)
+}
+
+func (c *Creator) createWith(path string, perm fs.FileMode) (*File, error) {
+	f, err := c.create(path, perm)
 	if err != nil {
 		return nil, cannotWrite(path, err)
 	}
 	return f, nil
 }
 
-func (c *Creator) create(path string) (*File, error) {
-	perm := fs.FileMode(0o666)
+func (c *Creator) create(path string, perm fs.FileMode) (*File, error) {
 	old, err := os.Stat(path)
 	replaces := err == nil
 	switch {

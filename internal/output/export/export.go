@@ -107,9 +107,11 @@ func (f *Files) Begin(b *axes.Batch) error {
 		f.packed = f.output
 		f.packedOffset = int64(len(f.format.headerOf(o)))
 	case o.Task.Peaks != nil: // no values come
-	case keepsValues || f.plot != nil || o.PeakTask != nil:
-		// It goes beside them if it can, since the system's temporary folder may be small, or in memory.
-		f.packed, err = f.creator.Create(cmp.Or(f.request.Output, f.request.Plot, filepath.Join(os.TempDir(), "fftq-values")))
+	case f.output != nil || f.plot != nil:
+		// It goes beside them, since the system's temporary folder may be small, or in memory.
+		f.packed, err = f.creator.Create(cmp.Or(f.request.Output, f.request.Plot))
+	case o.PeakTask != nil: // the values are only searched
+		f.packed, err = f.creator.CreatePrivate(filepath.Join(os.TempDir(), "fftq-values"))
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -164,5 +165,29 @@ func TestArchiveOfAnSTFTSaysHowItWasFramed(t *testing.T) {
 				t.Errorf("%s: %s is %q, %v; want %q", name, key, got, err, want)
 			}
 		}
+	}
+}
+
+func TestValuesInTheTemporaryFolderArePrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("each user has a temporary folder of their own")
+	}
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	b := &axes.Batch{Job: job(schema.PSD, schema.Params{NPerSeg: 8, Peaks: 1}, 16)}
+	must(t, b.ReturnValues())
+	f, err := Create(new(atomicfile.Creator), Request{})
+	must(t, err)
+	defer f.Discard()
+	must(t, f.Begin(b))
+	entries, err := os.ReadDir(dir)
+	must(t, err)
+	if len(entries) != 1 {
+		t.Fatalf("the folder holds %v", entries)
+	}
+	info, err := entries[0].Info()
+	must(t, err)
+	if info.Mode().Perm() != 0o600 {
+		t.Errorf("the values have the permissions %v", info.Mode())
 	}
 }

@@ -86,8 +86,8 @@ func shadeOf(level float64) uint8 {
 }
 
 func hexOf(c color.Color) uint32 {
-	r, g, b, _ := c.RGBA() // of 16 bits each
-	return r>>8<<16 | g>>8<<8 | b>>8
+	rgb := color.RGBAModel.Convert(c).(color.RGBA)
+	return uint32(rgb.R)<<16 | uint32(rgb.G)<<8 | uint32(rgb.B)
 }
 
 // palette follows Matplotlib's inferno, which brightens evenly.
