@@ -524,6 +524,16 @@ def test_a_fork_waits_for_the_slice_that_is_being_read(client, files, monkeypatc
     assert_same(future.result(TIMEOUT).output, np.fft.rfft(np.ones(8)))
 
 
+def test_dasks_slow_import_is_over_before_a_slice_is_read():
+    pytest.importorskip("distributed")
+    script = """
+import sys, dask.array, fftq._lazy
+fftq._lazy.open_input(dask.array.ones(8))
+assert "distributed" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=TIMEOUT)
+
+
 @pytest.mark.parametrize("library", ["netcdf", "xarray"])
 def test_no_dropped_file_is_closed_while_netcdf_is_read(files, library):
     """The garbage collector would close it from another thread, and crash the process."""

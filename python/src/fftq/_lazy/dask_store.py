@@ -1,6 +1,8 @@
 """Computes a Dask array a few chunks at a time, or makes one stand for an output on disk."""
 
 import bisect
+import contextlib
+import importlib
 import itertools
 import math
 import os
@@ -29,6 +31,10 @@ class DaskStore(Store):
         if any(math.isnan(length) for length in array.shape):
             raise ValueError("the Dask array's shape is unknown; call its compute_chunk_sizes()")
         super().__init__(array)
+        # Dask would import this during the first read, which may then outlast a fork's wait.
+        # The child would hang on the import's lock.
+        with _fork.delayed(), contextlib.suppress(ImportError):
+            importlib.import_module("distributed")
         self.chunks = array.chunks
         self.declares_missing = isinstance(array._meta, np.ma.MaskedArray)
         self._edges = [[0, *itertools.accumulate(sizes)] for sizes in array.chunks]
