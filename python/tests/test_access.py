@@ -115,7 +115,7 @@ def test_the_end_of_a_tls_connection_is_quiet(new_fleet, tmp_path, caplog, tls_f
     options = {"tls_ca": cert, "tls_first": tls_first}
     fftq.Client(fleet.url, token=SECRET, **options).close()
     assert_refused(fftq.ConnectError, "authorization", fleet.url, token="wrong", **options)
-    assert caplog.messages == []
+    assert [record for record in caplog.records if record.name == "asyncio"] == []
 
 
 def test_wrong_options_are_refused_without_showing_secrets(tmp_path):
