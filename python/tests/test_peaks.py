@@ -57,10 +57,13 @@ def test_a_long_signals_candidates_are_not_held(rule, noise):
     try:
         for start in range(0, 400 * 300, 300):
             joiner.add(range(start, start + 300), piece + np.array([0, np.sin(start)]))
-        held, _ = tracemalloc.get_traced_memory()
+        snapshot = tracemalloc.take_snapshot()
     finally:
         tracemalloc.stop()
-    assert held < 150 * piece.nbytes
+    # Other tests' clients have threads, whose read buffers are traced too.
+    only_arrays = tracemalloc.DomainFilter(inclusive=True, domain=np.lib.tracemalloc_domain)
+    held = sum(trace.size for trace in snapshot.filter_traces([only_arrays]).traces)
+    assert 0 < held < 20 * piece.nbytes
 
 
 @pytest.mark.parametrize("length", [1000, 40_001], ids=["whole", "cut"])
