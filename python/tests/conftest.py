@@ -7,7 +7,7 @@ import threading
 import fftq
 import numpy as np
 import pytest
-from fleet import STOCK_SERVER, TIMEOUT, Fleet
+from fleet import ROOT, STOCK_SERVER, TIMEOUT, Fleet
 
 
 def pytest_unconfigure():
@@ -20,6 +20,9 @@ def clean_environment():
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("FFTQ_", "NATS_"))]:
             patch.delenv(name)
+        # Child processes import the same client and helpers as the tests.
+        for folder in ("tests", "src"):
+            patch.setenv("PYTHONPATH", str(ROOT / "python" / folder), prepend=os.pathsep)
         yield
 
 

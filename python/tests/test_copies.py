@@ -2,7 +2,6 @@
 
 import asyncio
 import multiprocessing
-import os
 import pickle
 import signal
 import subprocess
@@ -13,19 +12,13 @@ import fftq
 import numpy as np
 import pytest
 from compare import assert_same
-from fleet import ROOT, TIMEOUT, wait_until
+from fleet import TIMEOUT, wait_until
 from test_access import SECRET
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 CALL = 64
 DIRECT = (100, 1024)
-
-
-@pytest.fixture(autouse=True)
-def importable_in_children(monkeypatch):
-    folders = [ROOT / "python" / "src", ROOT / "python" / "tests"]
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, folders)))
 
 
 def run_forked(function):

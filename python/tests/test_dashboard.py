@@ -106,9 +106,8 @@ def test_it_ends_when_python_is_killed(fleet):
         client = fftq.Client({fleet.url!r})
         print(client.dashboard(), flush=True)
         sys.stdin.read()"""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", script], env=environment, **pipes) as python:
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as python:
         url = python.stdout.readline().strip()
         assert is_served(url)
         python.kill()

@@ -20,7 +20,7 @@ from compare import assert_identical, assert_repeated, assert_same
 from fftq._lazy import LazyView, open_input
 from fftq._lazy.lock import LIBRARY_LOCK
 from fftq._lazy.store import Store
-from fleet import ROOT, TIMEOUT
+from fleet import TIMEOUT
 from lazy_arrays import Files, Uses, dask_array, h5py, netCDF4, xarray, zarr
 from scipy import signal
 
@@ -587,5 +587,4 @@ def test_no_library_is_imported():
         "import fftq, sys; fftq.output_spec('fft', range(8));"
         " print(*{'h5py', 'zarr', 'netCDF4', 'xarray', 'dask'} & set(sys.modules))"
     )
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "python" / "src")}
-    assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b""
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""

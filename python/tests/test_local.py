@@ -13,7 +13,7 @@ from pathlib import Path
 import fftq
 import numpy as np
 import pytest
-from fleet import BINARY, OLD_BINARY, ROOT, TIMEOUT, wait_until
+from fleet import BINARY, OLD_BINARY, TIMEOUT, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
@@ -54,7 +54,6 @@ def script(text):
     source = "import fftq, os, select, sys\nclient = fftq.local()\n" + textwrap.dedent(text)
     with subprocess.Popen(
         [sys.executable, "-u", "-W", "ignore::DeprecationWarning", "-c", source],
-        env=os.environ | {"PYTHONPATH": str(ROOT / "python" / "src")},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

@@ -19,5 +19,4 @@ def test_the_manuals_code_runs(fleet, tmp_path, monkeypatch, page):
         pytest.importorskip("dask.array")
     monkeypatch.setenv("NATS_URL", fleet.url)
     monkeypatch.setenv("PATH", str(Path(BINARY).parent), prepend=":")
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python" / "src"))
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, timeout=4 * TIMEOUT, check=True)

@@ -12,7 +12,7 @@ import nats
 import numpy as np
 import pytest
 from compare import assert_same
-from fleet import ROOT, TIMEOUT, wait_until
+from fleet import TIMEOUT, wait_until
 
 
 def test_input_and_output_blobs_are_removed(idle_server, noise):
@@ -107,7 +107,7 @@ except KeyboardInterrupt:
     print("interrupted", flush=True)
     input()
 """
-    env = os.environ | {"NATS_URL": idle_server.url, "PYTHONPATH": str(ROOT / "python" / "src")}
+    env = os.environ | {"NATS_URL": idle_server.url}
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", script], env=env, text=True, **pipes) as child:
         try:
