@@ -59,6 +59,23 @@ func Encode(values []float64, p Precision) []byte {
 	return data
 }
 
+// Number returns the ith real number of little-endian bytes, which need not be aligned.
+func (p Precision) Number(data []byte, i int) float64 {
+	if p == Single {
+		return float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:])))
+	}
+	return math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
+}
+
+// SetNumber stores a number where Number reads it.
+func (p Precision) SetNumber(data []byte, i int, number float64) {
+	if p == Single {
+		binary.LittleEndian.PutUint32(data[4*i:], math.Float32bits(float32(number)))
+		return
+	}
+	binary.LittleEndian.PutUint64(data[8*i:], math.Float64bits(number))
+}
+
 // Product multiplies lengths that are not negative. It stops at math.MaxInt,
 // so that a size that overflows is still too large for any limit.
 func Product(first int, rest ...int) int {

@@ -56,11 +56,11 @@ class Finishing:
         arrays_in_channel = self._request.batch_shape[-1]
         places = (job.first_array + np.arange(len(output))) % arrays_in_channel
         cycles = [float(self._cycles_per_array * int(place) % 1) for place in places]
-        turns = np.exp(-2j * np.pi * np.array(cycles))[:, np.newaxis]
+        rotations = np.exp(-2j * np.pi * np.array(cycles))[:, np.newaxis]
         if output.dtype.kind == "c":
-            return np.asarray(output * turns, output.dtype)
+            return np.asarray(output * rotations, output.dtype)
         phasors = np.exp(1j * output.astype(np.float64))
-        return np.asarray(np.angle(phasors * turns), output.dtype)
+        return np.asarray(np.angle(phasors * rotations), output.dtype)
 
     def _table_of(self, job: Job, output: Array) -> Array:
         rule = self._plan.task.peaks
