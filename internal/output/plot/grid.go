@@ -11,6 +11,8 @@ import (
 // largest is the limit on the size of a drawn value. It keeps the difference of two values finite.
 const largest = 1e300
 
+func clamp(value float64) float64 { return min(max(value, -largest), largest) }
+
 // readBytes is how much of an output is read at a time.
 const readBytes = 1 << 20
 
@@ -83,7 +85,7 @@ func (g *grid) add(cell int, value float64) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return
 	}
-	value = min(max(value, -largest), largest)
+	value = clamp(value)
 	isEmpty := math.IsNaN(g.most[cell])
 	if isEmpty || value > g.most[cell] {
 		g.most[cell] = value

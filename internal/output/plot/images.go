@@ -40,7 +40,7 @@ func (p *page) drawImages(f *figure) error {
 			if !f.hasOnlyPeaks() {
 				return imageMarkColour
 			}
-			return hexOf(colours[shadeOf(values.fraction(drawnValue(peak)))])
+			return hexOf(colours[shadeOf(values.fraction(clamp(peak.Value)))])
 		})
 		if area.Min.X == bounds.Min.X {
 			p.drawYAxis(area, frame.y, leftSide, false)

@@ -1,11 +1,5 @@
 package plot
 
-import (
-	"math"
-
-	"github.com/fftq/fftq/internal/output/peaktable"
-)
-
 // This file draws a batch that has returned only its peaks, and not the values between them.
 
 func (f *figure) hasOnlyPeaks() bool { return f.Task.Peaks != nil }
@@ -22,7 +16,7 @@ func (f *figure) scaleOfValues(grids []grid) scale {
 func (f *figure) scaleOfPeaks() scale {
 	var values []float64
 	for _, peak := range f.peaks {
-		values = append(values, drawnValue(peak))
+		values = append(values, clamp(peak.Value))
 	}
 	s := valueScale(f.Output, []grid{{least: values, most: values}})
 	if !s.log && !f.Sizes.Params.DB { // so that the stems' lengths can be compared
@@ -34,8 +28,4 @@ func (f *figure) scaleOfPeaks() scale {
 		}
 	}
 	return s
-}
-
-func drawnValue(peak peaktable.Peak) float64 {
-	return math.Max(-largest, math.Min(peak.Value, largest))
 }
