@@ -47,9 +47,12 @@ func (d *detachment) storeLongWindow(ctx context.Context) error {
 // loadLongWindow gives a described job the values of its window. If they cannot be read, it fails only if the output depends on them.
 func (c *collection) loadLongWindow(ctx context.Context, job *schema.Job, stored *storedWindow) error {
 	window := job.Params.WindowValues
-	sizes, err := job.Sizes()
-	if stored == nil || window == nil || err != nil { // the caller finds that error too
+	if stored == nil || window == nil {
 		return nil
+	}
+	sizes, err := job.Sizes()
+	if err != nil {
+		return nil // the caller checks the job next, and explains this error
 	}
 	task := op.TaskOf(sizes)
 	blob := &schema.Blob{ID: stored.ID, Bytes: op.FrameLength.Of(task.Params) * window.DType.Size(), Chunk: stored.Chunk}
