@@ -46,7 +46,7 @@ func (c *submitCommand) detach(p *program, connect connectFunc) error {
 	})
 }
 
-// openForDetach opens one of so many files.
+// openForDetach opens one file of a batch. files is how many the batch has.
 func (c *submitCommand) openForDetach(p *program, name string, template *schema.Job, files int) (*batch, error) {
 	b, err := c.Work.openBatch(p, name, template, &c.Work.Output)
 	if err != nil {

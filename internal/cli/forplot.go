@@ -34,7 +34,7 @@ const (
 	minKeptValueBytesEach = 32 << 10 // for each file, however many there are
 )
 
-// fitLaterPlot makes a detached job ask for what collect --plot would draw. The job is for one of so many files.
+// fitLaterPlot makes a detached job ask for what collect --plot would draw. files is how many the whole batch has.
 func (c *submitCommand) fitLaterPlot(b *axes.Batch, files int) error {
 	output, err := b.Output(0)
 	if err != nil {

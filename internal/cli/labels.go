@@ -22,7 +22,7 @@ type labels struct {
 	Length      int      `msgpack:"length,omitempty"`
 
 	// These two change the output, so their keys are ones that a library client's own meta will not have.
-	Peaks       *peakLabels `msgpack:"collect_finds_peaks,omitempty"`   // nil unless the jobs return values in their place
+	Peaks       *peakLabels `msgpack:"collect_finds_peaks,omitempty"`   // nil unless the jobs return values, and collect finds the peaks
 	TunedLength int         `msgpack:"collect_retunes_every,omitempty"` // --length, with --tune
 
 	// These are for one of a folder's files.

@@ -247,8 +247,8 @@ class _Reader:
                 result["output"]["data"] = await self._queue.outputs.read(self._tag, blob)
         except JobError as error:
             # If a blob is gone, another worker may have answered the same job, so read on.
-            had_input_blobs = Footprint(*meta.get("takes", [])[:2]).inputs
-            had_blobs = result["status"] != "failed" or bool(had_input_blobs)
+            input_blob_bytes = Footprint(*meta.get("takes", [])[:2]).inputs
+            had_blobs = result["status"] != "failed" or bool(input_blob_bytes)
             self._pass_over(error, may_be_repeated=error.code == "not_found" and had_blobs)
             return
         self._show(await gathering.add(first, result))

@@ -11,7 +11,7 @@ from .._request import Request
 from .._wire import Map
 from . import convolutions, hilbert, matmul, resampling, short_time, spectra, transforms
 from .pairing import pair_channels
-from .scipy_arguments import as_numpys, refuse_scipys
+from .scipy_arguments import refuse_scipy_arguments, to_numpy_arguments
 from .steps import STEPS, add_steps
 
 Operation = Callable[..., Request[Any]]
@@ -48,8 +48,8 @@ _KEYWORDS = {op: set(inspect.signature(wrapper).parameters) for op, wrapper in O
 def request_without_steps(op: str, args: tuple[Any, ...], kwargs: Map) -> Request[Any]:
     """Returns the request of a method, which takes only its operation's arguments."""
     if op in TRANSFORMS:
-        args, kwargs = as_numpys(args, kwargs)
-    refuse_scipys(op, args, kwargs)
+        args, kwargs = to_numpy_arguments(args, kwargs)
+    refuse_scipy_arguments(op, args, kwargs)
     for key in kwargs:
         if key not in _KEYWORDS[op] and key in STEPS:
             raise TypeError(f"{op} takes no {key!r}; for that step, use submit({op!r}, ...)")
@@ -59,8 +59,8 @@ def request_without_steps(op: str, args: tuple[Any, ...], kwargs: Map) -> Reques
 def request_with_steps(op: str, args: tuple[Any, ...], kwargs: Map) -> Request[Any]:
     """Gives an operation its own arguments, and takes the other keywords as steps."""
     if op in TRANSFORMS:
-        args, kwargs = as_numpys(args, kwargs)
-    refuse_scipys(op, args, kwargs.keys() - STEPS)
+        args, kwargs = to_numpy_arguments(args, kwargs)
+    refuse_scipy_arguments(op, args, kwargs.keys() - STEPS)
     own = {key: value for key, value in kwargs.items() if key in _KEYWORDS[op]}
     steps = {key: value for key, value in kwargs.items() if key not in own}
     if "reference" in steps and "y" in _KEYWORDS[op]:

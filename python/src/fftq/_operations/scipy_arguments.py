@@ -14,14 +14,22 @@ class _Namesake(NamedTuple):
     """An operation that has the name of a function of scipy.signal, but differs from it."""
 
     positions: int  # how many arguments it takes by position
-    only_scipys: tuple[str, ...]
+    scipy_keywords: tuple[str, ...]
     advice: str
 
 
 _NAMESAKES = {
     "stft": _Namesake(
         positions=1,
-        only_scipys=("fs", "detrend", "return_onesided", "boundary", "padded", "axis", "scaling"),
+        scipy_keywords=(
+            "fs",
+            "detrend",
+            "return_onesided",
+            "boundary",
+            "padded",
+            "axis",
+            "scaling",
+        ),
         advice=(
             "It takes the keywords window, nperseg, noverlap, nfft and center, and returns one "
             "unscaled array [..., frames, bins]. submit('stft', x, fs=fs) also gives its axes. "
@@ -31,7 +39,7 @@ _NAMESAKES = {
     ),
     "istft": _Namesake(
         positions=1,
-        only_scipys=(
+        scipy_keywords=(
             "Zxx",
             "fs",
             "input_onesided",
@@ -49,18 +57,18 @@ _NAMESAKES = {
     ),
     "resample": _Namesake(
         positions=3,
-        only_scipys=("num", "t", "domain"),
+        scipy_keywords=("num", "t", "domain"),
         advice="It filters as resample_poly does; give up and down, or fs and rate",
     ),
 }
 
 
-def refuse_scipys(op: str, args: tuple[Any, ...], keywords: Collection[str]) -> None:
+def refuse_scipy_arguments(op: str, args: tuple[Any, ...], keywords: Collection[str]) -> None:
     """Says what would work, if a call is written for SciPy's function of the same name."""
     namesake = _NAMESAKES.get(op)
     if not namesake:
         return
-    refused = [name for name in namesake.only_scipys if name in keywords]
+    refused = [name for name in namesake.scipy_keywords if name in keywords]
     if len(args) > namesake.positions:
         refused.append(f"{len(args)} arguments by position")
     if refused:
@@ -68,7 +76,7 @@ def refuse_scipys(op: str, args: tuple[Any, ...], keywords: Collection[str]) -> 
         raise UnsupportedArgumentError(f"{problem}. {namesake.advice}")
 
 
-def as_numpys(args: tuple[Any, ...], kwargs: Map) -> tuple[tuple[Any, ...], Map]:
+def to_numpy_arguments(args: tuple[Any, ...], kwargs: Map) -> tuple[tuple[Any, ...], Map]:
     """Turns the arguments of a transform of scipy.fft into those of numpy.fft."""
     # The next position is NumPy's `out`, and SciPy's `overwrite_x`.
     if len(args) > _SHARED_POSITIONS and isinstance(args[_SHARED_POSITIONS], int):
